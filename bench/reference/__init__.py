@@ -1,0 +1,1 @@
+"""Inputs and slow, independent answers, for the benchmarks and the tests."""

@@ -1,0 +1,52 @@
+// Running C++ without the GIL, and still noticing Ctrl-C.
+#pragma once
+
+#include <pybind11/pybind11.h>
+
+#include <chrono>
+#include <exception>
+#include <thread>
+#include <utility>
+
+namespace npuops::python {
+
+inline thread_local PyThreadState* released_state = nullptr;
+
+// At interpreter exit, taking the GIL unwinds a daemon thread, which C++ frames turn into an abort.
+// The thread sleeps until the process ends instead.
+inline void take_gil(PyThreadState* state) {
+  try {
+    PyEval_RestoreThread(state);
+  } catch (...) {
+    for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+  }
+}
+
+// The Python error is already set.
+struct SignalRaised : std::exception {};
+
+inline void raise_pending_signal() {
+  PyThreadState* state = released_state;
+  if (state == nullptr) return;
+  released_state = nullptr;  // a signal handler may call the library
+  take_gil(state);
+  const bool raised = PyErr_CheckSignals() != 0;
+  released_state = PyEval_SaveThread();
+  if (raised) throw SignalRaised();
+}
+
+template <class Work>
+void without_gil(const Work& work) {
+  std::exception_ptr error;
+  released_state = PyEval_SaveThread();
+  try {
+    work();
+  } catch (...) {
+    error = std::current_exception();
+  }
+  take_gil(std::exchange(released_state, nullptr));
+  if (PyErr_Occurred() != nullptr) throw pybind11::error_already_set();
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace npuops::python

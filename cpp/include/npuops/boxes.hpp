@@ -1,0 +1,67 @@
+// Sets of rotated boxes, and their overlaps. Arithmetic is float64, and the same to the bit on
+// every instruction set.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "npuops/array.hpp"
+
+namespace npuops {
+
+using Row = std::uint32_t;
+inline constexpr Index kMaxBoxes = INT32_MAX;
+
+// Within these bounds, which hold all of float32, no product in the geometry leaves float64.
+inline constexpr double kMaxCoordinate = 1e60;
+inline constexpr double kMinSide = 1e-60;
+
+// An overlap exceeds a threshold when it is larger by more than this.
+inline constexpr double kTieMargin = 1e-12;
+
+enum class BoxFormat : std::uint8_t {
+  Rectangle,  // cx, cy, w, h, angle
+  Corners,    // x1, y1, ..., x4, y4
+  Cuboid,     // cx, cy, cz, dx, dy, dz, yaw
+  Footprint,  // a cuboid's columns, seen from above
+};
+
+int columns_of(BoxFormat format);
+
+struct Angles {
+  bool degrees;
+  bool clockwise;
+};
+
+// Contiguous rows. A row that is not finite, has a negative side or is out of bounds makes a call
+// throw std::invalid_argument before it writes anything, or with `padded` overlaps nothing.
+struct Boxes {
+  const void* data;
+  bool wide;  // doubles, else floats
+  Index count;
+  BoxFormat format;
+  Angles angles;
+  bool padded;
+  const char* name;              // for error messages
+  std::span<const Index> shape;  // for error messages: the axes that `count` flattens, if several
+};
+
+// What the intersection is divided by.
+enum class Measure : std::uint8_t { Intersection, OverUnion, OverFirst, OverSecond, OverSmaller };
+
+// Output k pairs item a[k] with item b[k]; without the lists, item k with item k.
+struct Pairing {
+  Index count;
+  const Row* a;
+  const Row* b;
+};
+
+// One (rows, columns) matrix for each pair of batches; a batch is `rows` of a, or `columns` of b.
+void overlap_matrices(const Boxes& a, const Boxes& b, Pairing batches, Index rows, Index columns,
+                      Measure measure, FloatOutput out);
+
+// One overlap for each pair of rows.
+void overlap_aligned(const Boxes& a, const Boxes& b, Pairing rows, Measure measure,
+                     FloatOutput out);
+
+}  // namespace npuops

@@ -1,0 +1,32 @@
+// Reductions over any strides. Outputs are C-contiguous over the axes that are kept.
+#pragma once
+
+#include <cstdint>
+
+#include "npuops/array.hpp"
+
+namespace npuops {
+
+// Bit k stands for axis k.
+using AxisSet = std::uint64_t;
+
+struct Extremum {
+  bool largest;
+  bool last;  // which of equal extremes wins
+};
+
+// Writes where each extreme lies, counted in C order over `axes`, which must not be empty of
+// elements. A NaN beats every number. `values`, unless null, gets the elements in native byte
+// order.
+void arg_extremum(const ArrayView& x, AxisSet axes, Extremum which, Index* indices, void* values);
+
+struct Spread {
+  double correction;  // the divisor is max(N - correction, 0)
+  bool root;          // the standard deviation instead of the variance
+};
+
+// Reads `x` once. `means.data` may be null.
+void variance(const ArrayView& x, AxisSet axes, Spread spread, FloatOutput spreads,
+              FloatOutput means);
+
+}  // namespace npuops

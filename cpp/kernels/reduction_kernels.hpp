@@ -1,0 +1,75 @@
+// What the reduction kernels take and give. Plain data only: code in this header would be compiled
+// under every target's flags, and the linker would keep any one of the copies.
+#pragma once
+
+#include <cstdint>
+
+#include "npuops/reductions.hpp"
+
+namespace npuops {
+
+inline constexpr Index kMaxPanelLanes = 1024;
+inline constexpr Index kMaxColumnDepth = 256;  // a depth index fits the narrowest lane
+inline constexpr Index kMaxVectorLanes = 64;
+
+// `lanes` reductions of `depth` elements each, in native byte order. For a row kernel each lane is
+// contiguous and at least a vector deep, and `stride` bytes part the lanes. For a column kernel the
+// lanes are adjacent and at least a vector wide, and `stride` bytes part the steps in depth.
+struct Panel {
+  const char* data;
+  Index lanes;
+  Index depth;
+  Index stride;
+};
+
+struct Run {
+  Index count;
+  Index stride;  // bytes
+};
+
+// Copies outer x inner elements of any strides to rows that start `pitch` elements apart.
+struct Packing {
+  const char* from;
+  Run outer;
+  Run inner;
+  bool byte_swapped;
+  Index pitch;
+};
+
+// Merits order the winners of different panels: the larger is the more extreme.
+inline constexpr std::int64_t kUnbeatable = INT64_MAX;
+
+// Gives each lane's winning depth and, unless `merits` is null, its merit.
+using ExtremumKernel = void (*)(const Panel&, Extremum, Index* depths, std::int64_t* merits);
+
+// Running moments, one entry a lane, padded to whole vectors. The mean is the sum of two doubles,
+// so that an offset of 1e9 does not round away the differences between blocks.
+struct Moments {
+  double* mean;
+  double* mean_rest;
+  double* squares;  // the sum of squared deviations
+};
+
+// Adds a panel to moments that hold `count` elements a lane; with 0 they may be uninitialised.
+using MomentsKernel = void (*)(const Panel&, const Moments&, double count);
+
+struct ElementKernels {
+  void (*pack)(const Packing&, char* to);
+  ExtremumKernel extremum_rows;
+  ExtremumKernel extremum_columns;
+  MomentsKernel moments_rows;
+  MomentsKernel moments_columns;
+  void (*to_doubles)(const char* from, Index count, double* to);  // whole vectors
+};
+
+struct ReductionKernels {
+  ElementKernels of[kDTypeCount];
+  void (*join_moments)(const Moments& into, double count, const Moments& other, double other_count,
+                       Index lanes);
+  // Turns squares into variances, or their roots, in place. False if any is not finite.
+  bool (*finish_moments)(const Moments&, Index lanes, double divisor, bool root);
+  // Writes values to out[first], out[first + step], ...
+  void (*write_floats)(const double* values, Index count, FloatOutput out, Index first, Index step);
+};
+
+}  // namespace npuops

@@ -1,0 +1,136 @@
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <stdexcept>
+#include <string>
+
+#include "npuops/reductions.hpp"
+#include "ops/flat_axes.hpp"
+#include "ops/reduce.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace npuops {
+namespace {
+
+class Winners {
+ public:
+  using Word = Index;
+  using State = TileState<Word>;
+  static constexpr int kFields = 2;
+
+  Winners(const ReductionPlan& plan, const ElementKernels& kernels, Extremum which, Index* out)
+      : plan_(plan),
+        kernel_(plan.by_rows ? kernels.extremum_rows : kernels.extremum_columns),
+        which_(which),
+        out_(out),
+        stops_early_(!which.last && plan.tiles.cut().extent == 1 && plan.steps.rank() == 1 &&
+                     plan.indices_rise()) {}
+
+  bool add(State& state, Walk::Stop tile, Walk::Stop step, char* buffer) {
+    if (stops_early_ && step.position > unbeatable_at_) return false;
+    const Panel panel = plan_.panel(tile, step, buffer);
+    const Extremum in_memory{which_.largest, which_.last == plan_.indices_rise()};
+    if (plan_.steps.count() == 1) {
+      kernel_(panel, in_memory, state.field(kIndex), nullptr);
+      to_indices(state.field(kIndex), tile, step);
+      return true;
+    }
+    alignas(64) Word words[kFields * kMaxPanelLanes];
+    const State found = state.count == 0 ? state : State{words, kMaxPanelLanes, 1};
+    kernel_(panel, in_memory, found.field(kIndex), found.field(kMerit));
+    to_indices(found.field(kIndex), tile, step);
+    join(state, found, tile);
+    if (stops_early_ && *state.field(kMerit) == kUnbeatable) unbeatable_at_ = *state.field(kIndex);
+    return true;
+  }
+
+  void join(const State& state, const State& other, Walk::Stop tile) const {
+    if (other.count == 0) return;
+    Index* indices = state.field(kIndex);
+    Index* merits = state.field(kMerit);
+    const bool last = which_.last;
+    for (Index lane = 0; lane < tile.extent; ++lane) {
+      const Index index = other.field(kIndex)[lane];
+      const Index merit = other.field(kMerit)[lane];
+      const bool wins =
+          (merit > merits[lane]) | ((merit == merits[lane]) & ((index > indices[lane]) == last));
+      indices[lane] += (index - indices[lane]) & -Index{wins};
+      merits[lane] = std::max(merit, merits[lane]);
+    }
+  }
+
+  void finish(const State& state, Walk::Stop tile) const {
+    const Index* indices = state.field(kIndex);
+    const Index step = plan_.tiles.cut().step;
+    Index* out = out_ + tile.position;
+    if (step == 1) {
+      std::copy_n(indices, tile.extent, out);
+    } else {
+      for (Index lane = 0; lane < tile.extent; ++lane) out[lane * step] = indices[lane];
+    }
+  }
+
+ private:
+  static constexpr int kIndex = 0;
+  static constexpr int kMerit = 1;
+
+  void to_indices(Index* depths, Walk::Stop tile, Walk::Stop step) const {
+    if (plan_.depth_is_index(step)) return;
+    for (Index lane = 0; lane < tile.extent; ++lane) {
+      depths[lane] = plan_.index_at(step, depths[lane]);
+    }
+  }
+
+  const ReductionPlan& plan_;
+  ExtremumKernel kernel_;
+  Extremum which_;
+  Index* out_;
+  // A lone search for the first extreme can end at a NaN, a True or the largest integer.
+  bool stops_early_;
+  std::atomic<Index> unbeatable_at_{INT64_MAX};
+};
+
+// Copies the element that each index names, so that -0.0 and NaN keep their bits.
+template <int kSize>
+void take_values(const ArrayView& x, AxisSet axes, const Index* indices, char* values) {
+  const FlatAxes kept(x, ~axes);
+  const FlatAxes reduced(x, axes);
+  const Index outputs = counts_of(x, axes).outputs;
+  parallel_for(outputs, nanoseconds_for(outputs, 3), [&](Index output, Index end) {
+    while (output < end) {
+      const char* first = static_cast<const char*>(x.data) + kept.offset_of(output);
+      const Run run = kept.run_from(output, end - output);
+      for (Index k = 0; k < run.count; ++k, ++output) {
+        char* value = values + output * kSize;
+        std::memcpy(value, first + k * run.stride + reduced.offset_of(indices[output]), kSize);
+        if (x.byte_swapped) std::reverse(value, value + kSize);
+      }
+    }
+  });
+}
+
+}  // namespace
+
+void arg_extremum(const ArrayView& x, AxisSet axes, Extremum which, Index* indices, void* values) {
+  const Counts counts = counts_of(x, axes);
+  if (counts.reduced == 0) {
+    throw std::invalid_argument(
+        std::string("x has no elements along the reduced axis; attempt to get ") +
+        (which.largest ? "argmax" : "argmin") + " of an empty sequence.");
+  }
+  if (counts.outputs == 0) return;
+  const KernelTable& table = kernels();
+  const ElementKernels& element = table.reductions.of[static_cast<int>(x.dtype)];
+  const int size = size_of(x.dtype);
+  const ReductionPlan plan(x, axes, true, table.vector_bytes / size, element);
+  Winners winners(plan, element, which, indices);
+  reduce(plan, winners);
+  if (values == nullptr) return;
+  const auto take = size == 1   ? take_values<1>
+                    : size == 2 ? take_values<2>
+                    : size == 4 ? take_values<4>
+                                : take_values<8>;
+  take(x, axes, indices, static_cast<char*>(values));
+}
+
+}  // namespace npuops

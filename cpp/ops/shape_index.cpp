@@ -1,0 +1,74 @@
+#include "ops/shape_index.hpp"
+
+#include "ops/arithmetic.hpp"
+#include "runtime/parallel.hpp"
+
+namespace npuops {
+namespace {
+
+// The median over a sample of the boxes that have an extent.
+double typical_side(const Boxes& boxes, std::span<const Keyed> items, const BoxKernels& kernels) {
+  constexpr Index kSample = 64;
+  Row rows[kSample];
+  double sides[kSample];
+  for (Index k = 0; k < kSample; ++k) rows[k] = items[k * std::ssize(items) / kSample].row;
+  kernels.longest_sides(boxes, {rows, 0, kSample}, sides);
+  double* end = std::remove(sides, sides + kSample, 0.0);
+  double* middle = sides + (end - sides) / 2;
+  std::nth_element(sides, middle, end);
+  return end == sides ? 1 : std::max(*middle, kMinSide);
+}
+
+}  // namespace
+
+void sort_by_place(const Boxes& boxes, std::span<Keyed> items, Keyed* scratch,
+                   const BoxKernels& kernels) {
+  constexpr Index kBlock = 512;
+  const Index count = std::ssize(items);
+  if (count <= kFewShapes) return;
+  const double side = typical_side(boxes, items, kernels);
+  parallel_for(divide_up(count, kBlock), nanoseconds_for(count, 5), [&](Index begin, Index end) {
+    for (Index first = begin * kBlock; first < std::min(end * kBlock, count); first += kBlock) {
+      Row rows[kBlock];
+      std::uint64_t keys[kBlock];
+      const Index size = std::min(kBlock, count - first);
+      for (Index k = 0; k < size; ++k) rows[k] = items[first + k].row;
+      kernels.place_keys(boxes, {rows, 0, size}, side, keys);
+      for (Index k = 0; k < size; ++k) items[first + k].key = keys[k];
+    }
+  });
+  sort_by_key(items, scratch);
+}
+
+void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
+  size_ = std::ssize(layout);
+  rows_.reserve(size_);
+  std::transform(layout.begin(), layout.end(), rows_.data(), [](Keyed item) { return item.row; });
+  set_.assign(boxes, {rows_.data(), 0, size_});
+
+  Index count = divide_up(size_, kFanOut);
+  nodes_.reserve(count + count / (kFanOut - 1) + std::ssize(tree_.levels));
+  envelopes_.reserve(count);
+  const auto children = [](Index node, Index below) {
+    return static_cast<int>(std::min<Index>(kFanOut, below - node * kFanOut));
+  };
+  parallel_for(count, nanoseconds_for(size_, 4), [&](Index begin, Index end) {
+    for (Index n = begin; n < end; ++n) {
+      envelopes_[n] =
+          set_.kernels().build_leaf(set_.shapes(), n * kFanOut, children(n, size_), nodes_[n]);
+    }
+  });
+  tree_ = {{nodes_.data()}, 1, 0, 0};
+  // Leaves that are not sorted by place would make branches that cover everything.
+  while (size_ > kFewShapes && count > 2) {
+    Node* level = tree_.levels[tree_.height - 1] + count;
+    for (Index n = 0; n < divide_up(count, kFanOut); ++n) {
+      envelopes_[n] = kernels_.build_branch(&envelopes_[n * kFanOut], children(n, count), level[n]);
+    }
+    tree_.levels[tree_.height++] = level;
+    count = divide_up(count, kFanOut);
+  }
+  tree_.roots = static_cast<Row>(count);
+}
+
+}  // namespace npuops

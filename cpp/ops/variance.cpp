@@ -1,0 +1,143 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "npuops/reductions.hpp"
+#include "ops/flat_axes.hpp"
+#include "ops/reduce.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace npuops {
+namespace {
+
+constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+
+Moments moments_of(const TileState<double>& state) {
+  return {state.field(0), state.field(1), state.field(2)};
+}
+
+class Spreads {
+ public:
+  using Word = double;
+  using State = TileState<Word>;
+  static constexpr int kFields = 3;
+
+  Spreads(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
+          const ReductionKernels& kernels, Spread spread, FloatOutput spreads, FloatOutput means)
+      : x_(x),
+        axes_(axes),
+        plan_(plan),
+        kernels_(kernels),
+        element_(kernels.of[static_cast<int>(x.dtype)]),
+        divisor_(std::max(static_cast<double>(plan.reduced) - spread.correction, 0.0)),
+        root_(spread.root),
+        spreads_(spreads),
+        means_(means) {}
+
+  bool add(const State& state, Walk::Stop tile, Walk::Stop step, char* buffer) const {
+    const MomentsKernel kernel = plan_.by_rows ? element_.moments_rows : element_.moments_columns;
+    kernel(plan_.panel(tile, step, buffer), moments_of(state), static_cast<double>(state.count));
+    return true;
+  }
+
+  void join(const State& state, const State& later, Walk::Stop tile) const {
+    kernels_.join_moments(moments_of(state), static_cast<double>(state.count), moments_of(later),
+                          static_cast<double>(later.count), tile.extent);
+  }
+
+  void finish(const State& state, Walk::Stop tile) const {
+    const Moments moments = moments_of(state);
+    const Index step = plan_.tiles.cut().step;
+    const bool finite = kernels_.finish_moments(moments, tile.extent, divisor_, root_);
+    // Narrower types cannot overflow, so their NaN stands; only their mean may be an infinity.
+    if (!finite && (x_.dtype == DType::Float64 || means_.data != nullptr)) {
+      for (Index lane = 0; lane < tile.extent; ++lane) {
+        if (std::isfinite(moments.squares[lane])) continue;
+        rescale(tile.position + lane * step, moments.squares[lane], moments.mean[lane]);
+      }
+    }
+    kernels_.write_floats(moments.squares, tile.extent, spreads_, tile.position, step);
+    if (means_.data == nullptr) return;
+    kernels_.write_floats(moments.mean, tile.extent, means_, tile.position, step);
+  }
+
+ private:
+  // Works one output out again with its elements scaled down, which tells squares that overflowed
+  // from elements that are not finite.
+  void rescale(Index output, double& spread, double& mean) const {
+    constexpr Index kBlock = 256;
+    constexpr double kDown = 0x1p-600;
+    const FlatAxes reduced(x_, axes_);
+    const char* first = static_cast<const char*>(x_.data) + FlatAxes(x_, ~axes_).offset_of(output);
+    const ElementKernels& doubles = kernels_.of[static_cast<int>(DType::Float64)];
+    alignas(64) char packed[kBlock * sizeof(double)] = {};
+    alignas(64) double values[kBlock][8] = {};
+    alignas(64) double words[kFields * 8];
+    const Moments moments = moments_of({words, 8, 0});
+    double not_finite = 0;
+    InterruptBudget budget;
+    for (Index flat = 0; flat < plan_.reduced;) {
+      const Run run = reduced.run_from(flat, kBlock);
+      element_.pack({first + reduced.offset_of(flat), {1, 0}, run, x_.byte_swapped, 0}, packed);
+      alignas(64) double read[kBlock];
+      element_.to_doubles(packed, run.count, read);
+      for (Index k = 0; k < run.count; ++k) {
+        values[k][0] = read[k] * kDown;
+        if (!std::isfinite(read[k])) not_finite += read[k];
+      }
+      if (std::isnan(not_finite) || (not_finite != 0 && means_.data == nullptr)) break;
+      doubles.moments_columns(
+          {reinterpret_cast<const char*>(values), 8, run.count, sizeof values[0]}, moments,
+          static_cast<double>(flat));
+      flat += run.count;
+      budget.spend(run.count);
+    }
+    if (not_finite != 0) {
+      spread = kNan;
+      mean = not_finite;
+      return;
+    }
+    kernels_.finish_moments(moments, 1, divisor_, root_);
+    spread = *moments.squares / kDown / (root_ ? 1 : kDown);
+    mean = *moments.mean / kDown;
+  }
+
+  const ArrayView& x_;
+  AxisSet axes_;
+  const ReductionPlan& plan_;
+  const ReductionKernels& kernels_;
+  const ElementKernels& element_;
+  double divisor_;
+  bool root_;
+  FloatOutput spreads_;
+  FloatOutput means_;
+};
+
+void fill_with_nan(FloatOutput out, Index count) {
+  if (out.data == nullptr) return;
+  if (out.wide) {
+    std::fill_n(static_cast<double*>(out.data), count, kNan);
+  } else {
+    std::fill_n(static_cast<float*>(out.data), count, static_cast<float>(kNan));
+  }
+}
+
+}  // namespace
+
+void variance(const ArrayView& x, AxisSet axes, Spread spread, FloatOutput spreads,
+              FloatOutput means) {
+  const Counts counts = counts_of(x, axes);
+  if (counts.outputs == 0 || counts.reduced == 0) {
+    fill_with_nan(spreads, counts.outputs);
+    fill_with_nan(means, counts.outputs);
+    return;
+  }
+  const KernelTable& table = kernels();
+  ReductionPlan plan(x, axes, false, table.vector_bytes / Index{sizeof(double)},
+                     table.reductions.of[static_cast<int>(x.dtype)]);
+  plan.nanoseconds += nanoseconds_for(counts.outputs * counts.reduced, 0.05);
+  Spreads reducer(x, axes, plan, table.reductions, spread, spreads, means);
+  reduce(plan, reducer);
+}
+
+}  // namespace npuops

@@ -1,0 +1,105 @@
+// Which instruction sets this CPU runs, and which one is in use.
+#include "runtime/dispatch.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdlib>
+#include <stdexcept>
+
+#include "npuops/runtime.hpp"
+
+namespace npuops {
+
+namespace generic {
+KernelTable make_table();
+}
+namespace avx2 {
+KernelTable make_table();
+}
+namespace avx512 {
+KernelTable make_table();
+}
+namespace neon {
+KernelTable make_table();
+}
+
+namespace {
+
+struct Target {
+  Target(const char* target_name, bool runs_here, KernelTable (*make_table)())
+      : name(target_name), supported(runs_here), table(runs_here ? make_table() : KernelTable{}) {}
+
+  const char* name;
+  bool supported;
+  KernelTable table;
+};
+
+const auto& targets() {
+  static const std::array all = {
+      Target("generic", true, generic::make_table),
+#if defined(__x86_64__)
+      // Every CPU with AVX2 and FMA has F16C.
+      Target("avx2",
+             __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+                 __builtin_cpu_supports("bmi2"),
+             avx2::make_table),
+      Target("avx512",
+             __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
+             avx512::make_table),
+#elif defined(__aarch64__)
+      Target("neon", true, neon::make_table),
+#endif
+  };
+  return all;
+}
+
+const Target& supported_target(std::string_view name, const std::string& source) {
+  std::string choices;
+  for (const Target& target : targets()) {
+    if (!target.supported) continue;
+    if (name == target.name) return target;
+    choices += (choices.empty() ? "" : ", ") + std::string(target.name);
+  }
+  throw std::invalid_argument(source + " is '" + std::string(name) +
+                              "'; expected a SIMD target that this CPU runs: " + choices + ".");
+}
+
+const Target& default_target() {
+  const char* forced = std::getenv("NPUOPS_SIMD");
+  if (forced != nullptr && *forced != '\0') return supported_target(forced, "NPUOPS_SIMD");
+  return *std::find_if(targets().rbegin(), targets().rend(),
+                       [](const Target& target) { return target.supported; });
+}
+
+std::atomic<const Target*> chosen{nullptr};
+
+const Target& current() {
+  if (chosen == nullptr) chosen = &default_target();
+  return *chosen;
+}
+
+}  // namespace
+
+std::vector<std::string> built_targets() {
+  std::vector<std::string> names;
+  for (const Target& target : targets()) names.emplace_back(target.name);
+  return names;
+}
+
+std::vector<std::string> supported_targets() {
+  std::vector<std::string> names;
+  for (const Target& target : targets()) {
+    if (target.supported) names.emplace_back(target.name);
+  }
+  return names;
+}
+
+std::string current_target() { return current().name; }
+
+void use_target(std::string_view name) { chosen = &supported_target(name, "target"); }
+
+const KernelTable& kernels() { return current().table; }
+
+}  // namespace npuops

@@ -1,0 +1,64 @@
+"""Checks of scalar arguments."""
+
+import math
+import operator
+from collections.abc import Mapping
+from typing import Any, TypeVar
+
+from numpy.exceptions import AxisError
+
+T = TypeVar("T")
+
+
+def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool):
+        raise TypeError(f"{name} is {value!r}; expected an integer.")
+    if not low <= number <= high:
+        bounds = f"{low} or more" if high == math.inf else f"{low} to {high}"
+        raise ValueError(f"{name} is {number}; expected {bounds}.")
+    return number
+
+
+def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    try:
+        number = None if isinstance(value, (str, bytes)) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        number = None
+    if number is None:
+        raise TypeError(f"{name} is {value!r}; expected a number.")
+    if not low <= number <= high:
+        bounds = "" if low == -math.inf else f" in [{low:g}, {high:g}]"
+        raise ValueError(f"{name} is {number}; expected a number{bounds}.")
+    return number
+
+
+def as_choice(value: Any, name: str, choices: Mapping[Any, T]) -> T:
+    try:
+        return choices[value]
+    except (KeyError, TypeError):
+        expected = ", ".join(map(repr, choices))
+        raise ValueError(f"{name} is {value!r}; expected one of {expected}.") from None
+
+
+def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
+    """The axis, counted from the front."""
+    number = axis if type(axis) is int else as_integer(axis, name)
+    if not -ndim <= number < ndim:
+        raise AxisError(number, ndim, None if name == "axis" else name)
+    return number % ndim
+
+
+def as_axis_set(axis: Any, ndim: int, name: str = "axis") -> int:
+    """A bit for each axis of None (all), an integer or a tuple."""
+    if axis is None:
+        return (1 << ndim) - 1
+    if not isinstance(axis, (tuple, list)):
+        return 1 << as_axis(axis, ndim, name)
+    bits = {1 << as_axis(one, ndim, name) for one in axis}
+    if len(bits) < len(axis):
+        raise ValueError(f"{name} is {axis!r}, which has a duplicate; expected each axis once.")
+    return sum(bits)

@@ -1,0 +1,93 @@
+"""The checked arguments that every kind of suppression shares."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npuops import _core
+from npuops._arguments import as_integer, as_number
+from npuops._arrays import (
+    FLOAT32,
+    INT64,
+    Array,
+    as_array,
+    cast,
+    element_code,
+    is_floating,
+    native,
+    packed,
+    working_dtype,
+)
+from npuops._boxes import OVER_FIRST, OVER_SECOND, BoxSet, as_measure
+from npuops._tensors import TENSOR_BFLOAT16
+
+
+class Detections(NamedTuple):
+    """What the binding takes."""
+
+    boxes: BoxSet
+    scores: Array
+    score_code: int
+    labels: Array | None
+    rows: Array | None  # those that pass the score threshold
+
+
+def one_a_box(value: Any, name: str, boxes: BoxSet, only_indices: bool) -> Array:
+    array = as_array(value, name, only_indices)
+    if array.shape != boxes.rows.shape[:1]:
+        raise ValueError(
+            f"{name} has shape {array.shape}; expected ({len(boxes.rows)},), "
+            f"one for each row of {boxes.name}."
+        )
+    return array
+
+
+def as_labels(value: Any, name: str, boxes: BoxSet) -> Array | None:
+    """Int64 labels. Whole floats pass too, as a column of a detector's output holds them."""
+    if value is None:
+        return None
+    array = one_a_box(value, name, boxes, True)
+    if is_floating(array.dtype, name):
+        array = cast(array, working_dtype(array.dtype, name))
+        whole = (np.trunc(array) == array) & (np.abs(array) < 2.0**63)
+        if not whole.all():
+            row = whole.argmin()
+            raise ValueError(f"{name}[{row}] is {array[row]}; expected an integer.")
+    return packed(array, INT64)
+
+
+def passing_rows(scores: Array, threshold: Any) -> Array:
+    """The rows where `scores >= threshold`, as NumPy compares them."""
+    number = as_number(threshold, "score_threshold")
+    if not isinstance(threshold, (int, np.generic)):
+        threshold = number
+    if scores.dtype == TENSOR_BFLOAT16:
+        threshold = cast(cast(np.array(number), TENSOR_BFLOAT16), FLOAT32)
+        scores = cast(scores, FLOAT32)
+    with np.errstate(over="ignore", invalid="ignore"):
+        return np.flatnonzero(scores >= threshold)
+
+
+def as_detections(
+    boxes: BoxSet, scores: Any, labels: Any, score_threshold: Any, only_indices: bool = True
+) -> Detections:
+    array = one_a_box(scores, "scores", boxes, only_indices)
+    dtype = working_dtype(array.dtype, "scores")
+    if array.itemsize == 8:  # float64 would round 64-bit integers together
+        dtype = native(array.dtype)
+    rows = None if score_threshold is None else passing_rows(array, score_threshold)
+    code = element_code(dtype, "scores")
+    return Detections(boxes, packed(array, dtype), code, as_labels(labels, "labels", boxes), rows)
+
+
+def as_criterion(mode: str, iou_threshold: Any) -> tuple[int, float]:
+    """The measure from the kept box's side, where "iof" divides by the box being dropped."""
+    measure = as_measure(mode)
+    threshold = as_number(iou_threshold, "iou_threshold", 0, 1)
+    return OVER_SECOND if measure == OVER_FIRST else measure, threshold
+
+
+def as_limit(max_output: Any) -> int:
+    if max_output is None:
+        return _core.MAX_BOXES
+    return min(as_integer(max_output, "max_output", 0), _core.MAX_BOXES)

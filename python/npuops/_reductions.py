@@ -1,0 +1,219 @@
+"""Extremes and variance over any axis."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npuops import _core, _tensors
+from npuops._arguments import as_axis, as_axis_set, as_number
+from npuops._arrays import (
+    INT64,
+    Array,
+    DType,
+    Out,
+    as_array,
+    cast,
+    element_code,
+    floating_dtype,
+    native,
+    scalar_or_like,
+    working_dtype,
+)
+
+Axes = int | Sequence[int] | None
+
+
+class Extremes(NamedTuple):
+    values: Any
+    indices: Any
+
+
+class VarMean(NamedTuple):
+    var: Any
+    mean: Any
+
+
+def reduced_shape(shape: tuple[int, ...], axes: int, keepdims: bool) -> tuple[int, ...]:
+    if keepdims:
+        return tuple([1 if axes >> k & 1 else n for k, n in enumerate(shape)])
+    return tuple([n for k, n in enumerate(shape) if not axes >> k & 1])
+
+
+def search_axes(axis: Any, ndim: int) -> int:
+    """The axis set of a search: one axis or all. As in NumPy, a scalar has an axis 0."""
+    return (1 << ndim) - 1 if axis is None else 1 << as_axis(axis, ndim or 1)
+
+
+def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, out: Any) -> Any:
+    array = as_array(x, "x", True)
+    code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
+    if out is not None:
+        out = Out(out, reduced_shape(array.shape, axes, keepdims), floating=False)
+        indices = out.destination(INT64, array)
+        return out.finish(_core.arg_extremum(array, code, axes, largest, bool(last), indices, None))
+    indices = _core.arg_extremum(array, code, axes, largest, bool(last), None, None)
+    if keepdims:
+        indices = indices.reshape(reduced_shape(array.shape, axes, True))
+    return scalar_or_like(x, indices)
+
+
+def argmax(
+    x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False, out: Any = None
+) -> Any:
+    """The int64 index of the largest element along `axis`, or in the flattened array.
+
+    The first of equals wins, or with `last` the last. A NaN beats every number.
+
+    >>> argmax([[1, 7, 7], [9, 2, 3]], axis=1)
+    array([1, 0])
+    """
+    return _arg_extremum(x, axis, keepdims, True, last, out)
+
+
+def argmin(
+    x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False, out: Any = None
+) -> Any:
+    """The int64 index of the smallest element, by the rules of `argmax`.
+
+    >>> argmin([[1, 1, 7], [9, 2, 3]], axis=1, last=True)
+    array([1, 1])
+    """
+    return _arg_extremum(x, axis, keepdims, False, last, out)
+
+
+def _with_index(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool) -> Extremes:
+    array = as_array(x, "x")
+    code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
+    shape = reduced_shape(array.shape, axes, keepdims)
+    values = np.empty(shape, native(array.dtype))
+    indices = np.empty(shape, INT64)
+    _core.arg_extremum(array, code, axes, largest, bool(last), indices, values)
+    return Extremes(scalar_or_like(x, values), scalar_or_like(x, indices))
+
+
+def max_with_index(
+    x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False
+) -> Extremes:
+    """The largest elements and their `argmax`, as `(values, indices)`.
+
+    >>> max_with_index([[1, 7, 7], [9, 2, 3]], axis=1)
+    Extremes(values=array([7, 9]), indices=array([1, 0]))
+    """
+    return _with_index(x, axis, keepdims, True, last)
+
+
+def min_with_index(
+    x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False
+) -> Extremes:
+    """The smallest elements and their `argmin`, as `(values, indices)`.
+
+    >>> min_with_index([[1, 7, 7], [9, 2, 3]], axis=1)
+    Extremes(values=array([1, 2]), indices=array([0, 1]))
+    """
+    return _with_index(x, axis, keepdims, False, last)
+
+
+def spread_dtype(source: DType, dtype: Any) -> DType:
+    """The dtype of a variance: the one asked for, else the input's floating dtype."""
+    if dtype is None:
+        return floating_dtype(source, "x")
+    chosen = _tensors.array_dtype(dtype) if _tensors.is_tensor_dtype(dtype) else np.dtype(dtype)
+    if floating_dtype(chosen, "dtype") != chosen:
+        raise TypeError(f"dtype is {chosen}; expected float16, bfloat16, float32 or float64.")
+    return chosen
+
+
+def as_correction(correction: Any, ddof: Any) -> float:
+    if ddof is None:
+        return as_number(correction, "correction")
+    if correction != 0:
+        raise ValueError(f"correction is {correction!r} and ddof is {ddof!r}; expected only one.")
+    return as_number(ddof, "ddof")
+
+
+class _Spread:
+    """The checked arguments that var, std and var_mean share."""
+
+    def __init__(self, x: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any) -> None:
+        self.x, self.array, self.correction = x, as_array(x, "x"), correction
+        self.code = element_code(self.array.dtype, "x")
+        self.axes = as_axis_set(axis, self.array.ndim)
+        self.shape = reduced_shape(self.array.shape, self.axes, keepdims)
+        self.dtype = spread_dtype(self.array.dtype, dtype)
+
+    def empty(self) -> Array:
+        return np.empty(self.shape, working_dtype(self.dtype, "dtype"))
+
+    def run(self, root: bool, spreads: Array, means: Array | None = None) -> Array:
+        _core.variance(self.array, self.code, self.axes, self.correction, root, spreads, means)
+        return spreads
+
+    def deliver(self, result: Array) -> Any:
+        return scalar_or_like(self.x, cast(result, self.dtype))
+
+    def result(self, root: bool, out: Any) -> Any:
+        if out is None:
+            return self.deliver(self.run(root, self.empty()))
+        out = Out(out, self.shape, floating=True)
+        return out.finish(
+            self.run(root, out.destination(working_dtype(out.dtype, "out"), self.array))
+        )
+
+
+def var(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float | None = None,
+) -> Any:
+    """The variance over `axis`, with divisor `N - correction`; `ddof` is NumPy's name for that.
+
+    The result has the floating dtype of `x`, or `dtype`, or that of `out`. It is within 1 ulp in
+    float32 and narrower and 1e-11 in float64, whatever the axis, the offset or the length.
+
+    >>> var([[1e9 + 1, 5.0], [1e9 + 3, 5.0]], axis=0)
+    array([1., 0.])
+    """
+    return _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype).result(False, out)
+
+
+def std(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    out: Any = None,
+    ddof: float | None = None,
+) -> Any:
+    """The square root of `var`, taken before any rounding to the result's dtype.
+
+    >>> std([[1, 5], [7, 5]], axis=0)
+    array([3., 0.])
+    """
+    return _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype).result(True, out)
+
+
+def var_mean(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    ddof: float | None = None,
+) -> VarMean:
+    """`(var, mean)` from one read of `x`.
+
+    >>> var_mean([[1, 5], [7, 5]], axis=0)
+    VarMean(var=array([9., 0.]), mean=array([4., 5.]))
+    """
+    spread = _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype)
+    means = spread.empty()
+    return VarMean(spread.deliver(spread.run(False, spread.empty(), means)), spread.deliver(means))

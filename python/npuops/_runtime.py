@@ -1,0 +1,54 @@
+"""Threads and the instruction set."""
+
+from typing import TypedDict
+
+from npuops import _core
+from npuops._arguments import as_integer
+
+_core.current_target()  # a bad NPUOPS_SIMD fails on import, not in the middle of a job
+
+
+class Info(TypedDict):
+    version: str
+    simd: str
+    targets: list[str]
+    supported: list[str]
+    threads: int
+    openmp: bool
+
+
+def info() -> Info:
+    """The version, the SIMD target in use, those built in and those this CPU runs, and threads.
+
+    >>> info()["simd"] in info()["targets"]
+    True
+    """
+    return {
+        "version": _core.version,
+        "simd": _core.current_target(),
+        "targets": _core.built_targets(),
+        "supported": _core.supported_targets(),
+        "threads": get_num_threads(),
+        "openmp": _core.has_openmp(),
+    }
+
+
+def get_num_threads() -> int:
+    """The most threads that a call from this thread uses.
+
+    >>> get_num_threads() >= 1
+    True
+    """
+    return _core.get_num_threads()
+
+
+def set_num_threads(n: int) -> None:
+    """Use up to `n` threads in every later call. Results do not depend on `n`.
+
+    Other libraries' OpenMP threads are left alone. A build without OpenMP stays at one.
+
+    >>> set_num_threads(1)
+    >>> get_num_threads()
+    1
+    """
+    _core.set_num_threads(as_integer(n, "n", 1, _core.MAX_THREADS))

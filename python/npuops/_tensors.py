@@ -1,0 +1,56 @@
+"""Between torch tensors and arrays that share their memory. Never imports torch."""
+
+import sys
+from typing import Any
+
+import numpy as np
+
+Array = np.ndarray[Any, np.dtype[Any]]
+
+# NumPy has no bfloat16 of its own. This stands in for a tensor's, so that ml_dtypes is not needed.
+TENSOR_BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
+
+
+def is_tensor(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.Tensor)
+
+
+def is_tensor_dtype(value: Any) -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and isinstance(value, torch.dtype)
+
+
+def array_dtype(dtype: Any) -> np.dtype[Any]:
+    return to_array(sys.modules["torch"].empty(0, dtype=dtype, device="cpu"), "dtype").dtype
+
+
+def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
+    torch = sys.modules["torch"]
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
+    if tensor.layout != torch.strided:
+        raise TypeError(f"{name} has layout {tensor.layout}; expected a dense tensor.")
+    if tensor.requires_grad and torch.is_grad_enabled() and not only_indices:
+        raise TypeError(
+            f"{name} requires a gradient, which this function would cut. "
+            "Call .detach(), or use npuops.torch for a differentiable IoU."
+        )
+    array: Array
+    if tensor.dtype == torch.bfloat16:
+        array = tensor.detach().resolve_neg().view(torch.int16).numpy().view(TENSOR_BFLOAT16)
+    else:
+        array = tensor.numpy(force=True)
+    return array
+
+
+def to_tensor(array: Array) -> Any:
+    torch = sys.modules["torch"]
+    if array.dtype == TENSOR_BFLOAT16 or array.dtype.name == "bfloat16":
+        return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
+    return torch.from_numpy(array)
+
+
+def mark_written(tensor: Any) -> None:
+    """Lets autograd notice that a tensor it saved has changed."""
+    sys.modules["torch"].autograd.graph.increment_version(tensor)

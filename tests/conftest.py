@@ -1,0 +1,36 @@
+import numpy as np
+import pytest
+
+import npuops
+from npuops import _core
+from reference import workloads
+from support import unavailable
+
+
+@pytest.fixture(params=npuops.info()["targets"])
+def simd_target(request):
+    if request.param not in npuops.info()["supported"]:
+        pytest.skip(f"this CPU lacks {request.param}")
+    before = npuops.info()["simd"]
+    _core.use_target(request.param)
+    yield request.param
+    _core.use_target(before)
+
+
+@pytest.fixture(autouse=True)
+def _restore_threads():
+    before = npuops.get_num_threads()
+    yield
+    npuops.set_num_threads(before)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def dota():
+    if not workloads.DOTA.is_dir():
+        unavailable(f"no real detections in {workloads.DOTA}")
+    return workloads.DOTA

@@ -1,0 +1,95 @@
+"""Helpers that several test files share."""
+
+import importlib
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def unavailable(reason):
+    """Skips, except in CI, which must run everything."""
+    if os.environ.get("CI"):
+        pytest.fail(reason)
+    pytest.skip(reason, allow_module_level=True)
+
+
+def optional(name):
+    if importlib.util.find_spec(name) is None:
+        unavailable(f"{name} is not installed")
+    return importlib.import_module(name)
+
+
+def run(*arguments, check=True, **environment):
+    """Runs a new Python."""
+    command = [sys.executable, *map(str, arguments)]
+    environment = os.environ | environment
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment)
+    assert not check or done.returncode == 0, done.stdout + done.stderr
+    return done
+
+
+def run_code(code, **options):
+    return run("-c", textwrap.dedent(code), **options)
+
+
+def disguised(x, rng):
+    """The same values in a random layout: transposed, stepped, reversed, swapped or unaligned."""
+    order = rng.permutation(x.ndim) if rng.random() < 0.5 else np.arange(x.ndim)
+    steps = rng.choice([1, -1, 2, 3, -2], x.ndim, p=[0.66, 0.14, 0.1, 0.05, 0.05])
+    shape = [x.shape[k] * abs(steps[k]) + (rng.random() < 0.2) for k in order]
+    swapped = x.dtype.kind in "iuf" and rng.random() < 0.15
+    dtype = x.dtype.newbyteorder() if swapped else x.dtype
+    offset = int(rng.random() < 0.2)
+    memory = np.full(int(np.prod(shape)) * dtype.itemsize + offset, 0x7B, np.uint8)
+    view = memory[offset:].view(dtype).reshape(shape).transpose(np.argsort(order))
+    view = view[(*(slice(None, None, step) for step in steps), ...)][(*map(slice, x.shape), ...)]
+    view[...] = x
+    view.flags.writeable = False
+    return view
+
+
+def random_shape(rng, most=60_000):
+    """Extents on both sides of every vector width, block and tile."""
+    extents = [
+        1,
+        2,
+        3,
+        4,
+        5,
+        7,
+        8,
+        9,
+        15,
+        16,
+        17,
+        31,
+        33,
+        63,
+        64,
+        65,
+        130,
+        257,
+        600,
+        1030,
+        2100,
+        20_001,
+    ]
+    while True:
+        shape = tuple(int(n) for n in rng.choice(extents, rng.integers(1, 5)))
+        if np.prod(shape, dtype=float) <= most:
+            return shape
+
+
+def random_quads(rng, n, side):
+    """Corners in order around a centre, in either winding; about a quarter are concave."""
+    turns = np.arange(4) * np.pi / 2 + rng.uniform(-0.7, 0.7, (n, 4)) + rng.uniform(0, 7, (n, 1))
+    turns *= rng.choice([-1, 1], (n, 1))
+    spokes = rng.uniform(3, 40, (n, 4, 1)) * np.stack([np.cos(turns), np.sin(turns)], axis=-1)
+    return rng.uniform(0, side, (n, 1, 2)) + spokes

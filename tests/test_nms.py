@@ -1,0 +1,154 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import npuops
+from reference import slow, workloads
+from reference.hard_pairs import corners
+from support import disguised, random_quads
+
+BOX = [0.0, 0.0, 4.0, 2.0, 0.3]
+
+
+@cache
+def scene(n, form, mode):
+    """Shapes, scores with ties, and the overlaps by shapely."""
+    rng = np.random.default_rng(n)
+    boxes = workloads.detections(max(n, 10), n)[0][:n].astype(float)
+    boxes[::7, 2:4] *= 10 ** rng.uniform(-1.5, 1, (len(boxes[::7]), 1))
+    shapes = boxes if form == "rectangles" else random_quads(rng, n, 12 * n**0.5)
+    return shapes, rng.integers(-50, 50, n) / 50, slow.overlap_matrix(shapes, shapes, mode)
+
+
+@pytest.mark.parametrize("n", [1, 2, 17, 300, 1500])
+@pytest.mark.parametrize("form", ["rectangles", "quads"])
+@pytest.mark.parametrize("mode", ["iou", "iof", "ios"])
+def test_agrees_with_a_greedy_loop(simd_target, n, form, mode, rng):
+    shapes, scores, overlaps = scene(n, form, mode)
+    for threshold in (0, 0.1, 0.5, 0.9, 1):
+        for labels in (
+            None,
+            rng.choice([-(2**63), -1, 2**62], n, p=[0.8, 0.1, 0.1]),
+            rng.integers(0, n, n),
+        ):
+            expected, _ = slow.greedy(overlaps, scores, threshold, labels)
+            views = disguised(shapes, rng), disguised(scores, rng)
+            kept = npuops.nms(*views, threshold, labels=labels, mode=mode)
+            assert_array_equal(kept, np.int64(expected), strict=True)
+
+
+@pytest.mark.parametrize("name", workloads.AWKWARD_SCENES)
+def test_awkward_scenes_agree_with_dense_overlaps(simd_target, name):
+    boxes, scores, labels = workloads.awkward_scene(name, 3000)
+    expected, _ = slow.greedy(npuops.box_iou(boxes.astype(float), boxes), scores, 0.5, labels)
+    assert_array_equal(npuops.nms(boxes, scores, 0.5, labels=labels), expected)
+
+
+@pytest.mark.parametrize("scores", ["distinct", "equal"])
+@pytest.mark.parametrize("labelled", [False, True])
+def test_max_output_gives_a_prefix(simd_target, scores, labelled, rng):
+    boxes, distinct = workloads.detections(40_000)
+    boxes[distinct > 0.9] = BOX  # the best boxes alone are not enough
+    scores = distinct if scores == "distinct" else np.ones(40_000)
+    labels = rng.integers(0, 3, 40_000) if labelled else None
+    everything = npuops.nms(boxes, scores, 0.5, labels=labels)
+    for limit in (0, 1, 10, 300, 3000, 10**30):
+        kept = npuops.nms(boxes, scores, 0.5, labels=labels, max_output=limit)
+        assert_array_equal(kept, everything[:limit])
+
+
+def test_equal_scores_keep_the_lower_index(simd_target):
+    apart = [[10 * k, 0, 4, 2, 0] for k in range(2000)]
+    zeros = np.tile([-0.0, 0.0], 2000)
+    assert_array_equal(npuops.nms(apart + apart, zeros, 0.5), np.arange(2000))
+
+
+@pytest.mark.parametrize(
+    "rising",
+    [
+        np.float32([-np.inf, -1, -1e-45, 0, 1e-45, np.inf]),
+        np.int64([-(2**63), -1, 0, 2**62, 2**62 + 1]),
+        np.uint64([0, 2**63, 2**64 - 2, 2**64 - 1]),
+        np.array([-1, 0, 3], ">i2"),
+        np.array([False, True]),
+    ],
+)
+def test_scores_of_any_dtype_keep_their_order(rising):
+    assert_array_equal(npuops.nms([BOX] * len(rising), rising, 1), np.arange(len(rising))[::-1])
+
+
+def test_a_true_tie_does_not_exceed_the_threshold(simd_target, rng):
+    for angle in rng.uniform(-4, 4, 50):
+        step = np.array([np.cos(angle), np.sin(angle), 0, 0, 0])
+        box = np.array([0, 0, 3, 2, angle])
+        for shift, threshold in [(2, 0.2), (3, 0), (0, 1)]:
+            pair = np.stack([box, box + shift * step])
+            assert len(npuops.nms(pair, [2, 1], threshold)) == 2
+            assert len(npuops.nms(corners(pair), [2, 1], threshold)) == 2
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), np.float32(0.7), 0, 1e300])
+def test_score_threshold_compares_as_numpy_does(dtype, threshold):
+    scores = np.array([0.9, 0.7, 0.1], dtype)
+    with np.errstate(over="ignore"):
+        expected = np.flatnonzero(scores >= threshold)
+    assert_array_equal(npuops.nms([BOX] * 3, scores, 1, score_threshold=threshold), expected)
+
+
+def test_rows_below_the_score_threshold_are_not_validated():
+    boxes, scores = [[np.nan] * 5, BOX, [0, 0, -1, 1, 0], BOX], [0.1, 0.9, 0.4, np.nan]
+    assert_array_equal(npuops.nms(boxes, scores, 0.5, score_threshold=0.5), [1])
+    with pytest.raises(ValueError, match=r"boxes\[2\] .* negative side"):
+        npuops.nms(boxes, scores, 0.5, score_threshold=0.3, max_output=1)
+
+
+@pytest.mark.parametrize(
+    "labels", [np.float32([3, 4, 3]), np.uint64([2**64 - 1, 2**63, 2**64 - 1]), [True, False, True]]
+)
+def test_labels_of_any_dtype(labels):
+    assert_array_equal(npuops.nms([BOX] * 3, [3, 2, 1], 0.5, labels=labels), [0, 1])
+
+
+def test_empty_input():
+    assert_array_equal(npuops.nms([], [], 0.5, labels=[]), np.int64([]), strict=True)
+
+
+def test_pooled_checkpoints(simd_target, checkpoints):
+    quads, scores, labels = checkpoints
+    assert len(quads) == 220_207
+    assert len(npuops.nms(quads, scores, 0.1, labels=labels)) == 75_261
+
+
+@pytest.fixture(scope="module")
+def checkpoints(dota):
+    quads, scores, groups = workloads.dota_checkpoints()
+    return quads, scores, np.unique(groups, return_inverse=True)[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "error", "message"),
+    [
+        ({"scores": [1, np.nan]}, ValueError, r"scores\[1\] is NaN"),
+        ({"scores": [[1], [2]]}, ValueError, r"scores has shape \(2, 1\); expected \(2,\)"),
+        ({"scores": ["a", "b"]}, TypeError, "scores has dtype <U1"),
+        ({"labels": [1]}, ValueError, r"labels has shape \(1,\)"),
+        ({"labels": [1, 0.5]}, ValueError, r"labels\[1\] is 0.5; expected an integer"),
+        (
+            {"iou_threshold": 1.5},
+            ValueError,
+            r"iou_threshold is 1.5; expected a number in \[0, 1\]",
+        ),
+        ({"iou_threshold": np.nan}, ValueError, "iou_threshold is nan"),
+        ({"iou_threshold": None}, TypeError, "iou_threshold is None"),
+        ({"score_threshold": np.nan}, ValueError, "score_threshold is nan"),
+        ({"max_output": -1}, ValueError, "max_output is -1; expected 0 or more"),
+        ({"max_output": 1.5}, TypeError, "max_output is 1.5"),
+        ({"boxes": [[BOX, BOX]]}, ValueError, "one call an image"),
+    ],
+)
+def test_bad_arguments(options, error, message):
+    with pytest.raises(error, match=message):
+        npuops.nms(**{"boxes": [BOX, BOX], "scores": [1, 2], "iou_threshold": 0.5} | options)
