@@ -44,6 +44,7 @@ struct Cuboid : Rectangle {
   static constexpr ShapeKind kKind = ShapeKind::Cuboid;
   F64 z, depth;
 
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): shapes are template arguments
   NPUOPS_INLINE F64 size() const { return area() * depth; }
 };
 

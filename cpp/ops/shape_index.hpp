@@ -33,7 +33,9 @@ class ShapeIndex {
   // Searches no longer find it.
   void remove(Row slot) {
     for (int level = 0; level < tree_.height; ++level, slot /= kFanOut) {
-      if ((tree_.levels[level][slot / kFanOut].living &= ~(1U << slot % kFanOut)) != 0) return;
+      Node& node = tree_.levels[level][slot / kFanOut];
+      node.living &= ~(1U << slot % kFanOut);
+      if (node.living != 0) return;
     }
     while (tree_.first_root < tree_.roots &&
            tree_.levels[tree_.height - 1][tree_.first_root].living == 0) {

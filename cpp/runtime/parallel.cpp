@@ -82,7 +82,7 @@ struct ThreadState {
   int team_size = 1;             // threads known to have started
 };
 
-thread_local ThreadState this_thread;
+constinit thread_local ThreadState this_thread{};
 std::atomic<void (*)()> interrupt_check{nullptr};
 std::atomic<int> chosen_threads{0};
 std::atomic<int> openmp_threads_when_chosen{0};

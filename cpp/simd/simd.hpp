@@ -27,7 +27,8 @@ NPUOPS_INLINE F64 lane_numbers() {
 // Combines all lanes with `op`, in a fixed order.
 template <int kDistance = kVectorBytes / 2, class V, class Op>
 NPUOPS_INLINE Lane<V> fold_lanes(V v, Op op) {
-  if constexpr (kDistance < sizeof(Lane<V>)) {
+  constexpr int kLaneBytes = sizeof(Lane<V>);
+  if constexpr (kDistance < kLaneBytes) {
     return v[0];
   } else {
     const auto words = bit_cast<Vector<std::uint32_t>>(v);

@@ -14,7 +14,21 @@ DType = np.dtype[Any]
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 
 # The numbers of DType in array.hpp, for both byte orders.
-_NAMES = ["?", "i1", "u1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", TENSOR_BFLOAT16, "f4", "f8"]
+_NAMES: list[Any] = [
+    "?",
+    "i1",
+    "u1",
+    "i2",
+    "u2",
+    "i4",
+    "u4",
+    "i8",
+    "u8",
+    "f2",
+    TENSOR_BFLOAT16,
+    "f4",
+    "f8",
+]
 _CODES = {
     np.dtype(name).newbyteorder(order): code for code, name in enumerate(_NAMES) for order in "<>"
 }

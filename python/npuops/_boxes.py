@@ -13,7 +13,7 @@ from npuops._arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, wor
 RECTANGLE, CORNERS, CUBOID, FOOTPRINT = range(4)
 INTERSECTION, OVER_UNION, OVER_FIRST, OVER_SECOND, OVER_SMALLER = range(5)
 
-_PLANAR = {(5,): RECTANGLE, (8,): CORNERS, (4, 2): CORNERS}
+_PLANAR: dict[tuple[int, ...], int] = {(5,): RECTANGLE, (8,): CORNERS, (4, 2): CORNERS}
 _MODES = {"iou": OVER_UNION, "iof": OVER_FIRST, "ios": OVER_SMALLER}
 
 

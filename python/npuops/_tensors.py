@@ -36,12 +36,10 @@ def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
             f"{name} requires a gradient, which this function would cut. "
             "Call .detach(), or use npuops.torch for a differentiable IoU."
         )
-    array: Array
     if tensor.dtype == torch.bfloat16:
-        array = tensor.detach().resolve_neg().view(torch.int16).numpy().view(TENSOR_BFLOAT16)
-    else:
-        array = tensor.numpy(force=True)
-    return array
+        bits: Array = tensor.detach().resolve_neg().view(torch.int16).numpy()
+        return bits.view(TENSOR_BFLOAT16)
+    return np.asarray(tensor.numpy(force=True))
 
 
 def to_tensor(array: Array) -> Any:

@@ -1,0 +1,31 @@
+// Boxes a second of NMS, on ten detections an object.
+#include "npuops/nms.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "cases.hpp"
+
+namespace npuops::bench {
+
+void add_cases() {
+  for (const Index count : {300, 5000, 100'000, 1'000'000}) {
+    add_case("nms/" + std::to_string(count), [=](benchmark::State& state) {
+      const Index objects = count / 10;
+      const std::vector<float> rows = scene(objects, 100 * std::sqrt(objects), 10, 1);
+      std::vector<float> scores(count);
+      std::iota(scores.begin(), scores.end(), 1.0F);
+      std::shuffle(scores.begin(), scores.end(), std::mt19937(1));
+      const Detections detections{boxes_of(rows), scores.data(), DType::Float32, nullptr, {}};
+      while (state.KeepRunning()) {
+        benchmark::DoNotOptimize(nms(detections, {Measure::OverUnion, 0.5}, count));
+      }
+      state.counters["boxes"] = {static_cast<double>(count),
+                                 benchmark::Counter::kIsIterationInvariantRate};
+    });
+  }
+}
+
+}  // namespace npuops::bench

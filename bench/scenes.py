@@ -1,0 +1,30 @@
+"""Times NMS on scenes that defeat simple spatial indexes, and as the scene grows."""
+
+from functools import partial
+
+import npuops
+from reference import workloads
+from timing import best
+
+
+def nms_time(name: str, n: int, **options: object) -> float:
+    boxes, scores, labels = workloads.awkward_scene(name, n)
+    return best(partial(npuops.nms, boxes, scores, 0.5, labels=labels, **options), 1)
+
+
+def main() -> None:
+    plain = nms_time("plain", 100_000)
+    print(f"plain, 100,000 boxes: {1000 * plain:.1f} ms. Other scenes, as multiples of that:")
+    print(f"{'':24}   iou   iof   ios")
+    for name in workloads.AWKWARD_SCENES:
+        times = [nms_time(name, 100_000, mode=mode) for mode in ("iou", "iof", "ios")]
+        print(f"{name:24}", *(f"{time / plain:5.2f}" for time in times))
+    million = nms_time("plain", 1_000_000)
+    print(f"1,000,000 boxes: {1000 * million:.0f} ms, {million / plain:.1f}x the time of 100,000")
+    print(
+        f"the same with max_output=100: {1000 * nms_time('plain', 1_000_000, max_output=100):.1f} ms"
+    )
+
+
+if __name__ == "__main__":
+    main()

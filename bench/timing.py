@@ -1,0 +1,22 @@
+"""How the benchmarks time a call."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+Call = Callable[[], Any]
+
+
+def once(call: Call) -> float:
+    start = time.perf_counter()
+    call()
+    return time.perf_counter() - start
+
+
+def best(call: Call, seconds: float = 0.3, settle: float = 0.05) -> float:
+    """The shortest of repeated warm calls, in seconds, allocation included."""
+    time.sleep(settle)  # lets the last contender's threads stop spinning
+    times, deadline = [], time.perf_counter() + seconds
+    while len(times) < 2 or time.perf_counter() < deadline:
+        times.append(once(call))
+    return min(times)

@@ -1,0 +1,91 @@
+"""What every function takes as input and as `out`."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import npuops
+from reference import workloads
+
+BOXES = workloads.scene(6, 50).astype(float)
+CALLS = {
+    "argmax": lambda x, **options: npuops.argmax(x, 1, **options),
+    "var": lambda x, **options: npuops.var(x, 1, **options),
+    "std": lambda x, **options: npuops.std(x, 1, **options),
+    "box_iou": lambda x, **options: npuops.box_iou(x, BOXES[::-1], aligned=True, **options),
+    "box_intersection": lambda x, **options: npuops.box_intersection(x, BOXES[:5], **options),
+}
+every_call = pytest.mark.parametrize("call", CALLS.values(), ids=CALLS)
+
+
+class Producer:
+    """Speaks DLPack and nothing else."""
+
+    def __init__(self, array, device=1):
+        self.__dlpack__ = array.__dlpack__
+        self.__dlpack_device__ = lambda: (device, 0)
+
+
+@every_call
+def test_any_container_gives_the_same_result(call, tmp_path):
+    np.save(tmp_path / "boxes.npy", BOXES)
+    mapped = np.load(tmp_path / "boxes.npy", mmap_mode="r")
+    for container in (BOXES.tolist(), mapped, Producer(BOXES), memoryview(BOXES)):
+        assert_array_equal(call(container), call(BOXES), strict=True)
+
+
+@every_call
+@pytest.mark.parametrize(
+    ("value", "message"),
+    [
+        (np.ma.masked_less(BOXES, 0), "masked array"),
+        (Producer(BOXES, device=2), "DLPack device 2; expected the CPU"),
+        (BOXES.astype(complex), "dtype complex128; expected bool"),
+        (BOXES.astype(object), "dtype object"),
+        (np.zeros((6, 5), "V2"), "dtype .V2"),
+        (np.zeros((6, 5), "M8[s]"), "dtype datetime64"),
+    ],
+)
+def test_unusable_input_is_refused(call, value, message):
+    with pytest.raises(TypeError, match=message):
+        call(value)
+
+
+@every_call
+def test_out_in_any_layout(call):
+    expected = call(BOXES)
+    stepped = np.zeros((*expected.shape, 2), expected.dtype)[..., 0]
+    for out in (
+        np.zeros_like(expected),
+        stepped,
+        np.zeros_like(expected, expected.dtype.newbyteorder()),
+    ):
+        assert call(BOXES, out=out) is out
+        assert_array_equal(out, expected)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4"])
+def test_out_sets_the_floating_dtype(dtype):
+    out = npuops.var(BOXES, 0, out=np.empty(5, dtype))
+    assert_allclose(out, BOXES.var(0), np.finfo(dtype).eps)
+
+
+@every_call
+def test_out_may_overlap_the_input(call):
+    x, expected = BOXES.copy(), call(BOXES)
+    out = x.ravel()[-expected.size :].view(expected.dtype).reshape(expected.shape)
+    assert_array_equal(call(x, out=out), expected)
+
+
+@every_call
+def test_a_bad_out_is_refused_untouched(call):
+    good = np.full_like(call(BOXES), 7)
+    for out, error, message in [
+        (good[1:], ValueError, r"out has shape \(5,"),
+        (good.astype(np.int32), TypeError, "out has dtype int32"),
+        (np.broadcast_to(good, good.shape), ValueError, "read-only"),
+        (good.tolist(), TypeError, "out is a list"),
+    ]:
+        with pytest.raises(error, match=message):
+            call(BOXES, out=out)
+        assert np.equal(out, 7).all()

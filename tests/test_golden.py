@@ -1,0 +1,70 @@
+"""The test vectors of torch_npu, mmcv, detectron2 and torchvision, against their exact answers."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import npuops
+from npuops import npu
+from reference.workloads import DATA
+from support import unavailable
+
+if not (DATA / "golden").is_dir():
+    unavailable(f"no reference vectors in {DATA / 'golden'}")
+
+CASES = {
+    f"{path.stem}-{case['name']}": case
+    for path in sorted((DATA / "golden").glob("*.json"))
+    for case in json.loads(path.read_text())["cases"]
+}
+
+
+def from_corner_form(boxes):
+    """torchvision's xywhr starts at the corner (-w/2, -h/2)."""
+    x, y, w, h, angle = boxes.astype(float).T
+    cos, sin = np.cos(np.radians(angle)), np.sin(np.radians(angle))
+    return np.stack([x + (w * cos + h * sin) / 2, y + (h * cos - w * sin) / 2, w, h, angle], 1)
+
+
+def iou(a, b, angles, fmt=None, mode="iou", aligned=False, clockwise=None):
+    a, b = (from_corner_form(a), from_corner_form(b)) if fmt == "xywhr" else (a, b)
+    return npuops.box_iou(a, b, mode=mode, aligned=aligned, **angles)
+
+
+def nms(boxes, scores, labels=None, *, angles, iou_threshold, class_agnostic=False, **_):
+    labels = None if class_agnostic else labels
+    return [npuops.nms(boxes, scores, iou_threshold, labels=labels, **angles)]
+
+
+def from_npu(function):
+    return lambda *inputs, angles, **args: function(*inputs, **args)
+
+
+FOOTPRINT = [0, 1, 3, 4, 6]
+OPERATORS = {
+    **{name: from_npu(getattr(npu, name)) for name in npu.__all__},
+    **dict.fromkeys(["box_iou_rotated", "box_iou_quadri", "pairwise_iou_rotated", "box_iou"], iou),
+    **dict.fromkeys(["nms_rotated", "nms_quadri", "batched_nms"], nms),
+    "diff_iou_rotated_2d": lambda a, b, angles: iou(a, b, angles, aligned=True),
+    "boxes_overlap_bev": lambda a, b, angles: npuops.box_intersection(
+        a[:, FOOTPRINT], b[:, FOOTPRINT]
+    ),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["op"] in OPERATORS])
+def test_gives_the_exact_value(simd_target, name):
+    case = CASES[name]
+    inputs = [np.array(values, case["dtype"]) for values in case["inputs"].values()]
+    convention = case["convention"]
+    angles = {"degrees": "degrees" in convention, "clockwise": "sign -" not in convention}
+    results = OPERATORS[case["op"]](*inputs, angles=angles, **case["args"])
+    if isinstance(case["exact"], dict):
+        expected = [values for key, values in case["exact"].items() if key != "count"]
+    else:
+        results, expected = [results], [case["exact"]]
+    for result, exact in zip(results, expected, strict=True):
+        assert result.shape == np.shape(exact)
+        assert_allclose(result.astype(float), exact, np.finfo(case["dtype"]).eps, 1e-12)

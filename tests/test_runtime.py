@@ -1,0 +1,101 @@
+import os
+
+import numpy as np
+import pytest
+import threadpoolctl
+
+import npuops
+from reference import workloads
+from support import random_quads, run_code
+
+needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
+
+
+def every_result():
+    """The bytes of calls that are large enough to use threads."""
+    rng = np.random.default_rng(0)
+    x = rng.normal(1e3, 1, (70, 130, 1100))
+    boxes, scores = workloads.detections(40_000)
+    labels, quads = rng.integers(0, 9, 40_000), random_quads(rng, 900, 200)
+    results = [npuops.var_mean(x, axis) for axis in (None, 0, 2, (0, 1), (0, 2))]
+    results += [npuops.max_with_index(x.round(), axis) for axis in (None, 0, 2)]
+    results += [
+        [npuops.box_iou(quads, boxes[:2000]), npuops.box_iou(boxes, boxes[::-1], aligned=True)]
+    ]
+    results += [[npuops.nms(boxes, scores, 0.5), npuops.nms(boxes, scores, 0.5, labels=labels)]]
+    return [array.tobytes() for result in results for array in result]
+
+
+@needs_openmp
+def test_results_do_not_depend_on_the_thread_count(simd_target):
+    npuops.set_num_threads(1)
+    alone = every_result()
+    for threads in (2, 3, 7):
+        npuops.set_num_threads(threads)
+        assert npuops.get_num_threads() == npuops.info()["threads"] == threads
+        assert every_result() == alone
+
+
+@needs_openmp
+def test_defaults_are_the_widest_target_and_every_core(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    info = eval(run_code("import npuops; print(npuops.info())", NPUOPS_SIMD="").stdout)
+    assert info["simd"] == info["supported"][-1]
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    assert info["threads"] == cores
+
+
+@needs_openmp
+def test_the_environment_sets_threads_and_target():
+    code = "import npuops; print(npuops.get_num_threads(), npuops.info()['simd'])"
+    assert run_code(code, OMP_NUM_THREADS="3", NPUOPS_SIMD="generic").stdout == "3 generic\n"
+
+
+def test_a_target_that_the_cpu_lacks_is_an_error():
+    foreign = "avx2" if "neon" in npuops.info()["targets"] else "neon"
+    done = run_code("import npuops", check=False, NPUOPS_SIMD=foreign)
+    assert f"ValueError: NPUOPS_SIMD is '{foreign}'; expected a SIMD target" in done.stderr
+
+
+@needs_openmp
+def test_threadpoolctl_limits_the_threads():
+    with threadpoolctl.threadpool_limits(4, "openmp"):
+        npuops.set_num_threads(3)
+        with threadpoolctl.threadpool_limits(1, "openmp"):
+            assert npuops.get_num_threads() == 1
+        assert npuops.get_num_threads() == 3
+
+
+@pytest.mark.parametrize(("n", "error"), [(0, ValueError), (10**6, ValueError), (1.5, TypeError)])
+def test_bad_thread_count(n, error):
+    with pytest.raises(error, match=f"n is {n}; expected"):
+        npuops.set_num_threads(n)
+
+
+def test_a_forked_child_can_use_threads():
+    run_code("""
+        import os, signal, numpy as np, npuops
+        npuops.set_num_threads(2)
+        x = np.arange(20_000_000.0)
+        expected = npuops.var(x)
+        for _ in range(3):
+            if (child := os.fork()) == 0:
+                signal.alarm(60)
+                os._exit(int(npuops.var(x) != expected))
+            assert os.waitpid(child, 0)[1] == 0 and npuops.var(x) == expected
+    """)
+
+
+def test_importing_brings_in_nothing_but_numpy():
+    run_code("""
+        import sys, numpy
+        before = set(sys.modules)
+        import npuops, npuops.npu, npuops.onnx
+        added = {name.split(".")[0] for name in set(sys.modules) - before}
+        assert added - set(sys.stdlib_module_names) <= {"npuops", "numpy"}, added
+    """)
+
+
+def test_an_unknown_attribute_is_an_attribute_error():
+    with pytest.raises(AttributeError, match="no attribute 'nope'"):
+        npuops.nope  # noqa: B018
