@@ -36,9 +36,7 @@ def report_reductions() -> None:
                 partial(f, view, axis) for f in (npuops.argmax, npuops.var) for axis in (None, 0, 1)
             ]
             most = max(map(extra_bytes, calls))
-            print(
-                f"argmax and var, {x.nbytes / 1e9:.1f} GB file, {layout}: {most / 1e6:.1f} MB at most"
-            )
+            print(f"argmax and var, {x.nbytes / 1e9:.1f} GB file, {layout}: {most / 1e6:.1f} MB")
 
 
 def report_boxes() -> None:

@@ -21,9 +21,8 @@ def main() -> None:
         print(f"{name:24}", *(f"{time / plain:5.2f}" for time in times))
     million = nms_time("plain", 1_000_000)
     print(f"1,000,000 boxes: {1000 * million:.0f} ms, {million / plain:.1f}x the time of 100,000")
-    print(
-        f"the same with max_output=100: {1000 * nms_time('plain', 1_000_000, max_output=100):.1f} ms"
-    )
+    limited = nms_time("plain", 1_000_000, max_output=100)
+    print(f"the same with max_output=100: {1000 * limited:.1f} ms")
 
 
 if __name__ == "__main__":

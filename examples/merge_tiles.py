@@ -55,9 +55,7 @@ def main() -> None:
     write_folder(merged, args.out)
     if args.draw:
         draw_scene(tiles, merged, args.draw, args.out / f"{args.draw}.png")
-    print(
-        f"{len(tiles.scores)} detections on tiles, {len(merged.scores)} after merging, in {args.out}"
-    )
+    print(f"{len(tiles.scores)} detections on tiles, {len(merged.scores)} after merging")
 
 
 if __name__ == "__main__":

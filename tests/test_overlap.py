@@ -166,7 +166,7 @@ def test_the_first_bad_row_is_named_and_out_is_untouched(
         (
             np.ones((9, 6)),
             {},
-            r"a has shape \(9, 6\); expected .*5\), .*8\) or .*4, 2\).*pass a\[..., :5\]",
+            r"a has shape \(9, 6\); expected .*5\), .*8\) or .*4, 2\).*pass a\[:, :5\]",
         ),
         (np.ones((9, 4)), {}, "an angle of 0"),
         (np.ones((9, 7)), {}, "box_iou_3d"),

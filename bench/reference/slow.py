@@ -23,10 +23,14 @@ def ratio(shared: NDArray, size_a: NDArray, size_b: NDArray, mode: str) -> NDArr
     return shared / np.where(shared > 0, divisor, 1)
 
 
-def pairs(a: NDArray, b: NDArray, mode: str = "iou") -> tuple[NDArray, NDArray, NDArray]:
-    """(i, j, overlap) of the shapes that touch."""
-    first, second = polygons(a), polygons(b)
+def pairs(
+    a: NDArray, b: NDArray | None = None, mode: str = "iou"
+) -> tuple[NDArray, NDArray, NDArray]:
+    """(i, j, overlap) of the shapes that touch; without `b`, of those in `a` with i < j."""
+    first = polygons(a)
+    second = first if b is None else polygons(b)
     i, j = shapely.STRtree(second).query(first, predicate="intersects")
+    i, j = (i[i < j], j[i < j]) if b is None else (i, j)
     shared = shapely.area(shapely.intersection(first[i], second[j]))
     return i, j, ratio(shared, shapely.area(first)[i], shapely.area(second)[j], mode)
 
@@ -51,3 +55,19 @@ def greedy(
             owner[(owner < 0) & rivals & (overlaps[:, best] > threshold + 1e-12)] = best
             owner[best] = best
     return keep, owner
+
+
+def sparse_nms(
+    shapes: NDArray, scores: NDArray, threshold: float, labels: NDArray | None
+) -> NDArray:
+    """Greedy NMS for scenes too large for a matrix."""
+    order = np.argsort(-scores, kind="stable")
+    ranked_labels = np.zeros(len(order)) if labels is None else labels[order]
+    dropped = np.zeros(len(order), bool)
+    for label in np.unique(ranked_labels):
+        ranks = np.flatnonzero(ranked_labels == label)
+        i, j, iou = pairs(shapes[order[ranks]])
+        exceeds = iou > threshold + 1e-12
+        for better, worse in sorted(zip(ranks[i[exceeds]], ranks[j[exceeds]], strict=True)):
+            dropped[worse] |= not dropped[better]
+    return order[~dropped]

@@ -61,7 +61,8 @@ py::array_t<To> array_of(const std::vector<From>& values) {
 }
 
 // From npuops._boxes.BoxSet.
-inline Boxes boxes_of(const py::tuple& set) {
+inline Boxes boxes_of(py::handle tuple) {
+  const auto set = py::reinterpret_borrow<py::tuple>(tuple);
   const py::array rows = borrow(set[0]);
   const auto format = static_cast<BoxFormat>(set[1].cast<int>());
   return {rows.data(),
@@ -69,14 +70,15 @@ inline Boxes boxes_of(const py::tuple& set) {
           rows.size() / columns_of(format),
           format,
           {set[2].cast<bool>(), set[3].cast<bool>()},
-          set[4].cast<bool>(),
-          PyUnicode_AsUTF8(set[5].ptr()),
+          set[5].cast<bool>(),
+          PyUnicode_AsUTF8(set[4].ptr()),
           {as_indices(rows.shape()), static_cast<std::size_t>(rows.ndim() - 1)}};
 }
 
 // From npuops._detections.Detections.
-inline Detections detections_of(const py::tuple& scene) {
-  Detections detections{boxes_of(scene[0].cast<py::tuple>()),
+inline Detections detections_of(py::handle tuple) {
+  const auto scene = py::reinterpret_borrow<py::tuple>(tuple);
+  Detections detections{boxes_of(scene[0]),
                         borrow(scene[1]).data(),
                         static_cast<DType>(scene[2].cast<int>()),
                         data_of<Index>(scene[3]),

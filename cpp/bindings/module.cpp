@@ -45,31 +45,32 @@ void bind_reductions(py::module_& module) {
 }
 
 void bind_boxes(py::module_& module) {
-  module.def("overlap_matrices", [](const py::tuple& a, const py::tuple& b, Index batches,
-                                    py::handle batches_a, py::handle batches_b, Index rows,
-                                    Index columns, int measure, py::handle out) {
+  module.def("overlap_matrices", [](py::handle a, py::handle b, py::handle batches_a,
+                                    py::handle batches_b, int measure, py::handle out) {
     const Boxes first = boxes_of(a);
     const Boxes second = boxes_of(b);
-    const Pairing pairing{batches, data_of<Row>(batches_a), data_of<Row>(batches_b)};
+    const Index rows = first.shape.back();
+    const Index columns = second.shape.back();
+    const Pairing batches{borrow(out).size() / std::max<Index>(rows * columns, 1),
+                          data_of<Row>(batches_a), data_of<Row>(batches_b)};
     const FloatOutput to = floats_of(out);
     without_gil([&] {
-      overlap_matrices(first, second, pairing, rows, columns, static_cast<Measure>(measure), to);
+      overlap_matrices(first, second, batches, rows, columns, static_cast<Measure>(measure), to);
     });
   });
 
-  module.def("overlap_aligned", [](const py::tuple& a, const py::tuple& b, py::handle rows_a,
-                                   py::handle rows_b, int measure, py::handle out) {
+  module.def("overlap_aligned", [](py::handle a, py::handle b, py::handle rows_a, py::handle rows_b,
+                                   int measure, py::handle out) {
     const Boxes first = boxes_of(a);
     const Boxes second = boxes_of(b);
-    const Pairing pairing{borrow(out).size(), data_of<Row>(rows_a), data_of<Row>(rows_b)};
+    const Pairing rows{borrow(out).size(), data_of<Row>(rows_a), data_of<Row>(rows_b)};
     const FloatOutput to = floats_of(out);
-    without_gil(
-        [&] { overlap_aligned(first, second, pairing, static_cast<Measure>(measure), to); });
+    without_gil([&] { overlap_aligned(first, second, rows, static_cast<Measure>(measure), to); });
   });
 }
 
 void bind_suppression(py::module_& module) {
-  module.def("nms", [](const py::tuple& scene, int measure, double threshold, Index max_output) {
+  module.def("nms", [](py::handle scene, int measure, double threshold, Index max_output) {
     const Detections detections = detections_of(scene);
     std::vector<Row> kept;
     without_gil(

@@ -58,16 +58,16 @@ class Keys {
 // Rows are searched block by block for the best key alone, and only the winning block for its
 // place.
 constexpr Index kBlockBytes = 2048;
-constexpr Index kPrefetchBytes = 4096;
+constexpr Index kGlanceBytes = 256;
 
 // The best key from `begin` to the end of the vector at `last`; NaN if there is one.
 template <class T>
-NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* last) {
+NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* last, Index ahead) {
   using V = typename Keys<T>::V;
   V best = keys(last);
   auto ordered = best == best;
   for (; last - begin > 3 * kVectorBytes; begin += 4 * kVectorBytes) {
-    for (int line = 0; line < 4 * kVectorBytes; line += 64) prefetch(begin, kPrefetchBytes + line);
+    for (int line = 0; line < 4 * kVectorBytes; line += 64) prefetch(begin, ahead + line);
     const V a = keys(begin);
     const V b = keys(begin + kVectorBytes);
     const V c = keys(begin + 2 * kVectorBytes);
@@ -76,7 +76,7 @@ NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* 
     ordered &= (a == a) & (b == b) & (c == c) & (d == d);
   }
   for (; begin < last; begin += kVectorBytes) {
-    prefetch(begin, kPrefetchBytes);
+    prefetch(begin, ahead);
     const V a = keys(begin);
     best = max(best, a);
     ordered &= a == a;
@@ -118,13 +118,25 @@ void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64
     const auto last_vector = [&](Index block) {
       return row + min(block + kBlockBytes, bytes) - kVectorBytes;
     };
+    if (std::is_same_v<T, Bool> && !which.last) {  // a mask is often settled at once
+      const char* near = min(last_vector(0), row + kGlanceBytes);
+      const char* hit = locate<T>(row, near, false, [&](const char* at) { return keys(at) != 0; });
+      if ((*hit != 0) == which.largest) {
+        depths[lane] = hit - row;
+        if (merits != nullptr) merits[lane] = kUnbeatable;
+        continue;
+      }
+    }
     Index winner = 0;
-    auto best = best_key(keys, row, last_vector(0));
-    for (Index next = kBlockBytes; next < bytes; next += kBlockBytes) {
+    auto best = best_key(keys, row, last_vector(0), panel.ahead);
+    // Later blocks start on a cache line, so that no load straddles two.
+    const Index skew = bit_cast<std::uintptr_t>(row) % 64 / sizeof(T) * sizeof(T);
+    for (Index next = bytes > kBlockBytes ? kBlockBytes - skew : bytes; next < bytes;
+         next += kBlockBytes) {
       const std::int64_t to_beat = keys.merit(best);
       if (to_beat == kUnbeatable && !which.last) break;
       const Index block = min(next, bytes - kVectorBytes);
-      const auto key = best_key(keys, row + block, last_vector(block));
+      const auto key = best_key(keys, row + block, last_vector(block), panel.ahead);
       if (which.last ? keys.merit(key) >= to_beat : keys.merit(key) > to_beat) {
         best = key;
         winner = block;
@@ -146,10 +158,9 @@ void extremum_columns(const Panel& panel, Extremum which, Index* depths, std::in
   using V = typename Keys<T>::V;
   using Depths = Vector<Word<T>>;
   constexpr Index kWidth = kLanes<T>;
-  constexpr int kRowsAPass = 4;
   const Keys<T> keys(which.largest);
-  const auto [data, lanes, depth, stride] = panel;
-  const Index ahead = (which.last ? -stride : stride) * kRowsAPass;
+  const auto [data, lanes, depth, stride, forward] = panel;
+  const Index ahead = which.last ? -kRowsAPass * stride : forward;
   alignas(64) typename Keys<T>::Key best[kMaxPanelLanes];
   alignas(64) Word<T> where[kMaxPanelLanes];
 

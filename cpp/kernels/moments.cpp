@@ -6,8 +6,6 @@
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
-constexpr Index kPrefetchBytes = 4096;
-
 // When the shift is an outlier, the sums of a block of n cancel by up to a factor n. These lengths
 // hold the error under 1e-11 for results in float64, which any element type may be asked for.
 constexpr Index kRowBlock = Index{128} * kDoubles;
@@ -60,7 +58,8 @@ NPUOPS_INLINE void join_block(const Moments& into, double count, const BlockSums
 
 // Sums elements [begin, end) of a row. `end` is at least a vector in.
 template <class T>
-NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, BlockSums& block, Index lane) {
+NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, Index ahead, BlockSums& block,
+                           Index lane) {
   constexpr Index kSize = sizeof(T);
   const auto read = [&](Index at) { return widen(row + at * kSize, As<T>{}); };
   const F64 tail = read(end - kDoubles);
@@ -69,7 +68,7 @@ NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, BlockSums& b
   Index at = begin;
   for (; at + 4 * kDoubles <= end; at += 4 * kDoubles) {
     for (Index line = 0; line < 4 * kDoubles * kSize; line += 64) {
-      prefetch(row + at * kSize, kPrefetchBytes + line);
+      prefetch(row + at * kSize, ahead + line);
     }
     for (Index k = 0; k < 4; ++k) sums[k].add(read(at + k * kDoubles) - shift);
   }
@@ -86,7 +85,7 @@ NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, BlockSums& b
 
 template <class T>
 void moments_rows(const Panel& panel, const Moments& moments, double count) {
-  const auto [data, lanes, depth, stride] = panel;
+  const auto [data, lanes, depth, stride, ahead] = panel;
   BlockSums block;
   const Index last_vector = (lanes - 1) / kDoubles * kDoubles;  // its spare lanes are joined too
   store(block.shift + last_vector, F64{});
@@ -95,7 +94,7 @@ void moments_rows(const Panel& panel, const Moments& moments, double count) {
   for (Index begin = 0; begin < depth; begin += kRowBlock) {
     const Index end = min(begin + kRowBlock, depth);
     for (Index lane = 0; lane < lanes; ++lane) {
-      sum_run<T>(data + lane * stride, begin, end, block, lane);
+      sum_run<T>(data + lane * stride, begin, end, ahead, block, lane);
     }
     join_block(moments, count + static_cast<double>(begin), block, lanes, end - begin);
   }
@@ -103,7 +102,8 @@ void moments_rows(const Panel& panel, const Moments& moments, double count) {
 
 // Adds kRows rows to the sums; the first pass of a block starts them.
 template <class T, int kRows, bool kStarts>
-NPUOPS_INLINE void sum_columns(const char* rows, Index lanes, Index stride, BlockSums& block) {
+NPUOPS_INLINE void sum_columns(const char* rows, const Panel panel, BlockSums& block) {
+  const auto [data, lanes, depth, stride, ahead] = panel;
   for (Index slot = 0; slot < lanes; slot += kDoubles) {
     const char* top = rows + min(slot, lanes - kDoubles) * Index{sizeof(T)};
     const F64 shift = kStarts ? widen(top, As<T>{}) : load<F64>(block.shift + slot);
@@ -114,7 +114,7 @@ NPUOPS_INLINE void sum_columns(const char* rows, Index lanes, Index stride, Bloc
       sums = {load<F64>(block.first + slot), load<F64>(block.second + slot)};
     }
     for (int k = 0; k < kRows; ++k) {
-      prefetch(top + k * stride, 4 * stride);
+      prefetch(top + k * stride, ahead);
       sums.add(widen(top + k * stride, As<T>{}) - shift);
     }
     store(block.first + slot, sums.first);
@@ -124,18 +124,19 @@ NPUOPS_INLINE void sum_columns(const char* rows, Index lanes, Index stride, Bloc
 
 template <class T>
 void moments_columns(const Panel& panel, const Moments& moments, double count) {
-  const auto [data, lanes, depth, stride] = panel;
+  const auto [data, lanes, depth, stride, ahead] = panel;
   BlockSums block;
   for (Index begin = 0; begin < depth; begin += kColumnBlock) {
     const Index rows = min(kColumnBlock, depth - begin);
     const char* top = data + begin * stride;
+    static_assert(kRowsAPass == 4);
     const Index odd = (rows - 1) % 4 + 1;
-    if (odd == 1) sum_columns<T, 1, true>(top, lanes, stride, block);
-    if (odd == 2) sum_columns<T, 2, true>(top, lanes, stride, block);
-    if (odd == 3) sum_columns<T, 3, true>(top, lanes, stride, block);
-    if (odd == 4) sum_columns<T, 4, true>(top, lanes, stride, block);
+    if (odd == 1) sum_columns<T, 1, true>(top, panel, block);
+    if (odd == 2) sum_columns<T, 2, true>(top, panel, block);
+    if (odd == 3) sum_columns<T, 3, true>(top, panel, block);
+    if (odd == 4) sum_columns<T, 4, true>(top, panel, block);
     for (Index row = odd; row < rows; row += 4) {
-      sum_columns<T, 4, false>(top + row * stride, lanes, stride, block);
+      sum_columns<T, 4, false>(top + row * stride, panel, block);
     }
     settle_last_vector(block.shift, lanes);
     settle_last_vector(block.first, lanes);

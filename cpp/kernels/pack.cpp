@@ -70,10 +70,23 @@ NPUOPS_INLINE void copy_run(const char* from, Run run, W* to, Index step) {
   for (Index i = 0; i < run.count; ++i) to[i * step] = load<W>(from + i * run.stride);
 }
 
+// Inline, since most runs are too short to pay for a call of memcpy. The last word overlaps the one
+// before.
+template <int kWord = kVectorBytes>
+NPUOPS_INLINE void copy_bytes(const char* from, Index bytes, char* to) {
+  using Word = Vector<char, kWord>;
+  if constexpr (kWord > 1) {
+    if (bytes < kWord) return copy_bytes<kWord / 2>(from, bytes, to);
+  }
+  for (Index next = 0; next < bytes; next += kWord) {
+    const Index at = min(next, bytes - kWord);
+    store(to + at, load<Word>(from + at));
+  }
+}
+
 template <class W>
 void copy_row(const char* from, Run run, W* to) {
   constexpr Index kSize = sizeof(W);
-  if (run.stride == kSize) return copy_stepped<W, 1>(from, run.count, to);
   if (run.stride == -kSize) return copy_stepped<W, -1>(from, run.count, to);
   if (run.stride == 2 * kSize) return copy_stepped<W, 2>(from, run.count, to);
   if (run.stride == 3 * kSize) return copy_stepped<W, 3>(from, run.count, to);
@@ -86,6 +99,13 @@ void copy_panel(const Packing job, W* to) {
   constexpr Index kSize = sizeof(W);
   const Run outer = job.outer;
   const Run inner = job.inner;
+  if (inner.stride == kSize) {
+    for (Index o = 0; o < outer.count; ++o) {
+      copy_bytes(job.from + o * outer.stride, inner.count * kSize,
+                 reinterpret_cast<char*>(to + o * job.pitch));
+    }
+    return;
+  }
   if (outer.stride == kSize) {
     if (inner.stride == outer.count * kSize && inner.count >= kLanes<W>) {
       if (outer.count == 2) return deinterleave<W, 2>(job.from, inner.count, to, job.pitch);

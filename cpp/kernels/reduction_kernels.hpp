@@ -11,6 +11,7 @@ namespace npuops {
 inline constexpr Index kMaxPanelLanes = 1024;
 inline constexpr Index kMaxColumnDepth = 256;  // a depth index fits the narrowest lane
 inline constexpr Index kMaxVectorLanes = 64;
+inline constexpr int kRowsAPass = 4;  // that a column kernel reads together
 
 // `lanes` reductions of `depth` elements each, in native byte order. For a row kernel each lane is
 // contiguous and at least a vector deep, and `stride` bytes part the lanes. For a column kernel the
@@ -20,6 +21,7 @@ struct Panel {
   Index lanes;
   Index depth;
   Index stride;
+  Index ahead;  // bytes from each element to one that is worth prefetching
 };
 
 struct Run {

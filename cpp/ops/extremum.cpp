@@ -44,6 +44,17 @@ class Winners {
     return true;
   }
 
+  // Spares the threads when the answer lies at the very start, as a mask's first True often does.
+  bool settle_by_first_step() {
+    if (!stops_early_ || plan_.parts == 1) return false;
+    alignas(64) char buffer[kPackBytes];
+    Word words[kFields * kMaxVectorLanes];
+    State state{words, kMaxVectorLanes, 0};
+    add(state, plan_.tiles[0], plan_.steps[0], buffer);
+    finish(state, plan_.tiles[0]);
+    return unbeatable_at_ != INT64_MAX;
+  }
+
   void join(const State& state, const State& other, Walk::Stop tile) const {
     if (other.count == 0) return;
     Index* indices = state.field(kIndex);
@@ -124,7 +135,7 @@ void arg_extremum(const ArrayView& x, AxisSet axes, Extremum which, Index* indic
   const int size = size_of(x.dtype);
   const ReductionPlan plan(x, axes, true, table.vector_bytes / size, element);
   Winners winners(plan, element, which, indices);
-  reduce(plan, winners);
+  if (x.dtype != DType::Bool || !winners.settle_by_first_step()) reduce(plan, winners);
   if (values == nullptr) return;
   const auto take = size == 1   ? take_values<1>
                     : size == 2 ? take_values<2>

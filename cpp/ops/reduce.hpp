@@ -28,7 +28,7 @@ void reduce(const ReductionPlan& plan, Reducer& reducer) {
   using State = TileState<Word>;
   const Index steps = plan.steps.count();
   const auto run_steps = [&](State& state, Walk::Stop tile, Index begin, Index end) {
-    alignas(64) char buffer[kPackBytes + 64];
+    alignas(64) char buffer[kPackBytes];
     InterruptBudget budget;
     for (Index n = begin; n < end; ++n) {
       const Walk::Stop step = plan.steps[n];

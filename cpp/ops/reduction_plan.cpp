@@ -1,6 +1,7 @@
 #include "ops/reduction_plan.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstdlib>
 #include <cstring>
 
@@ -11,9 +12,12 @@ namespace {
 
 constexpr Index kLongAxis = 16;          // long enough to pay for a loop of its own
 constexpr Index kRowPanelBytes = 65536;  // of a panel read in place along rows
-constexpr Index kShortRunBytes = 256;
-constexpr Index kEnoughTasks = 256;
-constexpr Index kLeastPartBytes = 65536;
+// Shorter runs are packed together. One that has to be transposed must be shorter still.
+constexpr Index kShortRunBytes = 2048;
+constexpr Index kShortTransposedBytes = 256;
+constexpr Index kRowPrefetchBytes = 4096;
+constexpr Index kEnoughTasks = 64;
+constexpr Index kLeastPartBytes = 131072;
 constexpr Index kLeastPartDepth = 512;  // so that joining parts costs little beside reading them
 
 }  // namespace
@@ -129,7 +133,7 @@ ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, bool ordered, Ind
   choose_pieces();
 
   const Index bytes = outputs * reduced * size_;
-  nanoseconds = nanoseconds_for(bytes, 0.03) +
+  nanoseconds = nanoseconds_for(bytes, 0.02) +
                 nanoseconds_for(outputs * reduced, packed_ ? 0.3 : 0) +
                 nanoseconds_for(outputs, by_rows ? 8 : 1);
   if (steps.count() > 1) {
@@ -146,7 +150,9 @@ void ReductionPlan::choose_kernel() {
   const bool wide = lane.extent >= width_;
   if (lane.extent == 1 && steps.rank() > 1 && depth.extent * size_ < kShortRunBytes) {
     const Walk rest = steps.without_cut();
-    if (depth.extent * rest.cut().extent >= width_) {
+    const bool cheap =
+        depth.step <= rest.cut().step || depth.extent * size_ < kShortTransposedBytes;
+    if (cheap && depth.extent * rest.cut().extent >= width_) {
       run_ = depth;
       steps = rest;
       packed_ = by_rows = true;
@@ -195,7 +201,14 @@ Panel ReductionPlan::panel(Walk::Stop tile, Walk::Stop step, char* buffer) const
   const char* from = data_ + tile.offset + step.offset;
   const Run lanes{tile.extent, tiles.cut().stride};
   const Run depth{step.extent, steps.cut().stride};
-  if (!packed_) return {from, lanes.count, depth.count, by_rows ? lanes.stride : depth.stride};
+  if (!packed_ && by_rows) return {from, lanes.count, depth.count, lanes.stride, kRowPrefetchBytes};
+  if (!packed_) return {from, lanes.count, depth.count, depth.stride, kRowsAPass * depth.stride};
+
+  // While a kernel works on the buffer, it fetches the memory that follows the packed panel.
+  const Index bytes = lanes.count * depth_of(step) * size_;
+  const auto ahead = static_cast<Index>(std::bit_cast<std::uintptr_t>(from) -
+                                        std::bit_cast<std::uintptr_t>(buffer)) +
+                     bytes;
   if (run_.extent > 1) {
     const auto [outer, inner] = joined_axes(step);
     kernels_.pack({from,
@@ -204,16 +217,16 @@ Panel ReductionPlan::panel(Walk::Stop tile, Walk::Stop step, char* buffer) const
                    byte_swapped_,
                    inner.extent},
                   buffer);
-    return {buffer, 1, depth_of(step), 0};
+    return {buffer, 1, depth_of(step), 0, ahead};
   }
   if (by_rows) {
     kernels_.pack({from, lanes, depth, byte_swapped_, depth.count}, buffer);
-    return {buffer, lanes.count, depth.count, depth.count * size_};
+    return {buffer, lanes.count, depth.count, depth.count * size_, ahead};
   }
   const Index pitch = std::max(lanes.count, width_);
   if (pitch > lanes.count) std::memset(buffer, 0, depth.count * pitch * size_);
   kernels_.pack({from, depth, lanes, byte_swapped_, pitch}, buffer);
-  return {buffer, pitch, depth.count, pitch * size_};
+  return {buffer, pitch, depth.count, pitch * size_, ahead};
 }
 
 }  // namespace npuops

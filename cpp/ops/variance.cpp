@@ -87,7 +87,7 @@ class Spreads {
       }
       if (std::isnan(not_finite) || (not_finite != 0 && means_.data == nullptr)) break;
       doubles.moments_columns(
-          {reinterpret_cast<const char*>(values), 8, run.count, sizeof values[0]}, moments,
+          {reinterpret_cast<const char*>(values), 8, run.count, sizeof values[0], 0}, moments,
           static_cast<double>(flat));
       flat += run.count;
       budget.spend(run.count);

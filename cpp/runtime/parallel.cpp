@@ -82,6 +82,7 @@ struct ThreadState {
   int team_size = 1;             // threads known to have started
 };
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit cannot throw
 constinit thread_local ThreadState this_thread{};
 std::atomic<void (*)()> interrupt_check{nullptr};
 std::atomic<int> chosen_threads{0};

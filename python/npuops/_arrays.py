@@ -64,6 +64,8 @@ def floating_dtype(dtype: DType, name: str) -> DType:
 
 def working_dtype(dtype: DType, name: str) -> DType:
     """Float32 for floats up to that wide, else float64."""
+    if dtype is FLOAT32 or dtype is FLOAT64:
+        return dtype
     return (
         FLOAT32 if dtype.itemsize < 8 and is_floating(dtype, name) else floating_dtype(dtype, name)
     )
@@ -107,14 +109,17 @@ def cast(array: Array, dtype: DType) -> Array:
 
 def packed(array: Array, dtype: DType) -> Array:
     """The array as the kernels read plain lists: of this dtype, C-contiguous and aligned."""
-    array = cast(array, dtype)
+    if array.dtype is not dtype:
+        array = cast(array, dtype)
     flags = array.flags
     return array if flags.c_contiguous and flags.aligned else array.copy()
 
 
 def like(first: Any, result: Array) -> Any:
     """The result as a tensor, if the call's first argument was one."""
-    return _tensors.to_tensor(result) if is_tensor(first) else result
+    return (
+        _tensors.to_tensor(result) if type(first) is not np.ndarray and is_tensor(first) else result
+    )
 
 
 def scalar_or_like(first: Any, result: Array) -> Any:

@@ -29,11 +29,8 @@ def variance(
 def overlap_matrices(
     a: BoxSet,
     b: BoxSet,
-    batches: int,
     batches_a: Array | None,
     batches_b: Array | None,
-    rows: int,
-    columns: int,
     measure: int,
     out: Array,
     /,

@@ -4,7 +4,7 @@ from typing import Any
 
 from npuops import _core
 from npuops._arrays import like
-from npuops._boxes import Reading
+from npuops._boxes import FLAT, Reading
 from npuops._detections import as_criterion, as_detections, as_limit
 
 
@@ -30,7 +30,7 @@ def nms(
     >>> nms([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1], [9, 9, 4, 2, 0]], [0.8, 0.9, 0.5], 0.5)
     array([1, 2])
     """
-    shapes = Reading(degrees, clockwise, only_indices=True).flat(boxes, "boxes")
+    shapes = Reading(FLAT, degrees, clockwise, only_indices=True).read(boxes, "boxes")
     detections = as_detections(shapes, scores, labels, score_threshold)
     return like(
         boxes, _core.nms(detections, *as_criterion(mode, iou_threshold), as_limit(max_output))

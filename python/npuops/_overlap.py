@@ -8,52 +8,55 @@ import numpy as np
 from npuops import _core
 from npuops._arrays import Array, Out, like, working_dtype
 from npuops._boxes import (
+    BATCHES,
     INTERSECTION,
     BoxSet,
     Reading,
+    Shape,
     as_measure,
     check_count,
-    flat_places,
     overlap_dtype,
 )
 
 
-def paired_shape(a: tuple[int, ...], b: tuple[int, ...], aligned: bool) -> tuple[int, ...]:
-    """The shape of the overlaps of sets with these axes, N last."""
+def pairing(a: Shape, b: Shape, aligned: bool) -> tuple[Shape, Array | None, Array | None]:
+    """For sets with these axes, N last: the shape of the overlaps, and which batch (or with
+    `aligned` which row) of each set goes into each place. None stands for one to one."""
     shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
+    if shared_a == shared_b:
+        return shared_a + own, None, None
     try:
-        return (shared_a if shared_a == shared_b else np.broadcast_shapes(shared_a, shared_b)) + own
+        shared = np.broadcast_shapes(shared_a, shared_b)
     except ValueError:
         what = (
             "axes that broadcast, since aligned=True" if aligned else "leading axes that broadcast"
         )
         raise ValueError(f"a holds {a} boxes and b holds {b}; expected {what}.") from None
+    check_count(math.prod(shared), "the broadcast of a and b")
+    return shared + own, _flat_places(shared_a, shared), _flat_places(shared_b, shared)
+
+
+def _flat_places(shape: Shape, broadcast: Shape) -> Array:
+    places = np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
+    return np.broadcast_to(places, broadcast).ravel()
 
 
 def overlaps(a: BoxSet, b: BoxSet, measure: int, aligned: bool, out: Any = None) -> Any:
     """The overlaps in `out`, or in a new array."""
     axes_a, axes_b = a.rows.shape[:-1], b.rows.shape[:-1]
-    shape = paired_shape(axes_a, axes_b, aligned)
-    pairs = shape if aligned else shape[:-2]
-    check_count(math.prod(pairs), "the broadcast of a and b")
+    shape, places_a, places_b = pairing(axes_a, axes_b, aligned)
     if out is None:
         result: Array = np.empty(shape, overlap_dtype(a, b))
     else:
         out = Out(out, shape, floating=True)
         result = out.destination(working_dtype(out.dtype, "out"), a.rows, b.rows)
-    if aligned:
-        places = flat_places(axes_a, pairs), flat_places(axes_b, pairs)
-        _core.overlap_aligned(a, b, *places, measure, result)
-    else:
-        places = flat_places(axes_a[:-1], pairs), flat_places(axes_b[:-1], pairs)
-        _core.overlap_matrices(
-            a, b, math.prod(pairs), *places, shape[-2], shape[-1], measure, result
-        )
+    compute = _core.overlap_aligned if aligned else _core.overlap_matrices
+    compute(a, b, places_a, places_b, measure, result)
     return result if out is None else out.finish(result)
 
 
 def _overlap(a: Any, b: Any, reading: Reading, measure: int, aligned: bool, out: Any) -> Any:
-    result = overlaps(reading.batches(a, "a"), reading.batches(b, "b"), measure, aligned, out)
+    result = overlaps(reading.read(a, "a"), reading.read(b, "b"), measure, aligned, out)
     return like(a, result) if out is None else result
 
 
@@ -76,7 +79,7 @@ def box_iou(
     >>> box_iou([[0, 0, 4, 2, 0]], [[0, 0, 4, 2, 90], [9, 9, 4, 2, 0]], degrees=True).round(3)
     array([[0.333, 0.   ]])
     """
-    return _overlap(a, b, Reading(degrees, clockwise), as_measure(mode), aligned, out)
+    return _overlap(a, b, Reading(BATCHES, degrees, clockwise), as_measure(mode), aligned, out)
 
 
 def box_intersection(
@@ -93,4 +96,4 @@ def box_intersection(
     >>> box_intersection([[0, 0, 4, 2, 0]], [[0, 0, 4, 0, 4, 4, 0, 4]])
     array([[2.]])
     """
-    return _overlap(a, b, Reading(degrees, clockwise), INTERSECTION, aligned, out)
+    return _overlap(a, b, Reading(BATCHES, degrees, clockwise), INTERSECTION, aligned, out)

@@ -46,16 +46,16 @@ def search_axes(axis: Any, ndim: int) -> int:
 
 
 def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, out: Any) -> Any:
-    array = as_array(x, "x", True)
+    array = x if type(x) is np.ndarray else as_array(x, "x", True)
     code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
     if out is not None:
         out = Out(out, reduced_shape(array.shape, axes, keepdims), floating=False)
         indices = out.destination(INT64, array)
-        return out.finish(_core.arg_extremum(array, code, axes, largest, bool(last), indices, None))
-    indices = _core.arg_extremum(array, code, axes, largest, bool(last), None, None)
+        return out.finish(_core.arg_extremum(array, code, axes, largest, last, indices, None))
+    indices = _core.arg_extremum(array, code, axes, largest, last, None, None)
     if keepdims:
         indices = indices.reshape(reduced_shape(array.shape, axes, True))
-    return scalar_or_like(x, indices)
+    return indices if array is x and indices.ndim else scalar_or_like(x, indices)
 
 
 def argmax(
@@ -88,7 +88,7 @@ def _with_index(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool) ->
     shape = reduced_shape(array.shape, axes, keepdims)
     values = np.empty(shape, native(array.dtype))
     indices = np.empty(shape, INT64)
-    _core.arg_extremum(array, code, axes, largest, bool(last), indices, values)
+    _core.arg_extremum(array, code, axes, largest, last, indices, values)
     return Extremes(scalar_or_like(x, values), scalar_or_like(x, indices))
 
 
