@@ -59,6 +59,24 @@ def real_nms() -> Case:
     return Case(partial(npuops.nms, quads, scores, 0.1, labels=labels), rivals, np.array_equal)
 
 
+def decode() -> Case:
+    head = workloads.yolo_head(1, 15, 21_504, 1000)
+    rivals = with_input({"NumPy + OpenCV": peers.opencv_decode}, head)
+    return Case(lambda: npuops.decode_obb(head)[0].boxes, rivals, np.array_equal)
+
+
+def pairs(n: int, side: float) -> Case:
+    def agree(ours: Any, theirs: NDArray) -> bool:
+        theirs = theirs[:, np.lexsort(theirs[1::-1])]
+        theirs = theirs[:, theirs[2] > 1e-12]
+        return np.shape(ours) == theirs.shape and np.allclose(ours, theirs, 0, 1e-6)
+
+    a, b = workloads.scene(n, side, 0), workloads.scene(n, side, 1)
+    return Case(
+        partial(npuops.box_pairs, a, b), with_input({"shapely": peers.shapely_pairs}, a, b), agree
+    )
+
+
 def normal(shape: tuple[int, ...], dtype: str) -> NDArray:
     return np.random.default_rng(0).standard_normal(shape, np.float32).astype(dtype)
 
@@ -98,6 +116,8 @@ def all_cases() -> Iterator[tuple[str, Callable[[], Case]]]:
         yield f"NMS, {n:,} boxes", partial(nms, n)
     if workloads.DOTA.is_dir():
         yield "NMS, 220,207 real quadrilaterals", real_nms
+    yield "decode_obb, (1, 20, 21504), 1,000 candidates", decode
+    yield "box_pairs, 100,000 x 100,000", partial(pairs, 100_000, 14_500)
     for shape, axis, dtype in [
         ((1 << 26,), 0, "float32"),
         ((32, 151936), 1, "float32"),

@@ -44,6 +44,10 @@ def report_boxes() -> None:
     extra = extra_bytes(partial(npuops.box_iou, a, a)) - 4 * len(a) ** 2
     print(f"box_iou, 20,000 x 20,000: {extra / 1e6:.1f} MB beyond the output")
 
+    a, b = (workloads.scene(1_000_000, 46_000, seed) for seed in (0, 1))
+    extra, found = extra_bytes(partial(npuops.box_pairs, a, b)), len(npuops.box_pairs(a, b).i)
+    print(f"box_pairs, 1,000,000 a side, {found:,} pairs: {extra / 1e6:.0f} MB with the output")
+
     boxes, scores = workloads.detections(10_000_000)
     for name, shapes in {"rectangles": boxes, "quadrilaterals": corners(boxes).copy()}.items():
         extra = extra_bytes(partial(npuops.nms, shapes, scores, 0.5))

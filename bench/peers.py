@@ -96,3 +96,25 @@ def bottleneck_var(x: NDArray, axis: int | None) -> Call:
     import bottleneck
 
     return partial(bottleneck.nanvar, x, axis)
+
+
+def opencv_decode(head: NDArray) -> Call:
+    """The usual post-processing of one image; gives the boxes. Classes are moved apart, so that
+    one NMS call serves them all."""
+    import cv2
+
+    def decode() -> NDArray:
+        scores = head[0, 4:-1].max(axis=0)
+        rows = head[0][:, scores >= 0.25].T
+        boxes, scores = rows[:, [0, 1, 2, 3, -1]], scores[scores >= 0.25]
+        apart = boxes + np.outer(rows[:, 4:-1].argmax(axis=1), [2048, 0, 0, 0, 0])
+        return boxes[cv2.dnn.NMSBoxesRotated(opencv_rects(apart), scores, 0.0, 0.45)[:300]]
+
+    return decode
+
+
+def shapely_pairs(a: NDArray, b: NDArray) -> Call:
+    """STRtree, then intersection. The polygons are built beforehand."""
+    from reference import slow
+
+    return partial(slow.polygon_pairs, slow.polygons(a), slow.polygons(b))

@@ -23,6 +23,8 @@ def main() -> None:
     print(f"1,000,000 boxes: {1000 * million:.0f} ms, {million / plain:.1f}x the time of 100,000")
     limited = nms_time("plain", 1_000_000, max_output=100)
     print(f"the same with max_output=100: {1000 * limited:.1f} ms")
+    soft = best(partial(npuops.soft_nms, *workloads.detections(100_000)), 1)
+    print(f"soft_nms, 100,000 boxes: {1000 * soft:.0f} ms, {soft / plain:.1f}x the time of nms")
 
 
 if __name__ == "__main__":

@@ -53,3 +53,32 @@ def test_a_bad_line_is_named_and_nothing_is_written(line, tmp_path):
     assert done.returncode == 1
     assert "ship.txt, line 3" in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_raw_head_becomes_a_picture(tmp_path):
+    assert "1200 candidates, 60 detections" in example("decode_head", tmp_path / "a.png").stdout
+    assert is_drawn(tmp_path / "a.png")
+    np.save(tmp_path / "head.npy", np.float16([[[50], [50], [40], [20], [0.9], [0.3]]]))
+    report = example("decode_head", tmp_path / "b.png", "--head", tmp_path / "head.npy").stdout
+    assert "1 candidates, 1 detections" in report
+
+
+def test_average_precision_by_hand(tmp_path):
+    square = "a {} {x} 0 {x} 4 {right} 4 {right} 0\n".format
+    found = [(0.9, 0), (0.8, 0), (0.7, 50), (0.6, 10)]  # a hit, its duplicate, a miss, a hit
+    for name, rows in {"found": found, "true": [(1, 0), (1, 10), (1, 20), (0.1, 50)]}.items():
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "ship.txt").write_text(
+            "".join(square(s, x=x, right=x + 4) for s, x in rows)
+        )
+    report = example(
+        "average_precision", tmp_path / "found", tmp_path / "true", "--confident", 0.5
+    ).stdout
+    assert report.split()[-1] == f"{(4 * 1 + 3 * 0.5) / 11:.4f}"
+
+
+def test_a_checkpoint_scores_best_against_itself(dota):
+    first, second = dota / "checkpoints/104.zip", dota / "checkpoints/98.zip"
+    against = [example("average_precision", first, truth).stdout for truth in (first, second)]
+    itself, other = (float(report.split()[-1]) for report in against)
+    assert 0.5 < other < itself == 1

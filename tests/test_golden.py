@@ -42,11 +42,26 @@ def from_npu(function):
     return lambda *inputs, angles, **args: function(*inputs, **args)
 
 
+def convert(boxes, angles, in_fmt, out_fmt):
+    angles = {"degrees": True, "clockwise": False}
+    if in_fmt == "xyxyxyxy":
+        centred = npuops.box_from_corners(boxes.astype(float), **angles)
+    else:
+        centred = from_corner_form(boxes) if in_fmt == "xywhr" else boxes
+    corners = npuops.box_corners(centred, **angles)
+    cornered = np.column_stack([corners[:, 0], centred[:, 2:]])
+    return {"cxcywhr": centred, "xyxyxyxy": corners.reshape(-1, 8), "xywhr": cornered}[out_fmt]
+
+
 FOOTPRINT = [0, 1, 3, 4, 6]
 OPERATORS = {
     **{name: from_npu(getattr(npu, name)) for name in npu.__all__},
     **dict.fromkeys(["box_iou_rotated", "box_iou_quadri", "pairwise_iou_rotated", "box_iou"], iou),
     **dict.fromkeys(["nms_rotated", "nms_quadri", "batched_nms"], nms),
+    "box_convert": convert,
+    "boxes_iou3d": lambda a, b, angles: npuops.box_iou_3d(a, b),
+    "diff_iou_rotated_3d": lambda a, b, angles: npuops.box_iou_3d(a, b, aligned=True),
+    "nms3d": lambda *inputs, angles, **args: [npuops.nms_3d(*inputs, **args, bev=True)],
     "diff_iou_rotated_2d": lambda a, b, angles: iou(a, b, angles, aligned=True),
     "boxes_overlap_bev": lambda a, b, angles: npuops.box_intersection(
         a[:, FOOTPRINT], b[:, FOOTPRINT]
@@ -54,7 +69,10 @@ OPERATORS = {
 }
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["op"] in OPERATORS])
+NOT_OURS = ["points_in_polygons", "min_area_polygons"]  # these take sets of points
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["op"] not in NOT_OURS])
 def test_gives_the_exact_value(simd_target, name):
     case = CASES[name]
     inputs = [np.array(values, case["dtype"]) for values in case["inputs"].values()]

@@ -23,6 +23,9 @@ def every_result():
         [npuops.box_iou(quads, boxes[:2000]), npuops.box_iou(boxes, boxes[::-1], aligned=True)]
     ]
     results += [[npuops.nms(boxes, scores, 0.5), npuops.nms(boxes, scores, 0.5, labels=labels)]]
+    results += [npuops.box_pairs(boxes), npuops.soft_nms(boxes, scores, labels=labels)]
+    results += [npuops.merge_boxes(boxes, scores, 0.5, labels=labels)]
+    results += npuops.decode_obb(workloads.yolo_head(4, 15, 21_504, 1000))
     return [array.tobytes() for result in results for array in result]
 
 

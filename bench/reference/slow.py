@@ -23,20 +23,19 @@ def ratio(shared: NDArray, size_a: NDArray, size_b: NDArray, mode: str) -> NDArr
     return shared / np.where(shared > 0, divisor, 1)
 
 
-def pairs(
+def polygon_pairs(
     a: NDArray, b: NDArray | None = None, mode: str = "iou"
 ) -> tuple[NDArray, NDArray, NDArray]:
-    """(i, j, overlap) of the shapes that touch; without `b`, of those in `a` with i < j."""
-    first = polygons(a)
-    second = first if b is None else polygons(b)
-    i, j = shapely.STRtree(second).query(first, predicate="intersects")
+    """(i, j, overlap) of the polygons that touch; without `b`, of those in `a` with i < j."""
+    others = a if b is None else b
+    i, j = shapely.STRtree(others).query(a, predicate="intersects")
     i, j = (i[i < j], j[i < j]) if b is None else (i, j)
-    shared = shapely.area(shapely.intersection(first[i], second[j]))
-    return i, j, ratio(shared, shapely.area(first)[i], shapely.area(second)[j], mode)
+    shared = shapely.area(shapely.intersection(a[i], others[j]))
+    return i, j, ratio(shared, shapely.area(a)[i], shapely.area(others)[j], mode)
 
 
 def overlap_matrix(a: NDArray, b: NDArray, mode: str = "iou") -> NDArray:
-    i, j, overlap = pairs(a, b, mode)
+    i, j, overlap = polygon_pairs(polygons(a), polygons(b), mode)
     matrix = np.zeros((len(a), len(b)))
     matrix[i, j] = overlap
     return matrix
@@ -66,7 +65,7 @@ def sparse_nms(
     dropped = np.zeros(len(order), bool)
     for label in np.unique(ranked_labels):
         ranks = np.flatnonzero(ranked_labels == label)
-        i, j, iou = pairs(shapes[order[ranks]])
+        i, j, iou = polygon_pairs(polygons(shapes[order[ranks]]))
         exceeds = iou > threshold + 1e-12
         for better, worse in sorted(zip(ranks[i[exceeds]], ranks[j[exceeds]], strict=True)):
             dropped[worse] |= not dropped[better]

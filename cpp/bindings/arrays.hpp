@@ -75,6 +75,12 @@ inline Boxes boxes_of(py::handle tuple) {
           {as_indices(rows.shape()), static_cast<std::size_t>(rows.ndim() - 1)}};
 }
 
+// From (measure, threshold).
+inline Criterion criterion_of(py::handle tuple) {
+  const auto pair = py::reinterpret_borrow<py::tuple>(tuple);
+  return {static_cast<Measure>(pair[0].cast<int>()), pair[1].cast<double>()};
+}
+
 // From npuops._detections.Detections.
 inline Detections detections_of(py::handle tuple) {
   const auto scene = py::reinterpret_borrow<py::tuple>(tuple);

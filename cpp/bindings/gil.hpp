@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <exception>
+#include <optional>
 #include <thread>
 #include <utility>
 
@@ -47,6 +48,13 @@ void without_gil(const Work& work) {
   take_gil(std::exchange(released_state, nullptr));
   if (PyErr_Occurred() != nullptr) throw pybind11::error_already_set();
   if (error) std::rethrow_exception(error);
+}
+
+template <class Work>
+auto result_without_gil(const Work& work) {
+  std::optional<decltype(work())> result;
+  without_gil([&] { result.emplace(work()); });
+  return std::move(*result);  // NOLINT(bugprone-unchecked-optional-access): set, or it threw
 }
 
 }  // namespace npuops::python

@@ -5,7 +5,10 @@
 
 #include "bindings/arrays.hpp"
 #include "bindings/gil.hpp"
+#include "npuops/convert.hpp"
+#include "npuops/decode.hpp"
 #include "npuops/nms.hpp"
+#include "npuops/pairs.hpp"
 #include "npuops/reductions.hpp"
 #include "npuops/runtime.hpp"
 
@@ -44,7 +47,7 @@ void bind_reductions(py::module_& module) {
   });
 }
 
-void bind_boxes(py::module_& module) {
+void bind_overlaps(py::module_& module) {
   module.def("overlap_matrices", [](py::handle a, py::handle b, py::handle batches_a,
                                     py::handle batches_b, int measure, py::handle out) {
     const Boxes first = boxes_of(a);
@@ -69,13 +72,88 @@ void bind_boxes(py::module_& module) {
   });
 }
 
+void bind_conversions(py::module_& module) {
+  const auto convert = [](py::handle set, py::handle out, auto work) {
+    const Boxes boxes = boxes_of(set);
+    const FloatOutput to = floats_of(out);
+    without_gil([&] { work(boxes, to); });
+  };
+  module.def("to_corners", [=](py::handle set, py::handle out) { convert(set, out, to_corners); });
+  module.def("to_rectangles",
+             [=](py::handle set, py::handle out) { convert(set, out, to_rectangles); });
+  module.def("normalize", [=](py::handle set, int convention, py::handle out) {
+    convert(set, out, [=](const Boxes& boxes, FloatOutput to) {
+      normalize(boxes, static_cast<Convention>(convention), to);
+    });
+  });
+}
+
+void bind_pairs(py::module_& module) {
+  module.def("pairs", [](py::handle a, py::handle labels_a, py::handle b, py::handle labels_b,
+                         py::handle criterion, const py::dtype& dtype) {
+    const LabelledBoxes first{boxes_of(a), data_of<Index>(labels_a)};
+    const LabelledBoxes second =
+        b.is_none() ? first : LabelledBoxes{boxes_of(b), data_of<Index>(labels_b)};
+    const Criterion rule = criterion_of(criterion);
+    const LabelledBoxes* other = b.is_none() ? nullptr : &second;
+    const auto pairs = result_without_gil([&] { return OverlappingPairs(first, other, rule); });
+    py::array_t<Index> i(pairs.size());
+    py::array_t<Index> j(pairs.size());
+    const py::array overlaps(dtype, std::vector{pairs.size()});
+    Index* to_i = i.mutable_data();
+    Index* to_j = j.mutable_data();
+    const FloatOutput to = floats_of(overlaps);
+    without_gil([&] { pairs.write(to_i, to_j, to); });
+    return py::make_tuple(i, j, overlaps);
+  });
+}
+
 void bind_suppression(py::module_& module) {
-  module.def("nms", [](py::handle scene, int measure, double threshold, Index max_output) {
+  const auto suppress = [](py::handle scene, py::handle criterion, auto work) {
     const Detections detections = detections_of(scene);
-    std::vector<Row> kept;
-    without_gil(
-        [&] { kept = nms(detections, {static_cast<Measure>(measure), threshold}, max_output); });
-    return array_of<Index>(kept);
+    const Criterion rule = criterion_of(criterion);
+    return result_without_gil([&] { return work(detections, rule); });
+  };
+  module.def("nms", [=](py::handle scene, py::handle criterion, Index limit) {
+    return array_of<Index>(suppress(scene, criterion, [=](const Detections& all, Criterion rule) {
+      return nms(all, rule, limit);
+    }));
+  });
+  module.def("nms_groups", [=](py::handle scene, py::handle criterion, Index limit,
+                               py::handle owners) {
+    auto* to = static_cast<Index*>(borrow(owners).mutable_data());
+    return array_of<Index>(suppress(scene, criterion, [=](const Detections& all, Criterion rule) {
+      return nms_groups(all, rule, limit, to);
+    }));
+  });
+  module.def("merge_boxes", [=](py::handle scene, py::handle criterion, Index limit) {
+    const Merged merged = suppress(scene, criterion, [=](const Detections& all, Criterion rule) {
+      return merge_boxes(all, rule, limit);
+    });
+    return py::make_tuple(array_of<Index>(merged.kept), array_of<double>(merged.boxes));
+  });
+  module.def("soft_nms", [=](py::handle scene, py::handle criterion, Index limit, bool linear,
+                             double sigma, double least_score) {
+    const Rescored rescored =
+        suppress(scene, criterion, [=](const Detections& all, Criterion rule) {
+          return soft_nms(all, rule, {linear, sigma, least_score}, limit);
+        });
+    return py::make_tuple(array_of<Index>(rescored.kept), array_of<double>(rescored.scores));
+  });
+}
+
+void bind_decoding(py::module_& module) {
+  module.def("decode_obb", [](py::handle array, int dtype, double score_threshold,
+                              double iou_threshold, Index limit, bool agnostic, bool degrees,
+                              bool clockwise) {
+    const ArrayView head = view_of(borrow(array), dtype);
+    const Decoding decoding{score_threshold, iou_threshold, limit, agnostic, degrees, clockwise};
+    py::list images;
+    for (const Decoded& image : result_without_gil([&] { return decode_obb(head, decoding); })) {
+      images.append(py::make_tuple(array_of<double>(image.boxes), array_of<double>(image.scores),
+                                   array_of<Index>(image.labels)));
+    }
+    return images;
   });
 }
 
@@ -98,7 +176,10 @@ void bind_runtime(py::module_& module) {
 
 PYBIND11_MODULE(_core, module) {
   npuops::python::bind_reductions(module);
-  npuops::python::bind_boxes(module);
+  npuops::python::bind_overlaps(module);
+  npuops::python::bind_conversions(module);
+  npuops::python::bind_pairs(module);
   npuops::python::bind_suppression(module);
+  npuops::python::bind_decoding(module);
   npuops::python::bind_runtime(module);
 }

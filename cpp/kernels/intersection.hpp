@@ -10,6 +10,10 @@
 
 namespace npuops::NPUOPS_TARGET {
 
+// These stand in for a zero divisor, and for each of two factors of one.
+inline constexpr double kTiny = 1e-300;
+inline constexpr double kTinyFactor = 1e-150;
+
 // A share of the smaller shape this near to none or all of it is rounding.
 inline constexpr double kRoundingShare = 4e-15;
 
@@ -40,8 +44,8 @@ NPUOPS_INLINE F64 intersection(const Rectangle& first, const Rectangle& second) 
   const U64 mirror = bit_cast<U64>(signed_cos) ^ bit_cast<U64>(signed_sin);
   const F64 side = cross(axis, offset);
   const Point centre{dot(axis, offset), flip_sign(first_smaller ? side : -side, mirror)};
-  const F64 cos = max(abs(signed_cos), splat<F64>(1e-150));
-  const F64 sin = max(abs(signed_sin), splat<F64>(1e-150));
+  const F64 cos = max(abs(signed_cos), splat<F64>(kTinyFactor));
+  const F64 sin = max(abs(signed_sin), splat<F64>(kTinyFactor));
 
   const Point along{b.x * cos, b.x * sin};
   const Point across{-b.y * sin, b.y * cos};
@@ -77,12 +81,15 @@ NPUOPS_INLINE F64 intersection(const Cuboid& a, const Cuboid& b) {
   return intersection(static_cast<const Rectangle&>(a), b) * shared_depth(a, b);
 }
 
-inline constexpr double kTiny = 1e-300;  // stands in for a zero divisor
-
-// Twice the mean of max(f, 0), for f running linearly from `start` to `end`.
-NPUOPS_INLINE F64 twice_mean_positive(F64 start, F64 end) {
-  const F64 positive = max(start, F64{}) + max(end, F64{});
-  return positive * (positive / (abs(start) + abs(end) + kTiny));
+// Twice the mean of max(f, 0) - max(g, 0), for f and g running linearly between these values.
+// Each is (its positive ends)^2 / (its absolute ends), and one division serves both.
+NPUOPS_INLINE F64 twice_mean_between(F64 f0, F64 f1, F64 g0, F64 g1) {
+  const F64 f = max(f0, F64{}) + max(f1, F64{});
+  const F64 g = max(g0, F64{}) + max(g1, F64{});
+  const F64 f_span = abs(f0) + abs(f1) + kTinyFactor;
+  const F64 g_span = abs(g0) + abs(g1) + kTinyFactor;
+  const F64 inverse = 1 / (f_span * g_span);
+  return f * (f * g_span * inverse) - g * (g * f_span * inverse);
 }
 
 // An outline seen from a diagonal, which runs along the x axis from 0 to `length`.
@@ -123,8 +130,7 @@ NPUOPS_INLINE F64 twice_area_in_triangle(const Outline& outline, Point apex) {
     const F64 right1 = left1 - end.width;
     // Past the far side the two means cancel and would lose digits.
     const F64 covered = min(right0, right1) >= 0 ? start.width + end.width
-                                                 : twice_mean_positive(left0, left1) -
-                                                       twice_mean_positive(right0, right1);
+                                                 : twice_mean_between(left0, left1, right0, right1);
     total += covered * (end.y - start.y);
   }
   return total;

@@ -79,7 +79,8 @@ NPUOPS_INLINE Turned read(const Rows<T, 7>& row) {
   return checked({row[0], row[1]}, {row[3], row[4]}, row[6], row[2], row[5]);
 }
 
-NPUOPS_INLINE Mask64 opposite_signs(F64 a, F64 b) { return (min(a, b) < 0) & (max(a, b) > 0); }
+// Positive when the signs are opposite.
+NPUOPS_INLINE F64 opposition(F64 a, F64 b) { return min(max(a, b), -min(a, b)); }
 
 NPUOPS_INLINE void swap_where(Mask64 mask, Point& p, Point& q) {
   const Point was = p;
@@ -94,12 +95,13 @@ NPUOPS_INLINE Quad ordered(Point origin, Point p0, Point p1, Point p2, Point p3)
   };
   const F64 turn0 = turn(p0, p1, p3);
   const F64 turn1 = turn(p0, p1, p2);
-  const Mask64 outside02 = opposite_signs(turn1, turn(p0, p2, p3));
-  const Mask64 crossing = outside02 & opposite_signs(turn0, turn(p1, p2, p3));
-  const Mask64 first_edge_crosses = opposite_signs(turn0, turn1);
-  swap_where(crossing & first_edge_crosses, p1, p2);
-  swap_where(crossing & ~first_edge_crosses, p2, p3);
-  const Mask64 concave = outside02 & ~crossing;
+  const F64 outside02 = opposition(turn1, turn(p0, p2, p3));
+  const F64 outside13 = opposition(turn0, turn(p1, p2, p3));
+  const F64 crossing = min(outside02, outside13);
+  const F64 first_edge_crosses = opposition(turn0, turn1);
+  swap_where(min(crossing, first_edge_crosses) > 0, p1, p2);
+  swap_where((crossing > 0) & (first_edge_crosses <= 0), p2, p3);
+  const Mask64 concave = (outside02 > 0) & (outside13 <= 0);
   swap_where(concave, p0, p1);
   swap_where(concave, p2, p3);
   const F64 area = 0.5 * (turn(p0, p1, p2) + turn(p0, p2, p3));

@@ -18,11 +18,15 @@ class Winners {
   using State = TileState<Word>;
   static constexpr int kFields = 2;
 
-  Winners(const ReductionPlan& plan, const ElementKernels& kernels, Extremum which, Index* out)
-      : plan_(plan),
+  Winners(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
+          const ElementKernels& kernels, Extremum which, Index* out, void* values)
+      : x_(x),
+        reduced_(x, axes),
+        plan_(plan),
         kernel_(plan.by_rows ? kernels.extremum_rows : kernels.extremum_columns),
         which_(which),
         out_(out),
+        values_(values),
         stops_early_(!which.last && plan.tiles.cut().extent == 1 && plan.steps.rank() == 1 &&
                      plan.indices_rise()) {}
 
@@ -79,11 +83,34 @@ class Winners {
     } else {
       for (Index lane = 0; lane < tile.extent; ++lane) out[lane * step] = indices[lane];
     }
+    if (values_ == nullptr) return;
+    const int size = size_of(x_.dtype);
+    if (size == 1) take_values<1>(indices, tile);
+    if (size == 2) take_values<2>(indices, tile);
+    if (size == 4) take_values<4>(indices, tile);
+    if (size == 8) take_values<8>(indices, tile);
   }
 
  private:
   static constexpr int kIndex = 0;
   static constexpr int kMerit = 1;
+
+  // Copies the winners while they are in cache, so that -0.0 and NaN keep their bits.
+  template <int kSize>
+  void take_values(const Index* indices, Walk::Stop tile) const {
+    const Axis lanes = plan_.tiles.cut();
+    const char* from = static_cast<const char*>(x_.data) + tile.offset;
+    char* to = static_cast<char*>(values_) + tile.position * kSize;
+    reduced_.with_offsets([&](auto offset_of) {
+      for (Index lane = 0; lane < tile.extent; ++lane) {
+        std::memcpy(to + lane * lanes.step * kSize,
+                    from + lane * lanes.stride + offset_of(indices[lane]), kSize);
+      }
+    });
+    for (Index lane = 0; x_.byte_swapped && lane < tile.extent; ++lane) {
+      std::reverse(to + lane * lanes.step * kSize, to + (lane * lanes.step + 1) * kSize);
+    }
+  }
 
   void to_indices(Index* depths, Walk::Stop tile, Walk::Stop step) const {
     if (plan_.depth_is_index(step)) return;
@@ -92,33 +119,17 @@ class Winners {
     }
   }
 
+  const ArrayView& x_;
+  FlatAxes reduced_;
   const ReductionPlan& plan_;
   ExtremumKernel kernel_;
   Extremum which_;
   Index* out_;
+  void* values_;
   // A lone search for the first extreme can end at a NaN, a True or the largest integer.
   bool stops_early_;
   std::atomic<Index> unbeatable_at_{INT64_MAX};
 };
-
-// Copies the element that each index names, so that -0.0 and NaN keep their bits.
-template <int kSize>
-void take_values(const ArrayView& x, AxisSet axes, const Index* indices, char* values) {
-  const FlatAxes kept(x, ~axes);
-  const FlatAxes reduced(x, axes);
-  const Index outputs = counts_of(x, axes).outputs;
-  parallel_for(outputs, nanoseconds_for(outputs, 3), [&](Index output, Index end) {
-    while (output < end) {
-      const char* first = static_cast<const char*>(x.data) + kept.offset_of(output);
-      const Run run = kept.run_from(output, end - output);
-      for (Index k = 0; k < run.count; ++k, ++output) {
-        char* value = values + output * kSize;
-        std::memcpy(value, first + k * run.stride + reduced.offset_of(indices[output]), kSize);
-        if (x.byte_swapped) std::reverse(value, value + kSize);
-      }
-    }
-  });
-}
 
 }  // namespace
 
@@ -132,16 +143,9 @@ void arg_extremum(const ArrayView& x, AxisSet axes, Extremum which, Index* indic
   if (counts.outputs == 0) return;
   const KernelTable& table = kernels();
   const ElementKernels& element = table.reductions.of[static_cast<int>(x.dtype)];
-  const int size = size_of(x.dtype);
-  const ReductionPlan plan(x, axes, true, table.vector_bytes / size, element);
-  Winners winners(plan, element, which, indices);
+  const ReductionPlan plan(x, axes, true, table.vector_bytes / size_of(x.dtype), element);
+  Winners winners(x, axes, plan, element, which, indices, values);
   if (x.dtype != DType::Bool || !winners.settle_by_first_step()) reduce(plan, winners);
-  if (values == nullptr) return;
-  const auto take = size == 1   ? take_values<1>
-                    : size == 2 ? take_values<2>
-                    : size == 4 ? take_values<4>
-                                : take_values<8>;
-  take(x, axes, indices, static_cast<char*>(values));
 }
 
 }  // namespace npuops

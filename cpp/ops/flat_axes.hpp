@@ -38,6 +38,13 @@ class FlatAxes {
     return offset + flat * runs_[rank_ - 1].stride;
   }
 
+  // Calls loop(function), where the function is `offset_of`, as a plain product if it can be.
+  template <class Loop>
+  void with_offsets(Loop loop) const {
+    if (rank_ == 1) return loop([stride = runs_[0].stride](Index flat) { return flat * stride; });
+    loop([this](Index flat) { return offset_of(flat); });
+  }
+
   // The evenly spaced elements from `flat` on, at most `limit` of them.
   Run run_from(Index flat, Index limit) const {
     return {std::min(limit, runs_[0].count - flat % runs_[0].count), runs_[0].stride};

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "ops/arithmetic.hpp"
+#include "ops/label_groups.hpp"
 #include "ops/ranking.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
@@ -14,9 +15,11 @@ namespace {
 // One thread's greedy pass over groups, which share its memory.
 class Suppressor {
  public:
-  Suppressor(const Detections& detections, Criterion criterion, const BoxKernels& kernels)
+  Suppressor(const Detections& detections, Criterion criterion, Index* owners,
+             const BoxKernels& kernels)
       : detections_(detections),
         criterion_(criterion),
+        owners_(owners),
         kernels_(kernels),
         index_(common_kind(detections.boxes, detections.boxes), kernels) {}
 
@@ -34,11 +37,10 @@ class Suppressor {
       const auto drop = [&](Row slot, double /*overlap*/) {
         dropped_[slot] = 1;
         index_.remove(slot);
+        if (owners_ != nullptr) owners_[index_.row(slot)] = item.row;
       };
       budget_.spend(
-          neighbours_.for_each(
-              index_, index_.set(), item.tag, criterion_, [](Row /*slot*/) { return true; }, drop) +
-          kFanOut);
+          neighbours_.for_each(index_, index_.set(), item.tag, criterion_, kAdmitAll, drop));
     }
     return group.first(kept);
   }
@@ -46,6 +48,7 @@ class Suppressor {
  private:
   const Detections& detections_;
   Criterion criterion_;
+  Index* owners_;  // of the rows that are dropped; may be null
   const BoxKernels& kernels_;
   ShapeIndex index_;
   Neighbours neighbours_;
@@ -53,36 +56,21 @@ class Suppressor {
   InterruptBudget budget_;
 };
 
-std::vector<Row> rows_of(std::span<const Keyed> items) {
-  std::vector<Row> rows(items.size());
-  std::transform(items.begin(), items.end(), rows.begin(), [](Keyed item) { return item.row; });
-  return rows;
-}
-
 std::vector<Row> suppress(const Detections& detections, RowRange rows, Criterion criterion,
-                          Index limit) {
+                          Index limit, Index* owners) {
   const BoxKernels& table = kernels().boxes;
   const LabelGroups groups(rows, detections.labels);
-  if (groups.size() == 1)
-    return rows_of(Suppressor(detections, criterion, table).run(groups[0], limit));
-
+  if (groups.size() == 1) {
+    return rows_of(Suppressor(detections, criterion, owners, table).run(groups[0], limit));
+  }
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
   parallel_for(groups.size(), nanoseconds_for(rows.count, 80), [&](Index begin, Index end) {
-    Suppressor suppressor(detections, criterion, table);
+    Suppressor suppressor(detections, criterion, owners, table);
     for (Index group = begin; group < end; ++group) {
       for (const Keyed& item : suppressor.run(groups[group], limit)) is_kept[item.row] = 1;
     }
   });
-  const Buffer<Keyed> items(rows.count + 1);
-  Index count = 0;
-  for (Index place = 0; place < rows.count; ++place) {
-    items[count].row = row_at(rows, place);
-    count += is_kept[items[count].row];
-  }
-  const std::span<Keyed> kept(items.data(), count);
-  set_score_keys(detections, kept);
-  sort_by_key(kept, Buffer<Keyed>(count).data());
-  return rows_of(kept.first(std::min(count, limit)));
+  return best_first(detections, rows, is_kept, limit);
 }
 
 // About `wanted` rows, rising, each of which ranks above all the rest.
@@ -117,7 +105,7 @@ std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wa
 
 std::vector<Row> nms(const Detections& detections, Criterion criterion, Index max_output) {
   const IeeeMode mode;
-  const Entrants entrants(detections);
+  const Entrants entrants(detections, Scores::Rank);
   const RowRange rows = entrants.rows();
   const Index limit = std::min(max_output, rows.count);
   if (limit == 0) return {};
@@ -125,10 +113,25 @@ std::vector<Row> nms(const Detections& detections, Criterion criterion, Index ma
   for (Index wanted = 4 * limit + 256; 4 * wanted < rows.count; wanted *= 8) {
     const std::vector<Row> best = best_rows(detections, rows, wanted);
     std::vector<Row> kept =
-        suppress(detections, {best.data(), 0, std::ssize(best)}, criterion, limit);
+        suppress(detections, {best.data(), 0, std::ssize(best)}, criterion, limit, nullptr);
     if (std::ssize(kept) == limit) return kept;
   }
-  return suppress(detections, rows, criterion, limit);
+  return suppress(detections, rows, criterion, limit, nullptr);
+}
+
+std::vector<Row> nms_groups(const Detections& detections, Criterion criterion, Index max_output,
+                            Index* owners) {
+  const IeeeMode mode;
+  const Entrants entrants(detections, Scores::Rank);
+  const Index count = detections.boxes.count;
+  std::fill_n(owners, count, -1);
+  std::vector<Row> kept = suppress(detections, entrants.rows(), criterion, count, owners);
+  kept.resize(std::min<Index>(std::ssize(kept), max_output));
+  for (const Row row : kept) owners[row] = row;
+  for (Index row = 0; row < count; ++row) {
+    if (owners[row] >= 0 && owners[owners[row]] < 0) owners[row] = -1;
+  }
+  return kept;
 }
 
 }  // namespace npuops

@@ -47,19 +47,14 @@ void overlap_aligned(const Boxes& a, const Boxes& b, Pairing rows, Measure measu
   const BoxKernels& table = kernels().boxes;
   validate(a, all_rows(a));
   validate(b, all_rows(b));
-  parallel_for(divide_up(rows.count, kBlock), nanoseconds_for(rows.count, 20),
-               [&](Index begin, Index end) {
-                 ShapeSet first(common_kind(a, b), table);
-                 ShapeSet second(common_kind(a, b), table);
-                 for (Index start = begin * kBlock; start < std::min(end * kBlock, rows.count);
-                      start += kBlock) {
-                   const Index stop = std::min(start + kBlock, rows.count);
-                   first.assign(a, slice({rows.a, 0, rows.count}, start, stop));
-                   second.assign(b, slice({rows.b, 0, rows.count}, start, stop));
-                   first.kernels().overlap_aligned(first.shapes(), second.shapes(), stop - start,
-                                                   measure, out, start);
-                 }
-               });
+  parallel_blocks(rows.count, kBlock, 20, [&](Index begin, Index end) {
+    ShapeSet first(common_kind(a, b), table);
+    ShapeSet second(common_kind(a, b), table);
+    first.assign(a, slice({rows.a, 0, rows.count}, begin, end));
+    second.assign(b, slice({rows.b, 0, rows.count}, begin, end));
+    first.kernels().overlap_aligned(first.shapes(), second.shapes(), end - begin, measure, out,
+                                    begin);
+  });
 }
 
 }  // namespace npuops

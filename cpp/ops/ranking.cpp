@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <limits>
 #include <stdexcept>
 #include <string>
 
@@ -44,7 +45,31 @@ void set_score_keys(const Detections& detections, std::span<Keyed> items) {
   });
 }
 
-Entrants::Entrants(const Detections& detections) : rows_(all_rows(detections.boxes)) {
+void sort_by_score(const Detections& detections, std::span<Keyed> items) {
+  set_score_keys(detections, items);
+  sort_by_key(items);
+}
+
+double score_at(const Detections& detections, Row row) {
+  double score = 0;
+  with_scores(detections, [&](const auto* scores) { score = static_cast<double>(scores[row]); });
+  return score;
+}
+
+std::vector<Row> best_first(const Detections& detections, RowRange rows,
+                            const std::vector<std::uint8_t>& is_kept, Index limit) {
+  const Buffer<Keyed> items(rows.count + 1);
+  Index count = 0;
+  for (Index place = 0; place < rows.count; ++place) {
+    items[count].row = row_at(rows, place);
+    count += is_kept[items[count].row];
+  }
+  const std::span<Keyed> kept(items.data(), count);
+  sort_by_score(detections, kept);
+  return rows_of(kept.first(std::min(count, limit)));
+}
+
+Entrants::Entrants(const Detections& detections, Scores use) : rows_(all_rows(detections.boxes)) {
   if (detections.rows) {
     const Index count = std::ssize(*detections.rows);
     list_.reserve(count);
@@ -52,37 +77,26 @@ Entrants::Entrants(const Detections& detections) : rows_(all_rows(detections.box
     rows_ = {list_.data(), 0, count};
   }
   validate(detections.boxes, rows_);
+  using Limits = std::numeric_limits<double>;
+  const double low = use == Scores::Weigh ? 0 : -Limits::infinity();
+  const double high = use == Scores::Weigh ? Limits::max() : Limits::infinity();
   with_scores(detections, [&](const auto* scores) {
     for (Index place = 0; place < rows_.count; ++place) {
-      if (!std::isnan(scores[row_at(rows_, place)])) continue;
-      throw std::invalid_argument("scores[" + std::to_string(row_at(rows_, place)) +
-                                  "] is NaN; expected a number.");
+      const auto score = static_cast<double>(scores[row_at(rows_, place)]);
+      if (score >= low && score <= high) continue;
+      const char* problem = std::isnan(score)
+                                ? "] is NaN; expected a number."
+                                : "] is negative or infinite; expected a weight, finite and >= 0.";
+      throw std::invalid_argument("scores[" + std::to_string(row_at(rows_, place)) + problem);
     }
   });
-}
-
-LabelGroups::LabelGroups(RowRange rows, const Index* labels) : items_(rows.count), starts_{0} {
-  for (Index place = 0; place < rows.count; ++place) {
-    const Row row = row_at(rows, place);
-    items_[place] = {labels != nullptr ? static_cast<std::uint64_t>(labels[row]) : 0, row, 0};
-  }
-  if (labels != nullptr) {
-    sort_by_key({items_.data(), static_cast<std::size_t>(rows.count)},
-                Buffer<Keyed>(rows.count).data());
-    for (Row place = 1; place < rows.count; ++place) {
-      if (items_[place].key != items_[place - 1].key) starts_.push_back(place);
-    }
-  }
-  if (rows.count > 0) starts_.push_back(static_cast<Row>(rows.count));
 }
 
 void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index,
                     const BoxKernels& kernels) {
   const Index count = std::ssize(group);
   if (count <= kFewShapes) {
-    Keyed scratch[kFewShapes];
-    set_score_keys(detections, group);
-    sort_by_key(group, scratch);
+    sort_by_score(detections, group);
     for (Row slot = 0; slot < count; ++slot) group[slot].tag = slot;
     index.assign(detections.boxes, group);
     return;
@@ -96,11 +110,8 @@ void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeI
     layout[place] = group[place];
   }
   parallel_for(2, nanoseconds_for(count, 30), [&](Index begin, Index end) {
-    const Buffer<Keyed> scratch(count);
-    if (begin == 0) sort_by_place(detections.boxes, layout, scratch.data(), kernels);
-    if (end == 1) return;
-    set_score_keys(detections, group);
-    sort_by_key(group, scratch.data());
+    if (begin == 0) sort_by_place(detections.boxes, layout, kernels);
+    if (end == 2) sort_by_score(detections, group);
   });
   {
     const Buffer<Row> slot_of(count);

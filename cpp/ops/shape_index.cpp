@@ -21,23 +21,19 @@ double typical_side(const Boxes& boxes, std::span<const Keyed> items, const BoxK
 
 }  // namespace
 
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, Keyed* scratch,
-                   const BoxKernels& kernels) {
+void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels) {
   constexpr Index kBlock = 512;
   const Index count = std::ssize(items);
   if (count <= kFewShapes) return;
   const double side = typical_side(boxes, items, kernels);
-  parallel_for(divide_up(count, kBlock), nanoseconds_for(count, 5), [&](Index begin, Index end) {
-    for (Index first = begin * kBlock; first < std::min(end * kBlock, count); first += kBlock) {
-      Row rows[kBlock];
-      std::uint64_t keys[kBlock];
-      const Index size = std::min(kBlock, count - first);
-      for (Index k = 0; k < size; ++k) rows[k] = items[first + k].row;
-      kernels.place_keys(boxes, {rows, 0, size}, side, keys);
-      for (Index k = 0; k < size; ++k) items[first + k].key = keys[k];
-    }
+  parallel_blocks(count, kBlock, 5, [&](Index begin, Index end) {
+    Row rows[kBlock];
+    std::uint64_t keys[kBlock];
+    for (Index k = begin; k < end; ++k) rows[k - begin] = items[k].row;
+    kernels.place_keys(boxes, {rows, 0, end - begin}, side, keys);
+    for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];
   });
-  sort_by_key(items, scratch);
+  sort_by_key(items);
 }
 
 void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {

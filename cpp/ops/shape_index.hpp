@@ -4,7 +4,6 @@
 #include <algorithm>
 #include <span>
 
-#include "npuops/nms.hpp"
 #include "ops/shape_set.hpp"
 #include "ops/sort.hpp"
 
@@ -14,8 +13,7 @@ namespace npuops {
 inline constexpr Index kFewShapes = 768;
 
 // Sorts the items so that boxes of like size and place are neighbours. Overwrites their keys.
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, Keyed* scratch,
-                   const BoxKernels& kernels);
+void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels);
 
 // Shapes are known by their slot, which is their place in the layout.
 class ShapeIndex {
@@ -53,11 +51,13 @@ class ShapeIndex {
   Tree tree_{};
 };
 
+inline constexpr auto kAdmitAll = [](Row /*slot*/) { return true; };
+
 // One thread's searches of an index.
 class Neighbours {
  public:
   // Calls visit(slot, overlap) for each shape in the index that `admits(slot)` and that overlaps
-  // shape `one` of `set` beyond the criterion. Returns how many shapes had to be considered.
+  // shape `one` of `set` beyond the criterion. Returns the steps taken, for InterruptBudget.
   template <class Admits, class Visit>
   Index for_each(const ShapeIndex& index, const ShapeSet& set, Row one, Criterion criterion,
                  Admits admits, Visit visit) {
@@ -81,7 +81,7 @@ class Neighbours {
         if (overlaps[k] > criterion.threshold + kTieMargin) visit(slots[k], overlaps[k]);
       }
     }
-    return found;
+    return found + kFanOut;
   }
 
  private:

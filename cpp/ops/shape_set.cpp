@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cmath>
 #include <cstdio>
-#include <cstring>
 #include <stdexcept>
 #include <string>
 
@@ -55,20 +54,7 @@ std::string subscript(const Boxes& boxes, Index row) {
                               problem + ".");
 }
 
-// Calls visit(begin, end) on runs of places that start on a whole vector.
-template <class Visit>
-void for_row_blocks(Index count, double nanoseconds_a_row, Visit visit) {
-  parallel_for(divide_up(count, kRowsATask), nanoseconds_for(count, nanoseconds_a_row),
-               [&](Index begin, Index end) {
-                 visit(begin * kRowsATask, std::min(end * kRowsATask, count));
-               });
-}
-
 }  // namespace
-
-int columns_of(BoxFormat format) {
-  return format == BoxFormat::Rectangle ? 5 : (format == BoxFormat::Corners ? 8 : 7);
-}
 
 ShapeKind common_kind(const Boxes& a, const Boxes& b) {
   if (a.format == BoxFormat::Cuboid && b.format == BoxFormat::Cuboid) return ShapeKind::Cuboid;
@@ -76,20 +62,11 @@ ShapeKind common_kind(const Boxes& a, const Boxes& b) {
   return has_corners ? ShapeKind::Quad : ShapeKind::Rectangle;
 }
 
-double value_at(const Boxes& boxes, Index row, int column) {
-  const auto read = [&](auto value) -> double {
-    const Index place = row * columns_of(boxes.format) + column;
-    std::memcpy(&value, static_cast<const char*>(boxes.data) + place * sizeof value, sizeof value);
-    return value;
-  };
-  return boxes.wide ? read(0.0) : read(0.0F);
-}
-
 void validate(const Boxes& boxes, RowRange rows) {
   if (boxes.padded) return;
   const BoxKernels& table = kernels().boxes;
   std::atomic<Index> first{rows.count};
-  for_row_blocks(rows.count, 3, [&](Index begin, Index end) {
+  parallel_blocks(rows.count, kRowsATask, 3, [&](Index begin, Index end) {
     const Index place = table.first_invalid(boxes, slice(rows, begin, end));
     Index known = first;
     while (place >= 0 && begin + place < known &&
@@ -110,7 +87,7 @@ bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
     std::fill_n(&fields_[field * pitch_ + rows.count], kLine, 0.0);
   }
   std::atomic<bool> valid{true};
-  for_row_blocks(rows.count, 6, [&](Index begin, Index end) {
+  parallel_blocks(rows.count, kRowsATask, 6, [&](Index begin, Index end) {
     if (kernels_.prepare(boxes, slice(rows, begin, end), {&fields_[begin], pitch_}) >= 0)
       valid = false;
   });

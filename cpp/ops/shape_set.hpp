@@ -1,7 +1,10 @@
 // Validated boxes, prepared for the kernels.
 #pragma once
 
+#include <cstring>
+
 #include "kernels/table.hpp"
+#include "ops/plane.hpp"
 #include "runtime/buffer.hpp"
 
 namespace npuops {
@@ -19,8 +22,28 @@ inline Row row_at(RowRange rows, Index place) {
   return rows.list != nullptr ? rows.list[place] : static_cast<Row>(rows.first + place);
 }
 
-// Column `column` of a row, as a double.
-double value_at(const Boxes& boxes, Index row, int column);
+inline double value_at(const Boxes& boxes, Index row, int column) {
+  const auto read = [&](auto value) -> double {
+    const Index place = row * columns_of(boxes.format) + column;
+    std::memcpy(&value, static_cast<const char*>(boxes.data) + place * sizeof value, sizeof value);
+    return value;
+  };
+  return boxes.wide ? read(0.0) : read(0.0F);
+}
+
+// The two columns from `column` on.
+inline Point point_at(const Boxes& boxes, Index row, int column) {
+  return {value_at(boxes, row, column), value_at(boxes, row, column + 1)};
+}
+
+// Sets element `place` of `out`.
+inline void put(FloatOutput out, Index place, double value) {
+  if (out.wide) {
+    static_cast<double*>(out.data)[place] = value;
+  } else {
+    static_cast<float*>(out.data)[place] = static_cast<float>(value);
+  }
+}
 
 // Throws std::invalid_argument for the first of these rows that is invalid, unless they are padded.
 void validate(const Boxes& boxes, RowRange rows);
@@ -34,9 +57,16 @@ class ShapeSet {
   bool assign(const Boxes& boxes, RowRange rows);
 
   Shapes shapes() const { return {fields_.data(), pitch_}; }
+  // Of a set of quads: where a corner lies, from the shape's origin.
+  Point origin(Index shape) const { return point(0, shape); }
+  Point corner(Index shape, int k) const { return point(2 + 2 * k, shape); }
   const ShapeKernels& kernels() const { return kernels_; }
 
  private:
+  Point point(int field, Index shape) const {
+    return {fields_[field * pitch_ + shape], fields_[(field + 1) * pitch_ + shape]};
+  }
+
   ShapeKind kind_;
   const ShapeKernels& kernels_;
   Buffer<double> fields_;

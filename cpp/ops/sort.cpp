@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "ops/arithmetic.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -14,6 +15,7 @@ namespace {
 
 constexpr Row kInsertionLimit = 24;
 constexpr int kMaxDigitBits = 11;
+constexpr Row kSmallSort = 512;
 constexpr Row kLargeSort = 1 << 14;
 
 // `from` may be `to`.
@@ -69,8 +71,11 @@ void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
 
 }  // namespace
 
-void sort_by_key(std::span<Keyed> items, Keyed* scratch) {
-  sort_into(items.data(), scratch, static_cast<Row>(items.size()), items.data());
+void sort_by_key(std::span<Keyed> items) {
+  Keyed small[kSmallSort];
+  const auto count = static_cast<Row>(items.size());
+  const Buffer<Keyed> large(count > kSmallSort ? count : 0);
+  sort_into(items.data(), count > kSmallSort ? large.data() : small, count, items.data());
 }
 
 }  // namespace npuops

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "npuops/boxes.hpp"
 
@@ -13,7 +15,13 @@ struct Keyed {
   Row tag;  // free for the caller
 };
 
-// A stable radix sort by rising key. `scratch` has room for as many items.
-void sort_by_key(std::span<Keyed> items, Keyed* scratch);
+inline std::vector<Row> rows_of(std::span<const Keyed> items) {
+  std::vector<Row> rows(items.size());
+  std::transform(items.begin(), items.end(), rows.begin(), [](Keyed item) { return item.row; });
+  return rows;
+}
+
+// A stable radix sort by rising key.
+void sort_by_key(std::span<Keyed> items);
 
 }  // namespace npuops

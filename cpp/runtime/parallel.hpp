@@ -1,6 +1,8 @@
 // The one way to use threads.
 #pragma once
 
+#include <algorithm>
+
 #include "npuops/array.hpp"
 #include "runtime/ieee_mode.hpp"
 
@@ -27,6 +29,15 @@ void parallel_for(Index count, double nanoseconds, const Body& body) {
     (*static_cast<const Body*>(context))(begin, end);
   };
   run_in_chunks(count, nanoseconds, call, &body);
+}
+
+// As `parallel_for`, but each range starts at a multiple of `block` and is at most that long.
+template <class Body>
+void parallel_blocks(Index count, Index block, double nanoseconds_each, const Body& body) {
+  const double nanoseconds = static_cast<double>(count) * nanoseconds_each;
+  parallel_for((count + block - 1) / block, nanoseconds, [&](Index begin, Index end) {
+    for (Index k = begin; k < end; ++k) body(k * block, std::min((k + 1) * block, count));
+  });
 }
 
 // Throws if the call has been interrupted. Reads the clock, so it suits every millisecond or so.

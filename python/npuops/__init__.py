@@ -3,9 +3,12 @@
 import importlib
 from types import ModuleType
 
+from npuops._convert import box_corners, box_from_corners, box_normalize
 from npuops._core import version as __version__
-from npuops._nms import nms
-from npuops._overlap import box_intersection, box_iou
+from npuops._decode import decode_obb
+from npuops._nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
+from npuops._overlap import box_intersection, box_iou, box_iou_3d
+from npuops._pairs import box_pairs
 from npuops._reductions import argmax, argmin, max_with_index, min_with_index, std, var, var_mean
 from npuops._runtime import get_num_threads, info, set_num_threads
 
@@ -13,14 +16,24 @@ __all__ = [
     "__version__",
     "argmax",
     "argmin",
+    "box_corners",
+    "box_from_corners",
     "box_intersection",
     "box_iou",
+    "box_iou_3d",
+    "box_normalize",
+    "box_pairs",
+    "decode_obb",
     "get_num_threads",
     "info",
     "max_with_index",
+    "merge_boxes",
     "min_with_index",
     "nms",
+    "nms_3d",
+    "nms_groups",
     "set_num_threads",
+    "soft_nms",
     "std",
     "var",
     "var_mean",

@@ -21,7 +21,11 @@ _HINTS: dict[Shape, str] = {
     (4,): " Upright boxes need cx, cy, w, h and an angle of 0.",
     (7,): " For 3-D boxes, use box_iou_3d or nms_3d.",
 }
-_PLANAR: Formats = {(5,): RECTANGLE, (8,): CORNERS, (4, 2): CORNERS}
+RECTANGLES: Formats = {(5,): RECTANGLE}
+QUADS: Formats = {(8,): CORNERS, (4, 2): CORNERS}
+PLANAR = RECTANGLES | QUADS
+CUBOIDS: Formats = {(7,): CUBOID}
+FOOTPRINTS: Formats = {(7,): FOOTPRINT}
 _MODES = {"iou": OVER_UNION, "iof": OVER_FIRST, "ios": OVER_SMALLER}
 
 
@@ -37,20 +41,18 @@ class BoxSet(NamedTuple):
 
 
 class Reading:
-    """How a call reads its boxes: `axes` is FLAT, BATCHES or EACH, and `solid` is CUBOID or
-    FOOTPRINT for rows of 7."""
+    """How a call reads its boxes. `axes` is FLAT, BATCHES or EACH."""
 
     def __init__(
         self,
         axes: str,
         degrees: bool,
         clockwise: bool,
-        solid: int | None = None,
+        formats: Formats = PLANAR,
         only_indices: bool = False,
     ) -> None:
         self.axes, self.degrees, self.clockwise = axes, degrees, clockwise
-        self.formats: Formats = _PLANAR if solid is None else {(7,): solid}
-        self.only_indices = only_indices
+        self.formats, self.only_indices = formats, only_indices
 
     def read(self, value: Any, name: str) -> BoxSet:
         array = as_array(value, name, self.only_indices)
@@ -80,7 +82,7 @@ class Reading:
             columns = f"{':' if len(shape) == 2 else '...'}, :{row[0] - 1}"
             hint = f" If the last column is the score, pass {name}[{columns}]."
         else:
-            hint = _HINTS.get(row, "") if formats is _PLANAR else ""
+            hint = _HINTS.get(row, "") if formats is PLANAR else ""
         return f"{name} has shape {shape}; expected {expected}.{hint}"
 
 

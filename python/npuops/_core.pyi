@@ -1,6 +1,10 @@
-from npuops._arrays import Array
+from typing import TypeAlias
+
+from npuops._arrays import Array, DType
 from npuops._boxes import BoxSet
 from npuops._detections import Detections
+
+_Criterion: TypeAlias = tuple[int, float]  # measure, threshold
 
 version: str
 MAX_BOXES: int
@@ -38,7 +42,45 @@ def overlap_matrices(
 def overlap_aligned(
     a: BoxSet, b: BoxSet, rows_a: Array | None, rows_b: Array | None, measure: int, out: Array, /
 ) -> None: ...
-def nms(detections: Detections, measure: int, threshold: float, max_output: int, /) -> Array: ...
+def to_corners(rectangles: BoxSet, out: Array, /) -> None: ...
+def to_rectangles(corners: BoxSet, out: Array, /) -> None: ...
+def normalize(rectangles: BoxSet, convention: int, out: Array, /) -> None: ...
+def pairs(
+    a: BoxSet,
+    labels_a: Array | None,
+    b: BoxSet | None,
+    labels_b: Array | None,
+    criterion: _Criterion,
+    dtype: DType,
+    /,
+) -> tuple[Array, Array, Array]: ...
+def nms(detections: Detections, criterion: _Criterion, limit: int, /) -> Array: ...
+def nms_groups(
+    detections: Detections, criterion: _Criterion, limit: int, owners: Array, /
+) -> Array: ...
+def merge_boxes(
+    detections: Detections, criterion: _Criterion, limit: int, /
+) -> tuple[Array, Array]: ...
+def soft_nms(
+    detections: Detections,
+    criterion: _Criterion,
+    limit: int,
+    linear: bool,
+    sigma: float,
+    least_score: float,
+    /,
+) -> tuple[Array, Array]: ...
+def decode_obb(
+    head: Array,
+    dtype: int,
+    score_threshold: float,
+    iou_threshold: float,
+    limit: int,
+    agnostic: bool,
+    degrees: bool,
+    clockwise: bool,
+    /,
+) -> list[tuple[Array, Array, Array]]: ...
 def built_targets() -> list[str]: ...
 def supported_targets() -> list[str]: ...
 def current_target() -> str: ...

@@ -8,11 +8,14 @@ from npuops import _core
 from npuops._arguments import as_integer, as_number
 from npuops._arrays import (
     FLOAT32,
+    FLOAT64,
     INT64,
     Array,
+    DType,
     as_array,
     cast,
     element_code,
+    floating_dtype,
     is_floating,
     native,
     packed,
@@ -56,8 +59,8 @@ def as_labels(value: Any, name: str, boxes: BoxSet) -> Array | None:
     return packed(array, INT64)
 
 
-def passing_rows(scores: Array, threshold: Any) -> Array:
-    """The rows where `scores >= threshold`, as NumPy compares them."""
+def _at_least(scores: Array, threshold: Any) -> Array:
+    """`scores >= threshold`, as NumPy compares them: a Python number takes the scores' dtype."""
     number = as_number(threshold, "score_threshold")
     if not isinstance(threshold, (int, np.generic)):
         threshold = number
@@ -65,7 +68,15 @@ def passing_rows(scores: Array, threshold: Any) -> Array:
         threshold = cast(cast(np.array(number), TENSOR_BFLOAT16), FLOAT32)
         scores = cast(scores, FLOAT32)
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.flatnonzero(scores >= threshold)
+        return np.greater_equal(scores, threshold)
+
+
+def least_passing(dtype: DType, threshold: Any) -> float:
+    """A float64 threshold that passes the same scores of this dtype as `threshold` does."""
+    number = as_number(threshold, "score_threshold")
+    with np.errstate(over="ignore"):
+        nearest = cast(np.array([number]), floating_dtype(dtype, "scores"))
+    return float(cast(nearest, FLOAT64)[0]) if _at_least(nearest, threshold)[0] else number
 
 
 def as_detections(
@@ -75,7 +86,7 @@ def as_detections(
     dtype = working_dtype(array.dtype, "scores")
     if array.itemsize == 8:  # float64 would round 64-bit integers together
         dtype = native(array.dtype)
-    rows = None if score_threshold is None else passing_rows(array, score_threshold)
+    rows = None if score_threshold is None else np.flatnonzero(_at_least(array, score_threshold))
     code = element_code(dtype, "scores")
     return Detections(boxes, packed(array, dtype), code, as_labels(labels, "labels", boxes), rows)
 

@@ -9,6 +9,8 @@ from npuops import _core
 from npuops._arrays import Array, Out, like, working_dtype
 from npuops._boxes import (
     BATCHES,
+    CUBOIDS,
+    FOOTPRINTS,
     INTERSECTION,
     BoxSet,
     Reading,
@@ -97,3 +99,25 @@ def box_intersection(
     array([[2.]])
     """
     return _overlap(a, b, Reading(BATCHES, degrees, clockwise), INTERSECTION, aligned, out)
+
+
+def box_iou_3d(
+    a: Any,
+    b: Any,
+    *,
+    mode: str = "iou",
+    aligned: bool = False,
+    bev: bool = False,
+    out: Any = None,
+    degrees: bool = False,
+    clockwise: bool = True,
+) -> Any:
+    """As `box_iou`, by volume, for rows of `cx, cy, cz, dx, dy, dz, yaw`; `bev`: seen from above.
+
+    `cz` is the middle of the box, and `yaw` turns it about the z axis.
+
+    >>> box_iou_3d([[0, 0, 0, 4, 2, 2, 0]], [[0, 0, 1, 4, 2, 2, 0]]).round(3)
+    array([[0.333]])
+    """
+    reading = Reading(BATCHES, degrees, clockwise, FOOTPRINTS if bev else CUBOIDS)
+    return _overlap(a, b, reading, as_measure(mode), aligned, out)

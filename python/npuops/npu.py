@@ -232,5 +232,5 @@ def npu_nms_rotated(
     detections = as_detections(_padded(rows, "self", not from_bounds), narrow, None, threshold)
     size = as_integer(max_output_size, "max_output_size", -1)
     limit = as_limit(None if size == -1 else size)
-    kept = _core.nms(detections, *as_criterion("iou", iou_threshold), limit)
+    kept = _core.nms(detections, as_criterion("iou", iou_threshold), limit)
     return like(self, kept.astype(_INT32)), like(self, np.array([len(kept)], _INT32))

@@ -26,7 +26,9 @@ enum class BoxFormat : std::uint8_t {
   Footprint,  // a cuboid's columns, seen from above
 };
 
-int columns_of(BoxFormat format);
+constexpr int columns_of(BoxFormat format) {
+  return format == BoxFormat::Rectangle ? 5 : (format == BoxFormat::Corners ? 8 : 7);
+}
 
 struct Angles {
   bool degrees;
@@ -48,6 +50,11 @@ struct Boxes {
 
 // What the intersection is divided by.
 enum class Measure : std::uint8_t { Intersection, OverUnion, OverFirst, OverSecond, OverSmaller };
+
+struct Criterion {
+  Measure measure;
+  double threshold;
+};
 
 // Output k pairs item a[k] with item b[k]; without the lists, item k with item k.
 struct Pairing {

@@ -1,0 +1,34 @@
+// Scalar geometry, for the work that is done once a box.
+#pragma once
+
+#include <cmath>
+#include <numbers>
+
+#include "npuops/boxes.hpp"
+
+namespace npuops {
+
+struct Point {
+  double x, y;
+};
+
+inline Point operator+(Point p, Point q) { return {p.x + q.x, p.y + q.y}; }
+inline Point operator-(Point p, Point q) { return {p.x - q.x, p.y - q.y}; }
+inline Point operator*(double k, Point p) { return {k * p.x, k * p.y}; }
+inline double dot(Point p, Point q) { return p.x * q.x + p.y * q.y; }
+inline double cross(Point p, Point q) { return p.x * q.y - p.y * q.x; }
+
+inline double half_turn(Angles angles) { return angles.degrees ? 180 : std::numbers::pi; }
+
+// The radians, clockwise, in one unit of an angle as the caller writes it.
+inline double radians_a_unit(Angles angles) {
+  return (angles.clockwise ? 1 : -1) * std::numbers::pi / half_turn(angles);
+}
+
+// The same direction, within a few turns of zero.
+inline double unwound(double angle, Angles angles) {
+  if (std::abs(angle) <= 8 * half_turn(angles)) return angle;
+  return angles.degrees ? std::fmod(angle, 360) : std::atan2(std::sin(angle), std::cos(angle));
+}
+
+}  // namespace npuops
