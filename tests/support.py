@@ -1,6 +1,6 @@
 """Helpers that several test files share."""
 
-import importlib
+import importlib.util
 import os
 import subprocess
 import sys
@@ -21,7 +21,7 @@ def unavailable(reason):
 
 
 def optional(name):
-    if importlib.util.find_spec(name) is None:
+    if importlib.util.find_spec(name.partition(".")[0]) is None:
         unavailable(f"{name} is not installed")
     return importlib.import_module(name)
 

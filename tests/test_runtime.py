@@ -99,6 +99,20 @@ def test_importing_brings_in_nothing_but_numpy():
     """)
 
 
+@pytest.mark.parametrize(
+    ("module", "use", "extra"),
+    [
+        ("torch", "npuops.torch", "torch"),
+        ("dask", "import npuops.dask", "dask"),
+        ("onnx", "npuops.onnx.arg_max([1]); npuops.onnx.operators()", "onnx"),
+        ("ml_dtypes", "npuops.var([1], dtype='bfloat16')", "bfloat16"),
+    ],
+)
+def test_a_missing_package_names_its_extra(module, use, extra):
+    done = run_code(f"import sys, npuops; sys.modules['{module}'] = None; {use}", check=False)
+    assert f"the extra npuops[{extra}] installs" in done.stderr
+
+
 def test_an_unknown_attribute_is_an_attribute_error():
     with pytest.raises(AttributeError, match="no attribute 'nope'"):
         npuops.nope  # noqa: B018

@@ -25,7 +25,7 @@ void add_layout(const std::string& name, Index rows, Index columns, int axis) {
         if (is_argmax) {
           arg_extremum(x, 1U << axis, {true, false}, indices.data(), nullptr);
         } else {
-          variance(x, 1U << axis, {0, false}, {variances.data(), false}, {nullptr, false});
+          variance(x, 1U << axis, {0, false}, {{variances.data(), false}, {}, {}});
         }
       }
       state.SetBytesProcessed(state.iterations() * rows * strides[0]);

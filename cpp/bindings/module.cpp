@@ -38,12 +38,11 @@ void bind_reductions(py::module_& module) {
   });
 
   module.def("variance", [](py::handle array, int dtype, AxisSet axes, double correction, bool root,
-                            py::handle spreads, py::handle means) {
+                            py::handle spreads, py::handle means, py::handle mean_rests) {
     const py::array x = borrow(array);
     const ArrayView view = view_of(x, dtype);
-    const FloatOutput spreads_out = floats_of(spreads);
-    const FloatOutput means_out = floats_of(means);
-    run_reduction(x, [&] { variance(view, axes, {correction, root}, spreads_out, means_out); });
+    const SpreadOutputs out{floats_of(spreads), floats_of(means), floats_of(mean_rests)};
+    run_reduction(x, [&] { variance(view, axes, {correction, root}, out); });
   });
 }
 
@@ -69,6 +68,25 @@ void bind_overlaps(py::module_& module) {
     const Pairing rows{borrow(out).size(), data_of<Row>(rows_a), data_of<Row>(rows_b)};
     const FloatOutput to = floats_of(out);
     without_gil([&] { overlap_aligned(first, second, rows, static_cast<Measure>(measure), to); });
+  });
+
+  module.def("overlap_gradients", [](py::handle a, py::handle b, py::handle rows_a,
+                                     py::handle rows_b, int measure) {
+    const Boxes first = boxes_of(a);
+    const Boxes second = boxes_of(b);
+    const Pairing rows{borrow(rows_a).size(), data_of<Row>(rows_a), data_of<Row>(rows_b)};
+    py::array_t<double> by_a({rows.count, Index{columns_of(first.format)}});
+    py::array_t<double> by_b({rows.count, Index{columns_of(second.format)}});
+    double* to_a = by_a.mutable_data();
+    double* to_b = by_b.mutable_data();
+    without_gil(
+        [&] { overlap_gradients(first, second, rows, static_cast<Measure>(measure), to_a, to_b); });
+    return py::make_tuple(by_a, by_b);
+  });
+
+  module.def("validate", [](py::handle set) {
+    const Boxes boxes = boxes_of(set);
+    without_gil([&] { validate(boxes); });
   });
 }
 
@@ -168,7 +186,16 @@ void bind_runtime(py::module_& module) {
   module.def("has_openmp", has_openmp);
   module.def("get_num_threads", get_num_threads);
   module.def("set_num_threads", set_num_threads);
+  module.def("keep_calls_serial", keep_calls_serial);
   set_interrupt_check(raise_pending_signal);
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
+  py::register_local_exception_translator([](std::exception_ptr error) {
+    try {
+      std::rethrow_exception(error);
+    } catch (const std::bad_alloc&) {
+      PyErr_SetString(PyExc_MemoryError, "npuops ran out of memory; pass fewer boxes at a time.");
+    }
+  });
 }
 
 }  // namespace

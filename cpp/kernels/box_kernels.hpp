@@ -80,6 +80,8 @@ struct BoxKernels {
   void (*place_keys)(const Boxes&, RowRange rows, double typical_side, std::uint64_t* keys);
   void (*longest_sides)(const Boxes&, RowRange rows, double* sides);  // whole vectors
   Envelope (*build_branch)(const Envelope* children, int count, Node&);
+  // For quads, the derivatives of each intersection by x0, y0, ..., y3 of a. Whole vectors.
+  void (*corner_gradients)(Shapes a, Shapes b, Index count, Shapes out);
 };
 
 }  // namespace npuops

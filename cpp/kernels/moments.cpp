@@ -164,8 +164,10 @@ bool finish_moments(const Moments& moments, Index lanes, double divisor, bool ro
     const F64 squares = load<F64>(moments.squares + lane);
     finite &= abs(squares) < kInfinity;
     store(moments.squares + lane, abs(squares) / divisor);
-    store(moments.mean + lane,
-          load<F64>(moments.mean + lane) + load<F64>(moments.mean_rest + lane));
+    const F64 mean = load<F64>(moments.mean + lane);
+    const F64 rest = load<F64>(moments.mean_rest + lane);
+    store(moments.mean + lane, mean + rest);
+    store(moments.mean_rest + lane, rest - ((mean + rest) - mean));
   }
   for (Index lane = 0; root && lane < lanes; ++lane) {
     moments.squares[lane] = __builtin_sqrt(moments.squares[lane]);

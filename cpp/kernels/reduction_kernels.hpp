@@ -68,7 +68,7 @@ struct ReductionKernels {
   ElementKernels of[kDTypeCount];
   void (*join_moments)(const Moments& into, double count, const Moments& other, double other_count,
                        Index lanes);
-  // Turns squares into variances, or their roots, in place. False if any is not finite.
+  // Turns squares into variances or their roots, and rounds the means. False if any is not finite.
   bool (*finish_moments)(const Moments&, Index lanes, double divisor, bool root);
   // Writes values to out[first], out[first + step], ...
   void (*write_floats)(const double* values, Index count, FloatOutput out, Index first, Index step);

@@ -13,6 +13,7 @@ KernelTable make_table() {
   add_prepare(table.boxes);
   add_overlap(table.boxes);
   add_tree(table.boxes);
+  add_gradient(table.boxes);
   return table;
 }
 

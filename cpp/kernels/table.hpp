@@ -21,6 +21,7 @@ void add_moments(ReductionKernels& table);
 void add_prepare(BoxKernels& table);
 void add_overlap(BoxKernels& table);
 void add_tree(BoxKernels& table);
+void add_gradient(BoxKernels& table);
 KernelTable make_table();
 }  // namespace NPUOPS_TARGET
 #endif

@@ -18,7 +18,7 @@ using Rectangle = std::array<double, 5>;
 template <class Convert>
 void write_rectangles(const Boxes& boxes, double nanoseconds_each, FloatOutput out,
                       Convert convert) {
-  validate(boxes, all_rows(boxes));
+  validate(boxes);
   parallel_blocks(boxes.count, kBlock, nanoseconds_each, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       const Rectangle rectangle = convert(row);
@@ -114,7 +114,7 @@ Rectangle normalized(const Boxes& boxes, Index row, Convention convention, bool 
 
 void to_corners(const Boxes& rectangles, FloatOutput corners) {
   const BoxKernels& table = kernels().boxes;
-  validate(rectangles, all_rows(rectangles));
+  validate(rectangles);
   parallel_blocks(rectangles.count, kBlock, 10, [&](Index begin, Index end) {
     ShapeSet quads(ShapeKind::Quad, table);
     quads.assign(rectangles, slice(all_rows(rectangles), begin, end));

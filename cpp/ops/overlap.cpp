@@ -13,8 +13,8 @@ void overlap_matrices(const Boxes& a, const Boxes& b, Pairing batches, Index row
   const BoxKernels& table = kernels().boxes;
   ShapeSet first(common_kind(a, b), table);
   ShapeSet second(common_kind(a, b), table);
-  if (!first.assign(a, all_rows(a))) validate(a, all_rows(a));
-  if (!second.assign(b, all_rows(b))) validate(b, all_rows(b));
+  if (!first.assign(a, all_rows(a))) validate(a);
+  if (!second.assign(b, all_rows(b))) validate(b);
   if (rows == 0 || columns == 0) return;
 
   constexpr Index kPairsATile = 1 << 15;
@@ -45,8 +45,8 @@ void overlap_aligned(const Boxes& a, const Boxes& b, Pairing rows, Measure measu
                      FloatOutput out) {
   constexpr Index kBlock = 256;
   const BoxKernels& table = kernels().boxes;
-  validate(a, all_rows(a));
-  validate(b, all_rows(b));
+  validate(a);
+  validate(b);
   parallel_blocks(rows.count, kBlock, 20, [&](Index begin, Index end) {
     ShapeSet first(common_kind(a, b), table);
     ShapeSet second(common_kind(a, b), table);

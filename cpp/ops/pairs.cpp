@@ -72,8 +72,8 @@ OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes* 
   const IeeeMode mode;
   const Search search{a.boxes, b != nullptr ? b->boxes : a.boxes, b == nullptr, criterion,
                       kernels().boxes};
-  validate(search.a, all_rows(search.a));
-  if (b != nullptr) validate(search.b, all_rows(search.b));
+  validate(search.a);
+  if (b != nullptr) validate(search.b);
   const LabelGroups groups_a(all_rows(search.a), a.labels);
   const LabelGroups groups_b(b != nullptr ? all_rows(search.b) : RowRange{},
                              b != nullptr ? b->labels : nullptr);

@@ -76,6 +76,8 @@ void validate(const Boxes& boxes, RowRange rows) {
   if (first < rows.count) reject(boxes, row_at(rows, first));
 }
 
+void validate(const Boxes& boxes) { validate(boxes, all_rows(boxes)); }
+
 bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
   // Room for a vector that starts at the last shape; an odd number of cache lines keeps the fields
   // in different cache sets.

@@ -23,7 +23,7 @@ class Spreads {
   static constexpr int kFields = 3;
 
   Spreads(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
-          const ReductionKernels& kernels, Spread spread, FloatOutput spreads, FloatOutput means)
+          const ReductionKernels& kernels, Spread spread, SpreadOutputs out)
       : x_(x),
         axes_(axes),
         plan_(plan),
@@ -31,8 +31,7 @@ class Spreads {
         element_(kernels.of[static_cast<int>(x.dtype)]),
         divisor_(std::max(static_cast<double>(plan.reduced) - spread.correction, 0.0)),
         root_(spread.root),
-        spreads_(spreads),
-        means_(means) {}
+        out_(out) {}
 
   bool add(const State& state, Walk::Stop tile, Walk::Stop step, char* buffer) const {
     const MomentsKernel kernel = plan_.by_rows ? element_.moments_rows : element_.moments_columns;
@@ -50,21 +49,25 @@ class Spreads {
     const Index step = plan_.tiles.cut().step;
     const bool finite = kernels_.finish_moments(moments, tile.extent, divisor_, root_);
     // Narrower types cannot overflow, so their NaN stands; only their mean may be an infinity.
-    if (!finite && (x_.dtype == DType::Float64 || means_.data != nullptr)) {
+    if (!finite && (x_.dtype == DType::Float64 || out_.means.data != nullptr)) {
       for (Index lane = 0; lane < tile.extent; ++lane) {
         if (std::isfinite(moments.squares[lane])) continue;
-        rescale(tile.position + lane * step, moments.squares[lane], moments.mean[lane]);
+        rescale(tile.position + lane * step,
+                {moments.mean + lane, moments.mean_rest + lane, moments.squares + lane});
       }
     }
-    kernels_.write_floats(moments.squares, tile.extent, spreads_, tile.position, step);
-    if (means_.data == nullptr) return;
-    kernels_.write_floats(moments.mean, tile.extent, means_, tile.position, step);
+    const auto write = [&](const double* values, FloatOutput out) {
+      if (out.data != nullptr) kernels_.write_floats(values, tile.extent, out, tile.position, step);
+    };
+    write(moments.squares, out_.spreads);
+    write(moments.mean, out_.means);
+    write(moments.mean_rest, out_.mean_rests);
   }
 
  private:
   // Works one output out again with its elements scaled down, which tells squares that overflowed
   // from elements that are not finite.
-  void rescale(Index output, double& spread, double& mean) const {
+  void rescale(Index output, const Moments& result) const {
     constexpr Index kBlock = 256;
     constexpr double kDown = 0x1p-600;
     const FlatAxes reduced(x_, axes_);
@@ -85,7 +88,7 @@ class Spreads {
         values[k][0] = read[k] * kDown;
         if (!std::isfinite(read[k])) not_finite += read[k];
       }
-      if (std::isnan(not_finite) || (not_finite != 0 && means_.data == nullptr)) break;
+      if (std::isnan(not_finite) || (not_finite != 0 && out_.means.data == nullptr)) break;
       doubles.moments_columns(
           {reinterpret_cast<const char*>(values), 8, run.count, sizeof values[0], 0}, moments,
           static_cast<double>(flat));
@@ -93,13 +96,15 @@ class Spreads {
       budget.spend(run.count);
     }
     if (not_finite != 0) {
-      spread = kNan;
-      mean = not_finite;
+      *result.squares = kNan;
+      *result.mean = not_finite;
+      *result.mean_rest = 0;
       return;
     }
     kernels_.finish_moments(moments, 1, divisor_, root_);
-    spread = *moments.squares / kDown / (root_ ? 1 : kDown);
-    mean = *moments.mean / kDown;
+    *result.squares = *moments.squares / kDown / (root_ ? 1 : kDown);
+    *result.mean = *moments.mean / kDown;
+    *result.mean_rest = *moments.mean_rest / kDown;
   }
 
   const ArrayView& x_;
@@ -109,8 +114,7 @@ class Spreads {
   const ElementKernels& element_;
   double divisor_;
   bool root_;
-  FloatOutput spreads_;
-  FloatOutput means_;
+  SpreadOutputs out_;
 };
 
 void fill_with_nan(FloatOutput out, Index count) {
@@ -124,19 +128,18 @@ void fill_with_nan(FloatOutput out, Index count) {
 
 }  // namespace
 
-void variance(const ArrayView& x, AxisSet axes, Spread spread, FloatOutput spreads,
-              FloatOutput means) {
+void variance(const ArrayView& x, AxisSet axes, Spread spread, SpreadOutputs out) {
   const Counts counts = counts_of(x, axes);
   if (counts.outputs == 0 || counts.reduced == 0) {
-    fill_with_nan(spreads, counts.outputs);
-    fill_with_nan(means, counts.outputs);
+    for (const FloatOutput one : {out.spreads, out.means, out.mean_rests})
+      fill_with_nan(one, counts.outputs);
     return;
   }
   const KernelTable& table = kernels();
   ReductionPlan plan(x, axes, false, table.vector_bytes / Index{sizeof(double)},
                      table.reductions.of[static_cast<int>(x.dtype)]);
   plan.nanoseconds += nanoseconds_for(counts.outputs * counts.reduced, 0.05);
-  Spreads reducer(x, axes, plan, table.reductions, spread, spreads, means);
+  Spreads reducer(x, axes, plan, table.reductions, spread, out);
   reduce(plan, reducer);
 }
 

@@ -76,6 +76,7 @@ class Job {
 struct ThreadState {
   const Job* job = nullptr;
   bool is_helper = false;
+  bool stays_serial = false;
   Clock::time_point last_check;
   Clock::time_point last_job_end;
   double burst_nanoseconds = 0;  // the work since this thread last paused
@@ -205,11 +206,14 @@ bool has_openmp() {
 // The choice is kept apart from OpenMP's own setting, which other libraries share. A limit put on
 // that setting afterwards, as threadpoolctl does, still holds.
 int get_num_threads() {
+  if (this_thread.stays_serial) return 1;
   const int limit = std::min(openmp_threads(), kMaxThreads);
   const int chosen = chosen_threads;
   if (chosen == 0 || !has_openmp()) return limit;
   return limit < openmp_threads_when_chosen ? std::min(limit, chosen) : chosen;
 }
+
+void keep_calls_serial(bool serial) { this_thread.stays_serial = serial; }
 
 void set_num_threads(int count) {
   if (count < 1 || count > kMaxThreads) {

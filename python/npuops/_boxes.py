@@ -9,6 +9,7 @@ from npuops._arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, wor
 
 # The numbers of BoxFormat and Measure in boxes.hpp.
 RECTANGLE, CORNERS, CUBOID, FOOTPRINT = range(4)
+_COLUMNS = (5, 8, 7, 7)
 INTERSECTION, OVER_UNION, OVER_FIRST, OVER_SECOND, OVER_SMALLER = range(5)
 
 # The axes before a box's own.
@@ -54,26 +55,31 @@ class Reading:
         self.axes, self.degrees, self.clockwise = axes, degrees, clockwise
         self.formats, self.only_indices = formats, only_indices
 
-    def read(self, value: Any, name: str) -> BoxSet:
-        array = as_array(value, name, self.only_indices)
-        dtype, shape = working_dtype(array.dtype, name), array.shape
-        formats, row = self.formats, shape[-1:]
+    def layout(self, shape: Shape, name: str) -> tuple[Shape, int]:
+        """The axes that count the boxes, and their format."""
+        row = shape[-1:]
         if row == (2,):
             row = shape[-2:]
         elif shape == (0,):
-            row = next(iter(formats))
-            shape += row
-        leading = len(shape) - len(row)
-        if row not in formats or (leading != 1 and leading not in _LEADING_AXES[self.axes]):
-            raise ValueError(self._misfit(name, shape, row, formats))
-        if array.size > _core.MAX_BOXES:
-            check_count(math.prod(shape[:leading]), name)
-        rows = packed(array, dtype)
-        if rows.ndim != leading + 1:
-            rows = rows.reshape(*shape[:leading], math.prod(row))
-        return BoxSet(rows, formats[row], self.degrees, self.clockwise, name)
+            return shape, next(iter(self.formats.values()))
+        axes = shape[: len(shape) - len(row)]
+        if row not in self.formats or len(axes) not in _LEADING_AXES[self.axes]:
+            raise ValueError(self._misfit(name, shape, row))
+        return axes, self.formats[row]
 
-    def _misfit(self, name: str, shape: Shape, row: Shape, formats: Formats) -> str:
+    def read(self, value: Any, name: str) -> BoxSet:
+        array = as_array(value, name, self.only_indices)
+        dtype = working_dtype(array.dtype, name)
+        axes, form = self.layout(array.shape, name)
+        if array.size > _core.MAX_BOXES:
+            check_count(math.prod(axes), name)
+        rows = packed(array, dtype)
+        if rows.ndim != len(axes) + 1:
+            rows = rows.reshape(*axes, _COLUMNS[form])
+        return BoxSet(rows, form, self.degrees, self.clockwise, name)
+
+    def _misfit(self, name: str, shape: Shape, row: Shape) -> str:
+        formats = self.formats
         *others, last = (f"({self.axes}, {', '.join(map(str, tail))})" for tail in formats)
         expected = f"{', '.join(others)} or {last}" if others else last
         if row in formats:

@@ -21,32 +21,42 @@ from npuops._boxes import (
 )
 
 
-def pairing(a: Shape, b: Shape, aligned: bool) -> tuple[Shape, Array | None, Array | None]:
-    """For sets with these axes, N last: the shape of the overlaps, and which batch (or with
-    `aligned` which row) of each set goes into each place. None stands for one to one."""
-    shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
-    if shared_a == shared_b:
-        return shared_a + own, None, None
+def paired_shape(a: Shape, b: Shape, aligned: bool) -> Shape:
+    """The shape of the overlaps of sets with these axes, N last."""
     try:
-        shared = np.broadcast_shapes(shared_a, shared_b)
+        if aligned:
+            return np.broadcast_shapes(a, b)
+        return (*np.broadcast_shapes(a[:-1], b[:-1]), a[-1], b[-1])
     except ValueError:
         what = (
             "axes that broadcast, since aligned=True" if aligned else "leading axes that broadcast"
         )
         raise ValueError(f"a holds {a} boxes and b holds {b}; expected {what}.") from None
+
+
+def _pairing(a: Shape, b: Shape, aligned: bool) -> tuple[Shape, Array | None, Array | None]:
+    """That shape, and which batch (or with `aligned` which row) of each set goes into each place.
+    None stands for one to one."""
+    shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
+    if shared_a == shared_b:
+        return shared_a + own, None, None
+    shape = paired_shape(a, b, aligned)
+    shared = shape if aligned else shape[:-2]
     check_count(math.prod(shared), "the broadcast of a and b")
-    return shared + own, _flat_places(shared_a, shared), _flat_places(shared_b, shared)
+    places_a, places_b = (
+        np.broadcast_to(_numbered(axes), shared).ravel() for axes in (shared_a, shared_b)
+    )
+    return shape, places_a, places_b
 
 
-def _flat_places(shape: Shape, broadcast: Shape) -> Array:
-    places = np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
-    return np.broadcast_to(places, broadcast).ravel()
+def _numbered(shape: Shape) -> Array:
+    return np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
 
 
 def overlaps(a: BoxSet, b: BoxSet, measure: int, aligned: bool, out: Any = None) -> Any:
     """The overlaps in `out`, or in a new array."""
     axes_a, axes_b = a.rows.shape[:-1], b.rows.shape[:-1]
-    shape, places_a, places_b = pairing(axes_a, axes_b, aligned)
+    shape, places_a, places_b = _pairing(axes_a, axes_b, aligned)
     if out is None:
         result: Array = np.empty(shape, overlap_dtype(a, b))
     else:
@@ -55,6 +65,24 @@ def overlaps(a: BoxSet, b: BoxSet, measure: int, aligned: bool, out: Any = None)
     compute = _core.overlap_aligned if aligned else _core.overlap_matrices
     compute(a, b, places_a, places_b, measure, result)
     return result if out is None else out.finish(result)
+
+
+def overlap_gradients(
+    a: BoxSet, b: BoxSet, measure: int, aligned: bool, weights: Array
+) -> list[Array]:
+    """The float64 gradients of `sum(weights * overlaps)`, shaped as the rows of a and of b."""
+    rows = [_numbered(side.rows.shape[:-1]) for side in (a, b)]
+    if not aligned:
+        rows = [rows[0][..., :, None], rows[1][..., None, :]]
+    counted = weights != 0
+    rows_a, rows_b = (np.broadcast_to(numbers, weights.shape)[counted] for numbers in rows)
+    slopes = _core.overlap_gradients(a, b, rows_a, rows_b, measure)
+    gradients = []
+    for side, numbers, slope in zip((a, b), (rows_a, rows_b), slopes, strict=True):
+        count, weighted = math.prod(side.rows.shape[:-1]), slope.T * weights[counted]
+        columns = [np.bincount(numbers, column, count) for column in weighted]
+        gradients.append(np.stack(columns, axis=-1, dtype=np.float64).reshape(side.rows.shape))
+    return gradients
 
 
 def _overlap(a: Any, b: Any, reading: Reading, measure: int, aligned: bool, out: Any) -> Any:

@@ -20,6 +20,7 @@ from npuops._arrays import (
     scalar_or_like,
     working_dtype,
 )
+from npuops._extras import require
 
 Axes = int | Sequence[int] | None
 
@@ -118,6 +119,8 @@ def spread_dtype(source: DType, dtype: Any) -> DType:
     """The dtype of a variance: the one asked for, else the input's floating dtype."""
     if dtype is None:
         return floating_dtype(source, "x")
+    if isinstance(dtype, str) and dtype == "bfloat16":
+        dtype = require("ml_dtypes", extra="bfloat16").bfloat16
     chosen = _tensors.array_dtype(dtype) if _tensors.is_tensor_dtype(dtype) else np.dtype(dtype)
     if floating_dtype(chosen, "dtype") != chosen:
         raise TypeError(f"dtype is {chosen}; expected float16, bfloat16, float32 or float64.")
@@ -146,7 +149,9 @@ class _Spread:
         return np.empty(self.shape, working_dtype(self.dtype, "dtype"))
 
     def run(self, root: bool, spreads: Array, means: Array | None = None) -> Array:
-        _core.variance(self.array, self.code, self.axes, self.correction, root, spreads, means)
+        _core.variance(
+            self.array, self.code, self.axes, self.correction, root, spreads, means, None
+        )
         return spreads
 
     def deliver(self, result: Array) -> Any:

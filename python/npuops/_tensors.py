@@ -25,10 +25,14 @@ def array_dtype(dtype: Any) -> np.dtype[Any]:
     return to_array(sys.modules["torch"].empty(0, dtype=dtype, device="cpu"), "dtype").dtype
 
 
-def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
-    torch = sys.modules["torch"]
+def check_device(tensor: Any, name: str) -> None:
     if not tensor.is_cpu:
         raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
+
+
+def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
+    torch = sys.modules["torch"]
+    check_device(tensor, name)
     if tensor.layout != torch.strided:
         raise TypeError(f"{name} has layout {tensor.layout}; expected a dense tensor.")
     if tensor.requires_grad and torch.is_grad_enabled() and not only_indices:

@@ -71,4 +71,12 @@ void overlap_matrices(const Boxes& a, const Boxes& b, Pairing batches, Index row
 void overlap_aligned(const Boxes& a, const Boxes& b, Pairing rows, Measure measure,
                      FloatOutput out);
 
+// The derivatives of `overlap_aligned` by the columns of a and of b, a row for each pair. They are
+// 0 where nothing is shared, and where edges coincide they are the mean of the two one-sided ones.
+void overlap_gradients(const Boxes& a, const Boxes& b, Pairing rows, Measure measure, double* by_a,
+                       double* by_b);
+
+// Throws for the first invalid row, as any other call would.
+void validate(const Boxes& boxes);
+
 }  // namespace npuops

@@ -25,8 +25,13 @@ struct Spread {
   bool root;          // the standard deviation instead of the variance
 };
 
-// Reads `x` once. `means.data` may be null.
-void variance(const ArrayView& x, AxisSet axes, Spread spread, FloatOutput spreads,
-              FloatOutput means);
+// All but `spreads` may have null data. A rest is what float64 rounds off its mean, which joining
+// the results of several arrays needs.
+struct SpreadOutputs {
+  FloatOutput spreads, means, mean_rests;
+};
+
+// Reads `x` once.
+void variance(const ArrayView& x, AxisSet axes, Spread spread, SpreadOutputs out);
 
 }  // namespace npuops

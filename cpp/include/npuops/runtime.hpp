@@ -21,6 +21,8 @@ void use_target(std::string_view name);
 bool has_openmp();
 int get_num_threads();
 void set_num_threads(int count);
+// Makes the calls of this thread use no others, for callers that have their own pool.
+void keep_calls_serial(bool serial);
 
 // `check` runs a few times a second on the thread that made a long call. If it throws, the call
 // stops and passes the exception on.

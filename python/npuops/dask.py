@@ -1,0 +1,249 @@
+"""Lazy versions for Dask arrays: npuops on each chunk, under Dask's own tree reductions.
+
+The rules and accuracy are those of the top-level functions, for any chunking. Each task stays on
+its worker's thread, so Dask alone decides how many cores are busy.
+"""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import npuops
+from npuops import _core, _partials
+from npuops._arguments import as_axis_set
+from npuops._arrays import Array, DType, as_array, element_code, working_dtype
+from npuops._boxes import BATCHES, CORNERS, Reading, Shape, as_measure
+from npuops._extras import require
+from npuops._overlap import paired_shape
+from npuops._reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
+
+da = require("dask.array", extra="dask")
+
+__all__ = ["argmax", "argmin", "box_iou", "std", "var", "var_mean"]
+
+
+def _serially(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    _core.keep_calls_serial(True)
+    try:
+        return function(*arguments, **options)
+    finally:
+        _core.keep_calls_serial(False)
+
+
+def _lazy(value: Any, name: str, needs_sizes: bool) -> Any:
+    x = value if isinstance(value, da.Array) else da.from_array(as_array(value, name))
+    element_code(x.dtype, name)
+    if needs_sizes and math.isnan(x.size):
+        raise ValueError(
+            f"{name} has unknown chunk sizes; call {name}.compute_chunk_sizes() first."
+        )
+    return x
+
+
+def _map(x: Any, function: Callable[..., Array], dtype: DType, **layout: Any) -> Any:
+    return x.map_blocks(function, dtype=dtype, meta=np.empty((0,) * x.ndim, dtype), **layout)
+
+
+def _reduce(x: Any, axes: Shape, keepdims: bool, dtype: DType, first: Any, join: Any) -> Any:
+    """The records of `first` on each chunk, joined over `axes`."""
+    chunks = tuple((1,) * len(sizes) if k in axes else sizes for k, sizes in enumerate(x.chunks))
+    records = _map(x, first, dtype, chunks=chunks)
+    if not axes:
+        return records
+    step = partial(_join_step, join)
+    joined = da.reduction(
+        records,
+        _unchanged,
+        step,
+        axes,
+        True,
+        dtype,
+        combine=step,
+        concatenate=False,
+        meta=records._meta,
+    )
+    return joined if keepdims else joined.squeeze(axes)
+
+
+def _unchanged(records: Array, axis: Shape, keepdims: bool) -> Array:
+    return records
+
+
+def _concatenated(nest: Any, axes: Shape) -> Any:
+    """Dask's own concatenation fails on chunks that are empty along a kept axis."""
+    if not isinstance(nest, list):
+        return nest
+    return np.concatenate([_concatenated(part, axes[1:]) for part in nest], axes[0])
+
+
+def _join_step(join: Callable[..., Array], nest: Any, axis: Shape, keepdims: bool) -> Any:
+    records = _concatenated(nest, axis)
+    return _serially(join, records, axis) if all(records.shape[k] for k in axis) else records
+
+
+def _axes_of(axis_set: int, ndim: int) -> Shape:
+    return tuple(k for k in range(ndim) if axis_set >> k & 1)
+
+
+def _chunk_winners(
+    axis: int | None, largest: bool, last: bool, chunk: Array, block_info: Any = None
+) -> Any:
+    start = tuple(begin for begin, _ in block_info[0]["array-location"])
+    return _serially(_partials.winners, chunk, axis, largest, last, start, block_info[0]["shape"])
+
+
+def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: bool) -> Any:
+    x = _lazy(value, "x", needs_sizes=True)
+    axes = _axes_of(search_axes(axis, x.ndim), x.ndim)
+    if x.size == 0 or x.ndim == 0:  # no chunk needs reading
+        search = npuops.argmax if largest else npuops.argmin
+        return da.asarray(search(np.zeros(x.shape), axis, keepdims=keepdims))
+    x = x.rechunk(tuple(tuple(filter(None, sizes)) for sizes in x.chunks))
+    first = partial(_chunk_winners, None if axis is None else axes[0], largest, last)
+    join = partial(_partials.join_winners, largest=largest, last=last)
+    return _reduce(x, axes, keepdims, _partials.winners_dtype(x.dtype), first, join)["index"]
+
+
+def argmax(x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False) -> Any:
+    """A lazy `npuops.argmax`.
+
+    >>> argmax(da.from_array(np.array([[1, 7, 7], [9, 2, 3]]), chunks=2), axis=1).compute()
+    array([1, 0])
+    """
+    return _search(x, axis, keepdims, True, last)
+
+
+def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False) -> Any:
+    """A lazy `npuops.argmin`.
+
+    >>> x = da.from_array(np.array([[1, 7, 1], [9, 2, 3]]), chunks=2)
+    >>> argmin(x, axis=1, last=True).compute()
+    array([2, 1])
+    """
+    return _search(x, axis, keepdims, False, last)
+
+
+def _finish(read: Callable[[Array], Any], dtype: DType, records: Array) -> Array:
+    return np.asarray(read(records)).astype(dtype)
+
+
+def _spread(
+    value: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool
+) -> VarMean:
+    x = _lazy(value, "x", needs_sizes=False)
+    axes, dtype = _axes_of(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype)
+    first = partial(_serially, partial(_partials.moments, axes=axes))
+    records = _reduce(x, axes, keepdims, _partials.MOMENTS, first, _partials.join_moments)
+    reads = partial(_partials.spread_of, correction=correction, root=root), _partials.mean_of
+    return VarMean(*(_map(records, partial(_finish, read, dtype), dtype) for read in reads))
+
+
+def var(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    ddof: float | None = None,
+) -> Any:
+    """A lazy `npuops.var`.
+
+    >>> var(da.from_array(1e9 + np.array([[1.0, 5], [3, 5]]), chunks=1), axis=0).compute()
+    array([1., 0.])
+    """
+    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False).var
+
+
+def std(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    ddof: float | None = None,
+) -> Any:
+    """A lazy `npuops.std`.
+
+    >>> std(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0).compute()
+    array([3., 0.])
+    """
+    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True).var
+
+
+def var_mean(
+    x: Any,
+    axis: Axes = None,
+    *,
+    correction: float = 0,
+    keepdims: bool = False,
+    dtype: Any = None,
+    ddof: float | None = None,
+) -> VarMean:
+    """A lazy `npuops.var_mean`. Computed together, the two share one read of `x`.
+
+    >>> da.compute(*var_mean(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0))
+    (array([9., 0.]), array([4., 5.]))
+    """
+    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False)
+
+
+def _validated(name: str, chunk: Array, block_info: Any = None) -> Array:
+    """A bad row is named by its chunk's slice of the whole, then by its place in that."""
+    slices = ", ".join(f"{begin}:{end}" for begin, end in block_info[0]["array-location"][:-1])
+    boxes = Reading(BATCHES, False, True).read(chunk, f"{name}[{slices}]")
+    _serially(_core.validate, boxes)
+    return boxes.rows
+
+
+def _lazy_boxes(value: Any, name: str) -> Any:
+    """As (..., N, columns) in the working dtype, each row whole in its chunk."""
+    x = _lazy(value, name, needs_sizes=True)
+    axes, form = Reading(BATCHES, False, True).layout(x.shape, name)
+    x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1)).reshape(
+        *axes, 8 if form == CORNERS else 5
+    )
+    return _map(x, partial(_validated, name), working_dtype(x.dtype, name))
+
+
+def box_iou(
+    a: Any,
+    b: Any,
+    *,
+    mode: str = "iou",
+    aligned: bool = False,
+    degrees: bool = False,
+    clockwise: bool = True,
+) -> Any:
+    """A lazy `npuops.box_iou`, chunked as the rows of `a` and `b` are.
+
+    >>> boxes = da.from_array(np.array([[0, 0, 4, 2, 0], [0, 0, 2, 2, 0]]), chunks=1)
+    >>> box_iou(boxes, boxes).compute().tolist()
+    [[1.0, 0.5], [0.5, 1.0]]
+    """
+    first, second = _lazy_boxes(a, "a"), _lazy_boxes(b, "b")
+    as_measure(mode)
+    ndim = len(paired_shape(first.shape[:-1], second.shape[:-1], aligned))
+    # Axes are numbered as in the result; the columns, which no result has, are -1 and -2.
+    shared = tuple(range(ndim if aligned else ndim - 2))
+    own_a, own_b = ((-1,), (-2,)) if aligned else ((ndim - 2, -1), (ndim - 1, -2))
+    dtype = np.result_type(first.dtype, second.dtype)
+    return da.blockwise(
+        partial(
+            _serially,
+            partial(
+                npuops.box_iou, mode=mode, aligned=aligned, degrees=degrees, clockwise=clockwise
+            ),
+        ),
+        tuple(range(ndim)),
+        first,
+        (shared + own_a)[-first.ndim :],
+        second,
+        (shared + own_b)[-second.ndim :],
+        concatenate=True,
+        meta=np.empty((0,) * ndim, dtype),
+    )

@@ -1,0 +1,112 @@
+from functools import partial
+
+import numpy as np
+import pytest
+
+import npuops
+from reference import hard_pairs, workloads
+from support import ROOT, optional, random_quads, run
+
+torch = optional("torch")
+ops = npuops.torch
+
+
+def leaves(*arrays):
+    return tuple(torch.tensor(array, requires_grad=True) for array in arrays)
+
+
+def rectangles(n, seed):
+    return workloads.scene(n, 25, seed).astype(float)
+
+
+def cuboids(n, seed):
+    heights = np.random.default_rng(seed).uniform([-1, 1], [1, 4], (n, 2))
+    return np.hstack([rectangles(n, seed), heights])[:, [0, 1, 5, 2, 3, 6, 4]]
+
+
+@pytest.mark.parametrize("mode", ["iou", "iof", "ios"])
+def test_gradients_match_finite_differences(simd_target, mode, rng):
+    crossing = hard_pairs.corners(rectangles(20, 2))[:, [0, 2, 1, 3]].reshape(-1, 8)
+    for function, a, b in [
+        (ops.box_iou, rectangles(20, 0), rectangles(20, 1)),
+        (
+            partial(ops.box_iou, degrees=True, clockwise=False),
+            rectangles(20, 0) * [1, 1, 1, 1, 99],
+            rectangles(1, 1),
+        ),
+        (ops.box_iou, random_quads(rng, 20, 20), random_quads(rng, 20, 20)),
+        (ops.box_iou, rectangles(20, 0), crossing),
+        (ops.box_iou_3d, cuboids(20, 0), cuboids(20, 1)),
+        (partial(ops.box_iou_3d, bev=True), cuboids(9, 0), cuboids(9, 1)),
+    ]:
+        assert torch.autograd.gradcheck(
+            partial(function, mode=mode, aligned=True), leaves(a, b), atol=1e-8
+        )
+
+
+def test_gradients_of_a_batched_matrix():
+    a, b = rectangles(6, 0).reshape(2, 3, 5), workloads.scene(4, 90).astype(float)
+    assert torch.autograd.gradcheck(ops.box_iou, leaves(a, b), atol=1e-8)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_gradients_are_finite_and_bounded_on_hard_pairs(simd_target, dtype):
+    for name, pair in hard_pairs.families(0, 200, dtype).items():
+        a, b = leaves(*pair)
+        ops.box_iou(a, b, aligned=True).sum().backward()
+        shortest = torch.minimum(a[:, 2:4], b[:, 2:4]).amin(1, keepdim=True)
+        for gradient in (a.grad, b.grad):
+            assert gradient.isfinite().all(), name
+            assert (gradient[:, :4].abs() * shortest < 8).all(), name
+            if name.endswith("identical"):
+                assert gradient.abs().max() < 1e-9
+
+
+def test_shapes_that_share_nothing_have_no_gradient():
+    a, b = leaves(
+        [[0.0, 0, 0, 2, 2, 2, 0]] * 3,
+        [[2.0, 0, 0, 2, 2, 2, 0], [0, 0, 2, 2, 2, 2, 0], [0, 0, 0, 0, 2, 2, 0]],
+    )
+    ops.box_iou_3d(a, b, aligned=True).log().sum().backward()
+    assert not a.grad.any()
+    assert not b.grad.any()
+
+
+def test_operators_pass_opcheck():
+    registered = torch.ops.npuops
+    a, b = leaves(rectangles(6, 0), hard_pairs.corners(rectangles(6, 1)))
+    torch.library.opcheck(registered.box_iou.default, (a, b, "iof", True))
+    torch.library.opcheck(
+        registered.box_iou.default,
+        (a.bfloat16().detach().requires_grad_(), a[None, :2].detach().float()),
+    )
+    torch.library.opcheck(
+        registered.box_iou_3d.default, (*leaves(cuboids(6, 0), cuboids(6, 1)), "iou", True)
+    )
+    torch.library.opcheck(registered.nms.default, (a.detach(), torch.arange(6.0), 0.3))
+
+
+def test_compiles_to_one_graph():
+    def loss(boxes, targets, scores):
+        keep = ops.nms(boxes, scores, 0.3, labels=scores > 9, max_output=15)
+        return (1 - ops.box_iou(boxes, targets, aligned=True))[keep].sum()
+
+    results = []
+    for function in (loss, torch.compile(loss, fullgraph=True)):
+        a, b = leaves(rectangles(20, 0), rectangles(20, 1))
+        value = function(a, b, torch.arange(20.0))
+        results.append((value, *torch.autograd.grad(value, (a, b))))
+    torch.testing.assert_close(*results)
+
+
+def test_bad_arguments():
+    with pytest.raises(TypeError, match=r"b is a ndarray; expected a torch\.Tensor"):
+        ops.box_iou(torch.ones(1, 5), np.ones((1, 5)))
+    with pytest.raises(TypeError, match="boxes is a tensor on meta"):
+        ops.nms(torch.ones(1, 5, device="meta"), torch.ones(1), 0.5)
+    with pytest.raises(ValueError, match=r"a\[0\] .* negative side"):
+        ops.box_iou(-torch.ones(1, 5), torch.ones(1, 5))
+
+
+def test_the_example_fits_its_box():
+    assert float(run(ROOT / "examples/fit_box.py").stdout.split()[-1]) > 0.995
