@@ -45,18 +45,33 @@ def one_a_box(value: Any, name: str, boxes: BoxSet, only_indices: bool) -> Array
     return array
 
 
-def as_labels(value: Any, name: str, boxes: BoxSet) -> Array | None:
-    """Int64 labels. Whole floats pass too, as a column of a detector's output holds them."""
-    if value is None:
-        return None
+def exact_labels(value: Any, name: str, boxes: BoxSet) -> Array:
+    """Integers of any dtype. Whole floats pass too, as a column of a detector's output has them."""
     array = one_a_box(value, name, boxes, True)
-    if is_floating(array.dtype, name):
-        array = cast(array, working_dtype(array.dtype, name))
-        whole = (np.trunc(array) == array) & (np.abs(array) < 2.0**63)
-        if not whole.all():
-            row = whole.argmin()
-            raise ValueError(f"{name}[{row}] is {array[row]}; expected an integer.")
-    return packed(array, INT64)
+    if (
+        isinstance(value, (list, tuple))
+        and array.dtype.kind in "fO"
+        and all(isinstance(label, int) for label in value)
+    ):
+        return np.array(value, object)  # NumPy rounds a list that no integer dtype holds
+    if not is_floating(array.dtype, name):
+        return array
+    array = cast(array, working_dtype(array.dtype, name))
+    whole = (np.trunc(array) == array) & (np.abs(array) < 2.0**63)
+    if not whole.all():
+        row = whole.argmin()
+        raise ValueError(f"{name}[{row}] is {array[row]}; expected an integer.")
+    return array.astype(INT64)
+
+
+def as_int64_labels(*sets: Array) -> list[Array]:
+    """Int64 labels that are equal exactly where the given ones are."""
+    if np.result_type(*sets).kind in "biu":
+        return [packed(labels, INT64) for labels in sets]
+    numbers = np.unique(
+        np.concatenate([labels.astype(object) for labels in sets]), return_inverse=True
+    )[1]
+    return np.split(numbers, np.cumsum([len(labels) for labels in sets[:-1]], dtype=INT64))
 
 
 def _at_least(scores: Array, threshold: Any) -> Array:
@@ -88,7 +103,9 @@ def as_detections(
         dtype = native(array.dtype)
     rows = None if score_threshold is None else np.flatnonzero(_at_least(array, score_threshold))
     code = element_code(dtype, "scores")
-    return Detections(boxes, packed(array, dtype), code, as_labels(labels, "labels", boxes), rows)
+    if labels is not None:
+        [labels] = as_int64_labels(exact_labels(labels, "labels", boxes))
+    return Detections(boxes, packed(array, dtype), code, labels, rows)
 
 
 def as_criterion(mode: str, iou_threshold: Any) -> tuple[int, float]:

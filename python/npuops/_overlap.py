@@ -1,6 +1,7 @@
 """Dense overlaps: every box with every other, or row by row."""
 
 import math
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -23,23 +24,23 @@ from npuops._boxes import (
 
 def paired_shape(a: Shape, b: Shape, aligned: bool) -> Shape:
     """The shape of the overlaps of sets with these axes, N last."""
-    try:
-        if aligned:
-            return np.broadcast_shapes(a, b)
-        return (*np.broadcast_shapes(a[:-1], b[:-1]), a[-1], b[-1])
-    except ValueError:
+    shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
+    # np.broadcast_shapes stops at 32 axes.
+    extents = list(zip_longest(shared_a[::-1], shared_b[::-1], fillvalue=1))[::-1]
+    if any(m != n and 1 not in (m, n) for m, n in extents):
         what = (
             "axes that broadcast, since aligned=True" if aligned else "leading axes that broadcast"
         )
-        raise ValueError(f"a holds {a} boxes and b holds {b}; expected {what}.") from None
+        raise ValueError(f"a holds {a} boxes and b holds {b}; expected {what}.")
+    return (*(n if m == 1 else m for m, n in extents), *own)
 
 
 def _pairing(a: Shape, b: Shape, aligned: bool) -> tuple[Shape, Array | None, Array | None]:
     """That shape, and which batch (or with `aligned` which row) of each set goes into each place.
     None stands for one to one."""
-    shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
+    shared_a, shared_b = (a, b) if aligned else (a[:-1], b[:-1])
     if shared_a == shared_b:
-        return shared_a + own, None, None
+        return a if aligned else a + b[-1:], None, None
     shape = paired_shape(a, b, aligned)
     shared = shape if aligned else shape[:-2]
     check_count(math.prod(shared), "the broadcast of a and b")

@@ -6,7 +6,7 @@ from npuops import _core
 from npuops._arguments import as_number
 from npuops._arrays import like
 from npuops._boxes import FLAT, Reading, as_measure, overlap_dtype
-from npuops._detections import as_labels
+from npuops._detections import as_int64_labels, exact_labels
 
 
 class Pairs(NamedTuple):
@@ -42,12 +42,17 @@ def box_pairs(
     reading = Reading(FLAT, degrees, clockwise)
     first = reading.read(a, "a")
     second = first if b is None else reading.read(b, "b")
+    if labels_a is not None:
+        own = exact_labels(labels_a, "labels_a", first)
+        others = own if b is None else exact_labels(labels_b, "labels_b", second)
+        labels_a, labels_b = as_int64_labels(own, others)
+    criterion = as_measure(mode), as_number(threshold, "threshold", 0, 1)
     found = _core.pairs(
         first,
-        as_labels(labels_a, "labels_a", first),
+        labels_a,
         None if b is None else second,
-        as_labels(labels_b, "labels_b", second),
-        (as_measure(mode), as_number(threshold, "threshold", 0, 1)),
+        labels_b,
+        criterion,
         overlap_dtype(first, second),
     )
     return Pairs(*(like(a, column) for column in found))

@@ -1,0 +1,107 @@
+#include "plain_overlap.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <numbers>
+#include <vector>
+
+namespace npuops::tests {
+namespace {
+
+using Real = long double;
+using Point = std::complex<Real>;
+using Polygon = std::vector<Point>;
+
+Real turn(Point a, Point b, Point c) { return (std::conj(b - a) * (c - a)).imag(); }
+
+Real signed_area(const Polygon& p) {
+  Real twice = 0;
+  for (std::size_t k = 2; k < p.size(); ++k) twice += turn(p[0], p[k - 1], p[k]);
+  return twice / 2;
+}
+
+bool segments_cross(Point a, Point b, Point c, Point d) {
+  return turn(a, b, c) * turn(a, b, d) < 0 && turn(c, d, a) * turn(c, d, b) < 0;
+}
+
+Polygon polygon_of(std::span<const double> row, BoxFormat format, Angles angles, Point origin) {
+  Polygon p;
+  if (format == BoxFormat::Corners) {
+    for (int k = 0; k < 4; ++k) p.push_back(Point(row[2 * k], row[2 * k + 1]) - origin);
+    if (segments_cross(p[0], p[1], p[2], p[3])) std::swap(p[1], p[2]);
+    if (segments_cross(p[1], p[2], p[3], p[0])) std::swap(p[2], p[3]);
+    return p;
+  }
+  const int width = format == BoxFormat::Rectangle ? 2 : 3;
+  const Real angle =
+      angles.degrees ? std::fmod(row.back(), 360) * std::numbers::pi_v<Real> / 180 : row.back();
+  for (const Point corner : {Point(-1, -1), Point(1, -1), Point(1, 1), Point(-1, 1)}) {
+    const Point local(corner.real() * row[width] / 2, corner.imag() * row[width + 1] / 2);
+    p.push_back(Point(row[0], row[1]) - origin +
+                local * std::polar<Real>(1, angles.clockwise ? angle : -angle));
+  }
+  return p;
+}
+
+// The area that two triangles share, with the product of their windings as its sign.
+Real shared_area(Polygon subject, Polygon window) {
+  const bool reversed = signed_area(window) < 0;
+  if (signed_area(window) == 0) return 0;
+  if (reversed) std::swap(window[1], window[2]);
+  for (int edge = 0; edge < 3; ++edge) {
+    Polygon inside;
+    for (std::size_t k = 0; k < subject.size(); ++k) {
+      const Point p = subject[k];
+      const Point q = subject[(k + 1) % subject.size()];
+      const Real from = turn(window[edge], window[(edge + 1) % 3], p);
+      const Real to = turn(window[edge], window[(edge + 1) % 3], q);
+      if (from >= 0) inside.push_back(p);
+      if (from * to < 0) inside.push_back(p + (q - p) * (from / (from - to)));
+    }
+    subject = inside;
+  }
+  return reversed ? -signed_area(subject) : signed_area(subject);
+}
+
+Real diameter(const Polygon& p) {
+  Real longest = 0;
+  for (const Point a : p) {
+    for (const Point b : p) longest = std::max(longest, std::abs(a - b));
+  }
+  return longest;
+}
+
+}  // namespace
+
+PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::span<const double> b,
+                           BoxFormat format_b, Angles angles, Measure measure) {
+  const Point origin(a[0], a[1]);
+  const Polygon p = polygon_of(a, format_a, angles, origin);
+  const Polygon q = polygon_of(b, format_b, angles, origin);
+  Real shared = 0;
+  for (const int i : {1, 2}) {
+    for (const int j : {1, 2})
+      shared += shared_area({q[0], q[j], q[j + 1]}, {p[0], p[i], p[i + 1]});
+  }
+  shared = std::abs(shared);
+  Real size_a = std::abs(signed_area(p));
+  Real size_b = std::abs(signed_area(q));
+  const Real longest = std::max(diameter(p), diameter(q));
+  const bool is_promised =
+      longest <= 1e5 * size_a / diameter(p) && longest <= 1e5 * size_b / diameter(q);
+  if (format_a == BoxFormat::Cuboid) {
+    const Real lift = Real{b[2]} - a[2];
+    const Real reach = (Real{a[5]} + b[5]) / 2 - std::abs(lift);
+    shared *= std::clamp<Real>(reach, 0, std::min(a[5], b[5]));
+    size_a *= a[5];
+    size_b *= b[5];
+    if (std::max(a[5], b[5]) > 1e5 * std::min(a[5], b[5])) return {0, false};
+  }
+  Real divisor = measure == Measure::OverFirst ? size_a : size_b;
+  if (measure == Measure::OverUnion) divisor = size_a + size_b - shared;
+  if (measure == Measure::OverSmaller) divisor = std::min(size_a, size_b);
+  return {shared > 0 ? static_cast<double>(shared / divisor) : 0, is_promised};
+}
+
+}  // namespace npuops::tests
