@@ -31,7 +31,7 @@ def torchvision_iou(a: NDArray, b: NDArray) -> Call:
     import torch
     import torchvision
 
-    tensors = [torch.from_numpy(in_degrees(x, -1).astype(x.dtype)) for x in (a, b)]
+    tensors = [torch.from_numpy(in_degrees(x, -1).astype(np.float32)) for x in (a, b)]
     return partial(torchvision.ops.box_iou, *tensors, fmt="cxcywhr")
 
 

@@ -6,7 +6,6 @@ FOLDER holds one .zip of Task 1 files for each set. Needs dask and distributed.
 """
 
 import argparse
-import os
 from pathlib import Path
 
 import numpy as np
@@ -22,14 +21,14 @@ def suppress(quads: NDArray, scores: NDArray, labels: NDArray) -> NDArray:
 
 
 def start_cluster(workers: int) -> LocalCluster:
-    """One task a worker, and an equal share of the cores for each worker's npuops."""
-    threads = str(max((os.cpu_count() or 1) // workers, 1))
+    """One task a worker at a time, with an equal share of the cores."""
+    threads = max(npuops.get_num_threads() // workers, 1)
     return LocalCluster(
         n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         dashboard_address=None,
-        env={"OMP_NUM_THREADS": threads},
+        preload=[f"import npuops\nnpuops.set_num_threads({threads})"],
     )
 
 

@@ -98,6 +98,21 @@ def test_a_speck_inside_a_box_has_ios_one(simd_target, size):
         assert npuops.box_iou(a, b, mode="ios") == npuops.box_iou(b, a, mode="ios") == 1
 
 
+def test_a_spike_overlaps_nothing_outside_its_bounds(simd_target):
+    spike = [
+        [4000024.29, 4000014.41, 4000023.29, 4000016.22, 4000030.77, 4000011.75, 4000024.14, 1.3e36]
+    ]
+    small = random_quads(np.random.default_rng(0), 500, 100) + np.array([3999880, 4e6])
+    assert not npuops.box_iou(small, spike, mode="iof", aligned=True).any()
+
+
+def test_a_speck_beside_a_very_long_box_is_apart_from_it(simd_target):
+    specks = [[1e9, 3e-9, 1e-9, 1e-9, angle] for angle in range(90)]
+    assert not npuops.box_iou(
+        specks, [[0, 0, 1e10, 1e-9, 0]], mode="ios", aligned=True, degrees=True
+    ).any()
+
+
 def test_shapes_without_area_overlap_nothing(simd_target):
     flat = np.array([[0, 0, 0, 0, 0], [0, 0, 3, 0, 0], [0, 0, 0, 3, 0]])
     for shapes, mode in itertools.product([flat, corners(flat)], MODES):

@@ -35,6 +35,7 @@ NPUOPS_INLINE F64 intersection(const Rectangle& first, const Rectangle& second) 
   const Point a = select(first_smaller, first.half, second.half);
   const Point b = select(first_smaller, second.half, first.half);
   const Point axis = select(first_smaller, first.axis, second.axis);
+  const Point b_axis = select(first_smaller, second.axis, first.axis);
 
   // Both are symmetric about their centres, so the offset's sign is free, and a mirror in a's axis
   // brings b's turn into the first quadrant.
@@ -54,8 +55,8 @@ NPUOPS_INLINE F64 intersection(const Rectangle& first, const Rectangle& second) 
 
   // SAT: the widest gap on the four axes.
   const F64 gap = max(max(abs(centre.x) - (a.x + to_right.x), abs(centre.y) - (a.y + to_top.y)),
-                      max(abs(dot(centre, {cos, sin})) - (b.x + dot(a, {cos, sin})),
-                          abs(cross({cos, sin}, centre)) - (b.y + dot(a, {sin, cos}))));
+                      max(abs(dot(b_axis, offset)) - (b.x + dot(a, {cos, sin})),
+                          abs(cross(b_axis, offset)) - (b.y + dot(a, {sin, cos}))));
 
   const F64 inverse = 1 / (cos * sin);
   const F64 tan = sin * sin * inverse;
@@ -156,8 +157,14 @@ NPUOPS_INLINE F64 intersection(const Quad& first, const Quad& second) {
                     twice_area_in_triangle<true>(outline, in_frame(a(3) - a(0)))) /
                    (2 * outline.length + kTiny);
   // The terms of shapes that lie apart cancel to rounding, concave ones too, which SAT would miss.
+  // A spike 1e16 times longer than wide has no such precision, so the upright axes are tested too.
   const F64 whole = min(first.area(), second.area());
-  return area > whole * kRoundingShare ? snap_to_whole(area, whole) : F64{};
+  const Reach p = first.reach();
+  const Reach q = second.reach();
+  const Point before = (first.origin + p.low) - (second.origin + q.high);
+  const Point after = (second.origin + q.low) - (first.origin + p.high);
+  const F64 gap = max(max(before.x, before.y), max(after.x, after.y));
+  return (gap <= 0) & (area > whole * kRoundingShare) ? snap_to_whole(area, whole) : F64{};
 }
 
 NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b) {

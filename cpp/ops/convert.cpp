@@ -29,8 +29,12 @@ void write_rectangles(const Boxes& boxes, double nanoseconds_each, FloatOutput o
 
 Point quarter_turned(Point p) { return {-p.y, p.x}; }
 
+struct Bounds {
+  Point low, high;
+};
+
 // The bounds of the corners along `axis` and across it, in multiples of its length.
-std::pair<Point, Point> bounds_along(Point axis, const Point (&corners)[4]) {
+Bounds bounds_along(Point axis, const Point (&corners)[4]) {
   Point low{0, 0};  // corner 0 is the origin
   Point high{0, 0};
   for (const Point corner : corners) {

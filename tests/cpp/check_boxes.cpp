@@ -240,8 +240,8 @@ void check_boxes(Choices& choices) {
                     choices.one_in(4)};
   const auto format = static_cast<BoxFormat>(choices.below(4));
   const bool planar = columns_of(format) != 7;
-  const Criterion criterion{static_cast<Measure>(1 + choices.below(4)),
-                            choices.pick({0.0, 0.2, 0.5, 0.9, 1.0})};
+  Criterion criterion{static_cast<Measure>(1 + choices.below(4)),
+                      choices.pick({0.0, 0.2, 0.5, 0.9, 1.0})};
   const Scene a(choices, format, count, style);
   const Scene b(choices, planar ? static_cast<BoxFormat>(choices.below(2)) : format,
                 choices.below(40), style);
@@ -250,6 +250,9 @@ void check_boxes(Choices& choices) {
   const Matrix within(a.boxes, a.boxes, criterion.measure);
   check_overlaps(a, b, criterion.measure, across);
   check_overlaps(a, a, criterion.measure, within);
+  // Arbitrary bits make shapes too thin for float64, whose overlaps need not respect the bounds
+  // by which a search prunes at a threshold.
+  if (style.wild) criterion.threshold = 0;
   check_pairs(a.boxes, b.boxes, criterion, across);
   check_pairs(a.boxes, a.boxes, criterion, within);
   check_suppression(choices, a.boxes, criterion, within);

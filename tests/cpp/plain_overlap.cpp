@@ -72,6 +72,17 @@ Real diameter(const Polygon& p) {
   return longest;
 }
 
+// When a corner all but touches an edge that is not its own, rounding decides whether they cross.
+bool is_ambiguous(std::span<const double> row) {
+  const auto corner = [&](int k) { return Point(row[k % 4 * 2], row[k % 4 * 2 + 1]); };
+  for (int k = 0; row.size() == 8 && k < 8; ++k) {
+    const Point start = corner(k / 2);
+    const Point seen = (corner(k / 2 + 2 + k % 2) - start) / (corner(k / 2 + 1) - start);
+    if (std::abs(seen.imag()) < 1e-9 && std::abs(seen.real() - 0.5) < 0.5 + 1e-9) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::span<const double> b,
@@ -88,6 +99,7 @@ PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::s
   Real size_a = std::abs(signed_area(p));
   Real size_b = std::abs(signed_area(q));
   const Real longest = std::max(diameter(p), diameter(q));
+  if (is_ambiguous(a) || is_ambiguous(b)) return {0, false};
   const bool is_promised =
       longest <= 1e5 * size_a / diameter(p) && longest <= 1e5 * size_b / diameter(q);
   if (format_a == BoxFormat::Cuboid) {

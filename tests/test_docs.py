@@ -1,0 +1,42 @@
+"""Every example in the manual and in the docstrings runs, and gives what it shows."""
+
+import doctest
+import inspect
+import re
+
+import pytest
+
+import npuops
+from support import ROOT, optional
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+NEEDS = {"": [], "npu": [], "onnx": ["onnx"], "torch": ["torch"], "dask": ["dask"]}
+
+
+def check(text, name, names):
+    example = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+    return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
+
+
+@pytest.mark.parametrize("part", NEEDS)
+def test_every_public_function_has_a_working_example(part):
+    for package in NEEDS[part]:
+        optional(package)
+    module = getattr(npuops, part) if part else npuops
+    manual = "".join(page.read_text() for page in PAGES)
+    for name in set(module.__all__) - {"__version__"}:
+        function = getattr(module, name)
+        result = check(inspect.getdoc(function), name, dict(function.__globals__))
+        assert result.attempted > 0, name
+        assert result.failed == 0, name
+        assert re.search(rf"\b{name}\b", manual), name
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_manual(page):
+    text = page.read_text()
+    for package in re.findall(r"^>>> import (\w+)", text, re.MULTILINE):
+        optional(package)
+    assert check(text.replace("```", ""), page.name, {}).failed == 0
+    for link in re.findall(r"\]\((?!http)([^)#]+)", text):
+        assert (page.parent / link).exists(), link
