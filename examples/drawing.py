@@ -21,4 +21,4 @@ def draw_panels(panels: dict[str, tuple[NDArray, NDArray]], picture: Path) -> No
         axes.set(title=title, aspect="equal")
         axes.autoscale()
     row[0].invert_yaxis()
-    figure.savefig(picture, dpi=120)
+    figure.savefig(picture, dpi=120, bbox_inches="tight")

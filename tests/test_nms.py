@@ -46,6 +46,25 @@ def test_awkward_scenes_agree_with_dense_overlaps(simd_target, name):
     assert_array_equal(npuops.nms(boxes, scores, 0.5, labels=labels), expected)
 
 
+@pytest.mark.parametrize("mode", ["iou", "iof"])
+@pytest.mark.parametrize("ranking", ["random", "by place"])
+def test_large_scenes_agree_with_a_greedy_loop_over_pairs(simd_target, mode, ranking):
+    """Large enough to search ahead on threads, which crowds and runs of duplicates must survive."""
+    npuops.set_num_threads(3)
+    boxes, scores = workloads.detections(20_000)
+    boxes[:2400, :2] = (
+        boxes[:2400, :2] % 30 + np.repeat([900, 1800, 2700, 3600], [60, 140, 700, 1500])[:, None]
+    )
+    scores = scores if ranking == "random" else boxes[:, 0] // 50 * 1e4 + boxes[:, 1]
+    covered, covering, _ = npuops.box_pairs(boxes, boxes, threshold=0.5, mode=mode)
+    rivals = np.split(covered[np.argsort(covering)], np.cumsum(np.bincount(covering)))
+    owner = np.full(len(boxes), -1)
+    for row in np.argsort(-scores, kind="stable"):
+        if owner[row] < 0:
+            owner[rivals[row][owner[rivals[row]] < 0]] = row
+    assert_array_equal(npuops.nms_groups(boxes, scores, 0.5, mode=mode).owner, owner)
+
+
 @pytest.mark.parametrize("scores", ["distinct", "equal"])
 @pytest.mark.parametrize("labelled", [False, True])
 def test_max_output_gives_a_prefix(simd_target, scores, labelled, rng):

@@ -188,10 +188,9 @@ void bind_runtime(py::module_& module) {
   module.def("set_num_threads", set_num_threads);
   module.def("keep_calls_serial", keep_calls_serial);
   set_interrupt_check(raise_pending_signal);
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): pybind11 fixes the signature
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {
-      std::rethrow_exception(error);
+      std::rethrow_exception(std::move(error));
     } catch (const std::bad_alloc&) {
       PyErr_SetString(PyExc_MemoryError, "npuops ran out of memory; pass fewer boxes at a time.");
     }

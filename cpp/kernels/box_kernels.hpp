@@ -68,9 +68,10 @@ struct ShapeKernels {
                          double* out);
   // Builds the node over shapes first .. first + count, and returns its envelope.
   Envelope (*build_leaf)(Shapes, Index first, int count, Node&);
-  // Lists the living shapes that might overlap shape `one` of a by more than `threshold`.
-  Index (*search)(const Tree&, Shapes a, Index one, Measure, double threshold, Row* found,
-                  Row* scratch);
+  // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
+  // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
+  Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
+                  Index room);
 };
 
 struct BoxKernels {

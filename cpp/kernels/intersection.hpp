@@ -164,7 +164,8 @@ NPUOPS_INLINE F64 intersection(const Quad& first, const Quad& second) {
   const Point before = (first.origin + p.low) - (second.origin + q.high);
   const Point after = (second.origin + q.low) - (first.origin + p.high);
   const F64 gap = max(max(before.x, before.y), max(after.x, after.y));
-  return (gap <= 0) & (area > whole * kRoundingShare) ? snap_to_whole(area, whole) : F64{};
+  const Mask64 meet = (gap <= 0) & (area > whole * kRoundingShare);
+  return meet ? snap_to_whole(area, whole) : F64{};
 }
 
 NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b) {

@@ -91,11 +91,11 @@ NPUOPS_INLINE Envelope window_of(const S& shape, Measure measure, double thresho
 
 // Goes down level by level, so that no branch depends on a single node.
 template <class S>
-Index search(const Tree& tree, Shapes a, Index one, Measure measure, double threshold, Row* found,
-             Row* scratch) {
+Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* found, Row* scratch,
+             Index room) {
   const S shape = splat_shape<S>(a, one);
   if (shape.size()[0] == 0) return 0;
-  const Envelope window = window_of(shape, measure, threshold);
+  const Envelope window = window_of(shape, criterion.measure, criterion.threshold);
   const auto narrow = [](double value) { return splat<F32>(static_cast<float>(value)); };
   const F32 least = narrow(window.least);
   const F32 most = narrow(window.most);
@@ -118,6 +118,7 @@ Index search(const Tree& tree, Shapes a, Index one, Measure measure, double thre
                (load<F32>(node.most + lane) >= least) & (load<F32>(node.least + lane) <= most);
       });
       end = append_set_bits(end, nodes[k] * kFanOut, bits & node.living);
+      if (end - children > room) return -1;
     }
     count = end - children;
     Row* spent = nodes;

@@ -5,6 +5,8 @@
 
 #include "ops/arithmetic.hpp"
 #include "ops/label_groups.hpp"
+#include "ops/lookahead.hpp"
+#include "ops/neighbours.hpp"
 #include "ops/ranking.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
@@ -12,48 +14,60 @@
 namespace npuops {
 namespace {
 
-// One thread's greedy pass over groups, which share its memory.
+// The greedy pass over groups, which share its memory.
 class Suppressor {
  public:
+  // `owners`, unless null, gets the owner of each row that is dropped.
   Suppressor(const Detections& detections, Criterion criterion, Index* owners,
              const BoxKernels& kernels)
       : detections_(detections),
         criterion_(criterion),
         owners_(owners),
         kernels_(kernels),
-        index_(common_kind(detections.boxes, detections.boxes), kernels) {}
+        index_(common_kind(detections.boxes, detections.boxes), kernels),
+        neighbours_(index_, index_.set(), criterion) {}
 
   // Returns the front of the group, which now holds the best `limit` survivors, best first.
   std::span<Keyed> run(std::span<Keyed> group, Index limit) {
     if (group.size() == 1) return group;
     rank_and_index(detections_, group, index_, kernels_);
-    dropped_.assign(group.size(), 0);
+    settled_.assign(group.size(), 0);
+    Lookahead lookahead(index_, criterion_, group, settled_);
     Index kept = 0;
-    for (const Keyed item : group) {
-      if (dropped_[item.tag] != 0) continue;
+    for (Index place = 0; place < std::ssize(group) && kept < limit; ++place) {
+      const Keyed item = group[place];
+      if (settled_[item.tag] != 0) continue;
+      settle(item.tag);
+      if (const auto rivals = lookahead.rivals_at(place)) {
+        for (const Row slot : *rivals) drop(slot, item.row);
+      } else {
+        neighbours_.for_each(item.tag, kAdmitAll,
+                             [&](Row slot, double /*overlap*/) { drop(slot, item.row); });
+      }
       group[kept++] = item;
-      if (kept == limit) break;
-      index_.remove(item.tag);
-      const auto drop = [&](Row slot, double /*overlap*/) {
-        dropped_[slot] = 1;
-        index_.remove(slot);
-        if (owners_ != nullptr) owners_[index_.row(slot)] = item.row;
-      };
-      budget_.spend(
-          neighbours_.for_each(index_, index_.set(), item.tag, criterion_, kAdmitAll, drop));
     }
     return group.first(kept);
   }
 
  private:
+  void settle(Row slot) {
+    settled_[slot] = 1;
+    index_.remove(slot);
+  }
+
+  void drop(Row slot, Row owner) {
+    if (settled_[slot] != 0) return;
+    settle(slot);
+    if (owners_ != nullptr) owners_[index_.row(slot)] = owner;
+  }
+
   const Detections& detections_;
   Criterion criterion_;
-  Index* owners_;  // of the rows that are dropped; may be null
+  Index* owners_;
   const BoxKernels& kernels_;
   ShapeIndex index_;
   Neighbours neighbours_;
-  std::vector<std::uint8_t> dropped_;
-  InterruptBudget budget_;
+  std::vector<std::uint8_t> settled_;  // by slot: kept or dropped
 };
 
 std::vector<Row> suppress(const Detections& detections, RowRange rows, Criterion criterion,

@@ -6,7 +6,7 @@
 
 #include "ops/arithmetic.hpp"
 #include "ops/label_groups.hpp"
-#include "ops/shape_index.hpp"
+#include "ops/neighbours.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
@@ -45,8 +45,7 @@ struct Search {
     const std::vector<Row> rows = rows_of(queries);
     ShapeSet shapes(common_kind(a, b), kernels);
     shapes.assign(a, {rows.data(), 0, std::ssize(rows)});
-    Neighbours neighbours;
-    InterruptBudget budget;
+    Neighbours neighbours(index, shapes, criterion);
     std::vector<Pair> pairs;
     for (Row one = 0; one < rows.size(); ++one) {
       const Row i = rows[one];
@@ -55,7 +54,7 @@ struct Search {
       const auto add = [&](Row slot, double overlap) {
         pairs.push_back({i, index.row(slot), overlap});
       };
-      budget.spend(neighbours.for_each(index, shapes, one, criterion, admits, add));
+      neighbours.for_each(one, admits, add);
       std::sort(pairs.begin() + first, pairs.end(), [](Pair p, Pair q) { return p.j < q.j; });
     }
     pairs.shrink_to_fit();

@@ -1,7 +1,6 @@
 // The spatial index: a packed tree of 16-way nodes over shapes laid out by size and place.
 #pragma once
 
-#include <algorithm>
 #include <span>
 
 #include "ops/shape_set.hpp"
@@ -28,6 +27,13 @@ class ShapeIndex {
   const ShapeSet& set() const { return set_; }
   const Tree& tree() const { return tree_; }
 
+  // Starts to fetch what a search from this slot reads first.
+  void prefetch(Row slot) const {
+    const char* leaf = reinterpret_cast<const char*>(&tree_.levels[0][slot / kFanOut]);
+    for (std::size_t line = 0; line < sizeof(Node); line += 64) __builtin_prefetch(leaf + line);
+    set_.prefetch(slot);
+  }
+
   // Searches no longer find it.
   void remove(Row slot) {
     for (int level = 0; level < tree_.height; ++level, slot /= kFanOut) {
@@ -49,45 +55,6 @@ class ShapeIndex {
   Buffer<Node> nodes_;
   Buffer<Envelope> envelopes_;
   Tree tree_{};
-};
-
-inline constexpr auto kAdmitAll = [](Row /*slot*/) { return true; };
-
-// One thread's searches of an index.
-class Neighbours {
- public:
-  // Calls visit(slot, overlap) for each shape in the index that `admits(slot)` and that overlaps
-  // shape `one` of `set` beyond the criterion. Returns the steps taken, for InterruptBudget.
-  template <class Admits, class Visit>
-  Index for_each(const ShapeIndex& index, const ShapeSet& set, Row one, Criterion criterion,
-                 Admits admits, Visit visit) {
-    slots_.reserve(index.size() + kListSlack);
-    scratch_.reserve(index.size() + kListSlack);
-    const ShapeKernels& kernels = set.kernels();
-    const Index found = kernels.search(index.tree(), set.shapes(), one, criterion.measure,
-                                       criterion.threshold, slots_.data(), scratch_.data());
-    for (Index begin = 0; begin < found; begin += kBlock) {
-      Row slots[kBlock + kListSlack];
-      double overlaps[kBlock];
-      Index count = 0;
-      for (Index k = begin; k < std::min(begin + kBlock, found); ++k) {
-        slots[count] = slots_[k];
-        count += admits(slots_[k]) ? 1 : 0;
-      }
-      if (count == 0) continue;
-      kernels.overlap_listed(set.shapes(), one, index.set().shapes(), slots, count,
-                             criterion.measure, overlaps);
-      for (Index k = 0; k < count; ++k) {
-        if (overlaps[k] > criterion.threshold + kTieMargin) visit(slots[k], overlaps[k]);
-      }
-    }
-    return found + kFanOut;
-  }
-
- private:
-  static constexpr Index kBlock = 256;
-  Buffer<Row> slots_;
-  Buffer<Row> scratch_;
 };
 
 }  // namespace npuops

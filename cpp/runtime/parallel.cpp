@@ -184,6 +184,8 @@ void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* 
   job.rethrow();
 }
 
+bool has_free_threads() { return this_thread.job == nullptr && get_num_threads() > 1; }
+
 void check_interrupt() {
   if (this_thread.job != nullptr && this_thread.job->failed()) throw Cancelled();
   const auto check = interrupt_check.load();

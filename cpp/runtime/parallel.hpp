@@ -40,6 +40,9 @@ void parallel_blocks(Index count, Index block, double nanoseconds_each, const Bo
   });
 }
 
+// Whether a large enough `parallel_for` from here would use more than this thread.
+bool has_free_threads();
+
 // Throws if the call has been interrupted. Reads the clock, so it suits every millisecond or so.
 void check_interrupt();
 

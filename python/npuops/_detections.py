@@ -83,7 +83,7 @@ def _at_least(scores: Array, threshold: Any) -> Array:
         threshold = cast(cast(np.array(number), TENSOR_BFLOAT16), FLOAT32)
         scores = cast(scores, FLOAT32)
     with np.errstate(over="ignore", invalid="ignore"):
-        return np.greater_equal(scores, threshold)
+        return np.asarray(scores >= threshold)
 
 
 def least_passing(dtype: DType, threshold: Any) -> float:

@@ -161,7 +161,8 @@ void check_suppression(Choices& choices, const Boxes& boxes, Criterion criterion
   }
   std::vector<Row> order(count);
   std::iota(order.begin(), order.end(), 0);
-  std::stable_sort(order.begin(), order.end(), [&](Row a, Row b) { return scores[a] > scores[b]; });
+  std::sort(order.begin(), order.end(),
+            [&](Row a, Row b) { return std::pair(-scores[a], a) < std::pair(-scores[b], b); });
   std::vector<Row> kept;
   for (const Row row : order) {
     const auto drops = [&](Row better) {
