@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(npuops LANGUAGES CXX)
 
-option(NPUOPS_PYTHON "Build the Python extension" ${SKBUILD})
+option(NPUOPS_PYTHON "Build the Python extension" OFF)
 option(NPUOPS_OPENMP "Use OpenMP if the compiler has it" ON)
 option(NPUOPS_BENCHMARKS "Build the benchmark binaries (needs Google Benchmark)" OFF)
 option(NPUOPS_TESTS "Build the C++ tests" OFF)
@@ -24,6 +24,7 @@ add_compile_options(-Wall -Wextra -ffp-contract=off -fno-math-errno)
 file(GLOB library_sources CONFIGURE_DEPENDS cpp/ops/*.cpp cpp/runtime/*.cpp)
 add_library(npuops STATIC ${library_sources})
 target_include_directories(npuops PUBLIC cpp/include PRIVATE cpp)
+target_compile_features(npuops PUBLIC cxx_std_20)
 
 find_package(Threads REQUIRED)
 target_link_libraries(npuops PUBLIC Threads::Threads)
@@ -45,6 +46,7 @@ function(add_simd_target name vector_bytes)
   target_compile_options(kernels_${name} PRIVATE ${ARGN} -fno-trapping-math -fno-exceptions
     $<$<CXX_COMPILER_ID:GNU>:-Wno-uninitialized -Wno-maybe-uninitialized>)
   target_sources(npuops PRIVATE $<TARGET_OBJECTS:kernels_${name}>)
+  target_compile_definitions(npuops PRIVATE NPUOPS_HAS_${name})
 endfunction()
 
 include(CheckCXXSymbolExists)

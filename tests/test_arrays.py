@@ -39,6 +39,7 @@ def test_any_container_gives_the_same_result(call, tmp_path):
     ("value", "message"),
     [
         (np.ma.masked_less(BOXES, 0), "masked array"),
+        (list(np.ma.masked_less(BOXES, 0)), "masked array"),
         (Producer(BOXES, device=2), "DLPack device 2; expected the CPU"),
         (BOXES.astype(complex), "dtype complex128; expected bool"),
         (BOXES.astype(object), "dtype object"),
@@ -89,3 +90,11 @@ def test_a_bad_out_is_refused_untouched(call):
         with pytest.raises(error, match=message):
             call(BOXES, out=out)
         assert np.equal(out, 7).all()
+
+
+def test_flags_count_by_their_truth():
+    assert npuops.argmax([1, 1], last="yes") == 1
+    assert_array_equal(
+        npuops.box_corners(BOXES, degrees=[1], clockwise=None),
+        npuops.box_corners(BOXES, degrees=True, clockwise=False),
+    )

@@ -72,6 +72,12 @@ def test_soft_nms_agrees_with_a_plain_loop(simd_target, scene, options, factor):
     )
 
 
+def test_a_lowered_score_meets_the_threshold_as_the_caller_sees_it():
+    boxes, scores = [[0, 0, 4, 2, 0], [0, 0, 2, 2, 0]], np.float32([2, 1.4])
+    result = npuops.soft_nms(boxes, scores, method="linear", score_threshold=0.7)
+    assert_array_equal(result.scores, np.float32([2, 0.7]))
+
+
 def weighted_means(shapes, scores, groups):
     members = [groups.owner == row for row in groups.keep]
     return np.array([np.average(shapes[rows], 0, scores[rows]) for rows in members])

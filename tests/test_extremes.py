@@ -83,7 +83,12 @@ def test_more_than_two_billion_elements():
     assert_allclose(npuops.var(x), 81 / x.size * (1 - 1 / x.size), 1e-11)
 
 
-def test_too_many_boxes_are_refused_at_once():
+def test_too_much_is_refused_at_once():
+    for reduction in (npuops.argmax, npuops.var):
+        with pytest.raises(
+            ValueError, match=r"x has 9223372036854775807 elements; expected at most 2\*\*53"
+        ):
+            reduction(np.broadcast_to(np.int8(1), 2**63 - 1))
     with pytest.raises(ValueError, match="boxes has 2147483648 boxes; expected at most 2147483647"):
         npuops.nms(np.broadcast_to(BOX, (2**31, 5)), np.broadcast_to(1, 2**31), 0.5)
     with pytest.raises(ValueError, match="the broadcast of a and b has"):

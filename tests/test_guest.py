@@ -120,6 +120,34 @@ def test_running_out_of_memory_is_an_error_and_no_more(spare_megabytes):
 
 
 @linux_only
+def test_a_limit_on_processes_only_costs_threads():
+    run_code(f"""{SETUP}
+        x = np.arange(2e7)
+        if os.getuid() == 0:
+            os.setuid(54321)  # the limit does not bind root
+        resource.setrlimit(resource.RLIMIT_NPROC, (12, 12))
+        npuops.set_num_threads(16)
+        assert npuops.argmax(x) == len(x) - 1
+    """)
+
+
+def test_a_small_stack_is_enough():
+    run_code(f"""{SETUP}
+        from concurrent.futures import ThreadPoolExecutor
+        (boxes, scores), x = workloads.detections(20_000), np.full((300, 600), 1e200)
+        x[::2] = 0
+
+        def calls():
+            npuops.var_mean(x[:, ::2], 0), npuops.argmax(x.T), npuops.box_iou(boxes[:99], boxes)
+            npuops.decode_obb(workloads.yolo_head(2, 3, 900, 100)), npuops.box_pairs(boxes)
+            return npuops.nms(boxes, scores.astype(float) ** 99, 0.5).tolist()
+
+        threading.stack_size(128 * 1024)
+        assert ThreadPoolExecutor(1).submit(calls).result() == calls()
+    """)
+
+
+@linux_only
 def test_a_million_calls_leak_nothing():
     run_code(f"""{SETUP}
         boxes, scores = workloads.detections(10)

@@ -132,6 +132,7 @@ def test_labels_of_any_dtype(labels):
 
 
 def test_empty_input():
+    assert len(npuops.nms([BOX], [True], 0.5, score_threshold=2**70)) == 0
     assert_array_equal(npuops.nms([], [], 0.5, labels=[]), np.int64([]), strict=True)
 
 

@@ -41,7 +41,8 @@ def test_extremes_have_int32_indices(rng):
 
 
 @pytest.mark.parametrize(
-    ("dim", "axis"), [(None, None), ([], None), (1, 1), ([0, -1], (0, 2)), (range(2), (0, 1))]
+    ("dim", "axis"),
+    [(None, None), ([], None), (np.int64(1), 1), ([0, -1], (0, 2)), (range(2), (0, 1))],
 )
 def test_reduce_var(dim, axis, rng):
     x = rng.random((3, 4, 5), np.float32)

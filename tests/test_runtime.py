@@ -2,7 +2,6 @@ import os
 
 import numpy as np
 import pytest
-import threadpoolctl
 
 import npuops
 from reference import workloads
@@ -62,11 +61,17 @@ def test_a_target_that_the_cpu_lacks_is_an_error():
 
 @needs_openmp
 def test_threadpoolctl_limits_the_threads():
-    with threadpoolctl.threadpool_limits(4, "openmp"):
-        npuops.set_num_threads(3)
-        with threadpoolctl.threadpool_limits(1, "openmp"):
-            assert npuops.get_num_threads() == 1
-        assert npuops.get_num_threads() == 3
+    run_code(
+        """
+        import npuops, threadpoolctl
+        npuops.set_num_threads(8)
+        for limit, expected in [(1, 1), (4, 4), (16, 8)]:
+            with threadpoolctl.threadpool_limits(limit, "openmp"):
+                assert npuops.get_num_threads() == expected
+        assert npuops.get_num_threads() == 8
+    """,
+        OMP_NUM_THREADS="2",
+    )
 
 
 @pytest.mark.parametrize(("n", "error"), [(0, ValueError), (10**6, ValueError), (1.5, TypeError)])

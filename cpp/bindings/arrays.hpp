@@ -22,6 +22,11 @@ inline const Index* as_indices(const py::ssize_t* values) {
   return reinterpret_cast<const Index*>(values);
 }
 
+// A flag means what `if flag:` would make of it.
+inline bool truth_of(py::handle flag) {
+  return py::bool_(py::reinterpret_borrow<py::object>(flag));
+}
+
 // Null for None.
 template <class T>
 const T* data_of(py::handle array) {
@@ -69,8 +74,8 @@ inline Boxes boxes_of(py::handle tuple) {
           rows.itemsize() == sizeof(double),
           rows.size() / columns_of(format),
           format,
-          {set[2].cast<bool>(), set[3].cast<bool>()},
-          set[5].cast<bool>(),
+          {truth_of(set[2]), truth_of(set[3])},
+          truth_of(set[5]),
           PyUnicode_AsUTF8(set[4].ptr()),
           {as_indices(rows.shape()), static_cast<std::size_t>(rows.ndim() - 1)}};
 }

@@ -25,15 +25,16 @@ void run_reduction(const py::array& x, Work work) {
 }
 
 void bind_reductions(py::module_& module) {
-  module.def("arg_extremum", [](py::handle array, int dtype, AxisSet axes, bool largest, bool last,
-                                py::handle indices_out, py::handle values_out) {
+  module.def("arg_extremum", [](py::handle array, int dtype, AxisSet axes, bool largest,
+                                py::handle last, py::handle indices_out, py::handle values_out) {
     const py::array x = borrow(array);
     const ArrayView view = view_of(x, dtype);
     py::array indices = indices_out.is_none() ? reduced_array(x, axes, py::dtype::of<Index>())
                                               : borrow(indices_out);
+    const Extremum which{largest, truth_of(last)};
     auto* to = static_cast<Index*>(indices.mutable_data());
     void* values = values_out.is_none() ? nullptr : borrow(values_out).mutable_data();
-    run_reduction(x, [&] { arg_extremum(view, axes, {largest, last}, to, values); });
+    run_reduction(x, [&] { arg_extremum(view, axes, which, to, values); });
     return indices;
   });
 
@@ -162,10 +163,11 @@ void bind_suppression(py::module_& module) {
 
 void bind_decoding(py::module_& module) {
   module.def("decode_obb", [](py::handle array, int dtype, double score_threshold,
-                              double iou_threshold, Index limit, bool agnostic, bool degrees,
-                              bool clockwise) {
+                              double iou_threshold, Index limit, py::handle agnostic,
+                              py::handle degrees, py::handle clockwise) {
     const ArrayView head = view_of(borrow(array), dtype);
-    const Decoding decoding{score_threshold, iou_threshold, limit, agnostic, degrees, clockwise};
+    const Decoding decoding{score_threshold,    iou_threshold,     limit,
+                            truth_of(agnostic), truth_of(degrees), truth_of(clockwise)};
     py::list images;
     for (const Decoded& image : result_without_gil([&] { return decode_obb(head, decoding); })) {
       images.append(py::make_tuple(array_of<double>(image.boxes), array_of<double>(image.scores),
@@ -175,10 +177,47 @@ void bind_decoding(py::module_& module) {
   });
 }
 
-void bind_runtime(py::module_& module) {
-  module.attr("version") = NPUOPS_VERSION;
+// Enumerators cross as plain integers, which is faster than pybind11's enums.
+void bind_constants(py::module_& module) {
+  const auto numbers = []<class Enum>(std::initializer_list<std::pair<const char*, Enum>> entries) {
+    py::dict table;
+    for (const auto& [name, value] : entries) table[name] = static_cast<int>(value);
+    return table;
+  };
+  module.attr("DTYPES") = numbers.operator()<DType>({{"bool", DType::Bool},
+                                                     {"int8", DType::Int8},
+                                                     {"uint8", DType::UInt8},
+                                                     {"int16", DType::Int16},
+                                                     {"uint16", DType::UInt16},
+                                                     {"int32", DType::Int32},
+                                                     {"uint32", DType::UInt32},
+                                                     {"int64", DType::Int64},
+                                                     {"uint64", DType::UInt64},
+                                                     {"float16", DType::Float16},
+                                                     {"bfloat16", DType::BFloat16},
+                                                     {"float32", DType::Float32},
+                                                     {"float64", DType::Float64}});
+  module.attr("FORMATS") = numbers.operator()<BoxFormat>({{"rectangle", BoxFormat::Rectangle},
+                                                          {"corners", BoxFormat::Corners},
+                                                          {"cuboid", BoxFormat::Cuboid},
+                                                          {"footprint", BoxFormat::Footprint}});
+  module.attr("MEASURES") = numbers.operator()<Measure>({{"intersection", Measure::Intersection},
+                                                         {"union", Measure::OverUnion},
+                                                         {"first", Measure::OverFirst},
+                                                         {"second", Measure::OverSecond},
+                                                         {"smaller", Measure::OverSmaller}});
+  module.attr("CONVENTIONS") =
+      numbers.operator()<Convention>({{"le90", Convention::LongEdge90},
+                                      {"le135", Convention::LongEdge135},
+                                      {"oc", Convention::Acute},
+                                      {"oc-90", Convention::NegativeAcute}});
   module.attr("MAX_BOXES") = kMaxBoxes;
   module.attr("MAX_THREADS") = kMaxThreads;
+  module.attr("version") = NPUOPS_VERSION;
+  module.def("columns_of", [](int format) { return columns_of(static_cast<BoxFormat>(format)); });
+}
+
+void bind_runtime(py::module_& module) {
   module.def("built_targets", built_targets);
   module.def("supported_targets", supported_targets);
   module.def("current_target", current_target);
@@ -192,7 +231,7 @@ void bind_runtime(py::module_& module) {
     try {
       std::rethrow_exception(std::move(error));
     } catch (const std::bad_alloc&) {
-      PyErr_SetString(PyExc_MemoryError, "npuops ran out of memory; pass fewer boxes at a time.");
+      PyErr_SetString(PyExc_MemoryError, "npuops ran out of memory for its working arrays.");
     }
   });
 }
@@ -207,5 +246,6 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_pairs(module);
   npuops::python::bind_suppression(module);
   npuops::python::bind_decoding(module);
+  npuops::python::bind_constants(module);
   npuops::python::bind_runtime(module);
 }

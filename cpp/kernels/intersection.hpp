@@ -57,6 +57,7 @@ NPUOPS_INLINE F64 intersection(const Rectangle& first, const Rectangle& second) 
   const F64 gap = max(max(abs(centre.x) - (a.x + to_right.x), abs(centre.y) - (a.y + to_top.y)),
                       max(abs(dot(b_axis, offset)) - (b.x + dot(a, {cos, sin})),
                           abs(cross(b_axis, offset)) - (b.y + dot(a, {sin, cos}))));
+  if (lane_bits(gap < 0) == 0) return F64{};
 
   const F64 inverse = 1 / (cos * sin);
   const F64 tan = sin * sin * inverse;

@@ -76,12 +76,12 @@ class Winners {
 
   void finish(const State& state, Walk::Stop tile) const {
     const Index* indices = state.field(kIndex);
-    const Index step = plan_.tiles.cut().step;
+    const Index out_stride = plan_.tiles.cut().index_stride;
     Index* out = out_ + tile.position;
-    if (step == 1) {
+    if (out_stride == 1) {
       std::copy_n(indices, tile.extent, out);
     } else {
-      for (Index lane = 0; lane < tile.extent; ++lane) out[lane * step] = indices[lane];
+      for (Index lane = 0; lane < tile.extent; ++lane) out[lane * out_stride] = indices[lane];
     }
     if (values_ == nullptr) return;
     const int size = size_of(x_.dtype);
@@ -103,12 +103,13 @@ class Winners {
     char* to = static_cast<char*>(values_) + tile.position * kSize;
     reduced_.with_offsets([&](auto offset_of) {
       for (Index lane = 0; lane < tile.extent; ++lane) {
-        std::memcpy(to + lane * lanes.step * kSize,
+        std::memcpy(to + lane * lanes.index_stride * kSize,
                     from + lane * lanes.stride + offset_of(indices[lane]), kSize);
       }
     });
     for (Index lane = 0; x_.byte_swapped && lane < tile.extent; ++lane) {
-      std::reverse(to + lane * lanes.step * kSize, to + (lane * lanes.step + 1) * kSize);
+      std::reverse(to + lane * lanes.index_stride * kSize,
+                   to + (lane * lanes.index_stride + 1) * kSize);
     }
   }
 

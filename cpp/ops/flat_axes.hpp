@@ -2,6 +2,8 @@
 #pragma once
 
 #include <algorithm>
+#include <stdexcept>
+#include <string>
 
 #include "kernels/reduction_kernels.hpp"
 
@@ -16,6 +18,10 @@ inline Counts counts_of(const ArrayView& x, AxisSet axes) {
   Counts counts;
   for (int k = 0; k < x.rank; ++k)
     ((axes >> k & 1) != 0 ? counts.reduced : counts.outputs) *= x.shape[k];
+  if (counts.outputs * counts.reduced > kMaxElements) {
+    throw std::invalid_argument("x has " + std::to_string(counts.outputs * counts.reduced) +
+                                " elements; expected at most 2**53.");
+  }
   return counts;
 }
 

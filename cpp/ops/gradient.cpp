@@ -66,7 +66,7 @@ void write_for_corners(const Boxes& boxes, Row row, const Corners& corners, cons
 void write_for_rectangle(const Boxes& boxes, Row row, const Corners& corners,
                          const Corners& gradient, double* out) {
   const int columns = columns_of(boxes.format);
-  const int width = boxes.format == BoxFormat::Rectangle ? 2 : 3;
+  const int width = width_column_of(boxes.format);
   const Point sides = point_at(boxes, row, width);
   const Point along = (0.5 / sides.x) * (corners[1] - corners[0]);
   const Point across = (0.5 / sides.y) * (corners[3] - corners[0]);

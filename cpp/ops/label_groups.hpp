@@ -3,8 +3,9 @@
 #include <span>
 #include <vector>
 
-#include "ops/shape_set.hpp"
+#include "ops/rows.hpp"
 #include "ops/sort.hpp"
+#include "runtime/buffer.hpp"
 
 namespace npuops {
 

@@ -4,8 +4,7 @@
 #include <array>
 #include <limits>
 
-#include "npuops/nms.hpp"
-#include "ops/ranking.hpp"
+#include "ops/suppress.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -62,7 +61,8 @@ Merged merge_boxes(const Detections& detections, Criterion criterion, Index max_
   const int columns = columns_of(boxes.format);
   const Entrants entrants(detections, Scores::Weigh);
   const Buffer<Index> owners(boxes.count);
-  Merged merged{nms_groups(detections, criterion, max_output, owners.data()), {}};
+  Merged merged{suppress_into_groups(detections, entrants, criterion, max_output, owners.data()),
+                {}};
   const Index groups = std::ssize(merged.kept);
   const Buffer<Row> group_of(boxes.count);
   for (Row group = 0; group < groups; ++group) group_of[merged.kept[group]] = group;

@@ -8,11 +8,42 @@
 #include "ops/lookahead.hpp"
 #include "ops/neighbours.hpp"
 #include "ops/ranking.hpp"
+#include "ops/suppress.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
+
+// Sorts a group best first, builds the index over it, and tags each item with its slot.
+void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index,
+                    const BoxKernels& kernels) {
+  const Index count = std::ssize(group);
+  if (count <= kFewShapes) {
+    sort_by_score(detections, group);
+    for (Row slot = 0; slot < count; ++slot) group[slot].tag = slot;
+    index.assign(detections.boxes, group);
+    return;
+  }
+
+  // The two orders are independent, so two threads can sort at once.
+  const Buffer<Keyed> by_place(count);
+  const std::span<Keyed> layout(by_place.data(), group.size());
+  for (Row place = 0; place < count; ++place) {
+    group[place].tag = place;
+    layout[place] = group[place];
+  }
+  parallel_for(2, nanoseconds_for(count, 30), [&](Index begin, Index end) {
+    if (begin == 0) sort_by_place(detections.boxes, layout, kernels);
+    if (end == 2) sort_by_score(detections, group);
+  });
+  {
+    const Buffer<Row> slot_of(count);
+    for (Row slot = 0; slot < count; ++slot) slot_of[layout[slot].tag] = slot;
+    for (Keyed& item : group) item.tag = slot_of[item.tag];
+  }
+  index.assign(detections.boxes, layout);
+}
 
 // The greedy pass over groups, which share its memory.
 class Suppressor {
@@ -136,7 +167,12 @@ std::vector<Row> nms(const Detections& detections, Criterion criterion, Index ma
 std::vector<Row> nms_groups(const Detections& detections, Criterion criterion, Index max_output,
                             Index* owners) {
   const IeeeMode mode;
-  const Entrants entrants(detections, Scores::Rank);
+  return suppress_into_groups(detections, Entrants(detections, Scores::Rank), criterion, max_output,
+                              owners);
+}
+
+std::vector<Row> suppress_into_groups(const Detections& detections, const Entrants& entrants,
+                                      Criterion criterion, Index max_output, Index* owners) {
   const Index count = detections.boxes.count;
   std::fill_n(owners, count, -1);
   std::vector<Row> kept = suppress(detections, entrants.rows(), criterion, count, owners);

@@ -22,19 +22,14 @@ constexpr Index kLeastPartDepth = 512;  // so that joining parts costs little be
 
 }  // namespace
 
-int size_of(DType dtype) {
-  constexpr int kSizes[kDTypeCount] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
-  return kSizes[static_cast<int>(dtype)];
-}
-
 void Walk::add(Axis axis) {
   if (axis.extent > 1) axes_[rank_++] = axis;
 }
 
 void Walk::reverse(Axis& axis) {
   offset_ += (axis.extent - 1) * axis.stride;
-  position_ += (axis.extent - 1) * axis.step;
-  axis = {axis.extent, -axis.stride, -axis.step};
+  position_ += (axis.extent - 1) * axis.index_stride;
+  axis = {axis.extent, -axis.stride, -axis.index_stride};
 }
 
 void Walk::simplify(Index element_size, bool reverse_all) {
@@ -43,14 +38,14 @@ void Walk::simplify(Index element_size, bool reverse_all) {
     if (axes_[k].stride < 0) reverse(axes_[k]);
   }
   std::sort(axes_, axes_ + rank_, [](const Axis& a, const Axis& b) {
-    return std::pair(std::abs(a.stride), std::abs(a.step)) <
-           std::pair(std::abs(b.stride), std::abs(b.step));
+    return std::pair(std::abs(a.stride), std::abs(a.index_stride)) <
+           std::pair(std::abs(b.stride), std::abs(b.index_stride));
   });
   int last = 0;
   for (int k = 1; k < rank_; ++k) {
     Axis& inner = axes_[last];
     if (axes_[k].stride == inner.stride * inner.extent &&
-        axes_[k].step == inner.step * inner.extent) {
+        axes_[k].index_stride == inner.index_stride * inner.extent) {
       inner.extent *= axes_[k].extent;
     } else {
       axes_[++last] = axes_[k];
@@ -103,7 +98,7 @@ Walk::Stop Walk::operator[](Index n) const {
       stop.extent = end - at;
     }
     stop.offset += at * axis.stride;
-    stop.position += at * axis.step;
+    stop.position += at * axis.index_stride;
   }
   return stop;
 }
@@ -150,8 +145,8 @@ void ReductionPlan::choose_kernel() {
   const bool wide = lane.extent >= width_;
   if (lane.extent == 1 && steps.rank() > 1 && depth.extent * size_ < kShortRunBytes) {
     const Walk rest = steps.without_cut();
-    const bool cheap =
-        depth.step <= rest.cut().step || depth.extent * size_ < kShortTransposedBytes;
+    const bool cheap = depth.index_stride <= rest.cut().index_stride ||
+                       depth.extent * size_ < kShortTransposedBytes;
     if (cheap && depth.extent * rest.cut().extent >= width_) {
       run_ = depth;
       steps = rest;
@@ -191,10 +186,11 @@ void ReductionPlan::choose_pieces() {
   }
 }
 
-// The axis with the larger step goes outside, so that a packed row is in the order of its indices.
+// The axis with the larger index stride goes outside, so that a packed row is in the order of its
+// indices.
 std::pair<Axis, Axis> ReductionPlan::joined_axes(Walk::Stop step) const {
-  const Axis piece{step.extent, steps.cut().stride, steps.cut().step};
-  return run_.step > piece.step ? std::pair(run_, piece) : std::pair(piece, run_);
+  const Axis piece{step.extent, steps.cut().stride, steps.cut().index_stride};
+  return run_.index_stride > piece.index_stride ? std::pair(run_, piece) : std::pair(piece, run_);
 }
 
 Panel ReductionPlan::panel(Walk::Stop tile, Walk::Stop step, char* buffer) const {

@@ -11,8 +11,8 @@ inline constexpr Index kPackBytes = 16384;
 
 struct Axis {
   Index extent;
-  Index stride;  // in the input, in bytes
-  Index step;    // of the output position (a kept axis) or of the flat index (a reduced one)
+  Index stride;        // in the input, in bytes
+  Index index_stride;  // of the output position (a kept axis) or of the flat index (a reduced one)
 };
 
 // The places of a nest of axes in memory order, with one axis taken a piece at a time.
@@ -20,7 +20,7 @@ class Walk {
  public:
   struct Stop {
     Index offset;    // bytes
-    Index position;  // the sum of steps
+    Index position;  // the sum of index strides
     Index extent;    // of this piece of the cut axis
   };
 
@@ -66,14 +66,15 @@ class ReductionPlan {
   Index depth_of(Walk::Stop step) const { return step.extent * run_.extent; }
   // The flat index of the element at this depth of a step's panel.
   Index index_at(Walk::Stop step, Index depth) const {
-    if (run_.extent == 1) return step.position + depth * steps.cut().step;
+    if (run_.extent == 1) return step.position + depth * steps.cut().index_stride;
     const auto [outer, inner] = joined_axes(step);
-    return step.position + depth / inner.extent * outer.step + depth % inner.extent * inner.step;
+    return step.position + depth / inner.extent * outer.index_stride +
+           depth % inner.extent * inner.index_stride;
   }
   bool depth_is_index(Walk::Stop step) const {
-    return run_.extent == 1 && step.position == 0 && steps.cut().step == 1;
+    return run_.extent == 1 && step.position == 0 && steps.cut().index_stride == 1;
   }
-  bool indices_rise() const { return steps.cut().step >= 0; }
+  bool indices_rise() const { return steps.cut().index_stride >= 0; }
 
   Walk tiles;
   Walk steps;

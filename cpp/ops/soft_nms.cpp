@@ -6,6 +6,7 @@
 #include "ops/label_groups.hpp"
 #include "ops/neighbours.hpp"
 #include "ops/ranking.hpp"
+#include "ops/validate.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
@@ -70,34 +71,35 @@ Rescored soft_nms(const Detections& detections, Criterion criterion, Decay decay
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
   const Buffer<double> final_scores(detections.boxes.count);
 
-  parallel_for(groups.size(), nanoseconds_for(entrants.rows().count, 500),
-               [&](Index begin, Index end) {
-                 ShapeIndex index(common_kind(detections.boxes, detections.boxes), table);
-                 Neighbours neighbours(index, index.set(), criterion);
-                 Tournament living;
+  parallel_for(
+      groups.size(), nanoseconds_for(entrants.rows().count, 500), [&](Index begin, Index end) {
+        ShapeIndex index(common_kind(detections.boxes, detections.boxes), table);
+        Neighbours neighbours(index, index.set(), criterion);
+        Tournament living;
 
-                 const auto remove = [&](Row slot) {
-                   living.lower(slot, Tournament::kOut);
-                   index.remove(slot);
-                 };
-                 const auto weaken = [&](Row slot, double overlap) {
-                   const double score = living.score(slot) * factor_for(overlap, decay);
-                   if (score < decay.least_score) return remove(slot);
-                   living.lower(slot, score);
-                 };
-                 for (Index group = begin; group < end; ++group) {
-                   sort_by_place(detections.boxes, groups[group], table);
-                   index.assign(detections.boxes, groups[group]);
-                   living.assign(detections, index);
-                   for (Index kept = 0; kept < max_output && living.best().score >= 0; ++kept) {
-                     const Tournament::Entry best = living.best();
-                     is_kept[best.row] = 1;
-                     final_scores[best.row] = best.score;
-                     remove(best.slot);
-                     neighbours.for_each(best.slot, kAdmitAll, weaken);
-                   }
-                 }
-               });
+        const auto remove = [&](Row slot) {
+          living.lower(slot, Tournament::kOut);
+          index.remove(slot);
+        };
+        const auto weaken = [&](Row slot, double overlap) {
+          const double score = living.score(slot) * factor_for(overlap, decay);
+          const bool narrow = detections.score_type == DType::Float32;  // as the caller will see it
+          if ((narrow ? static_cast<float>(score) : score) < decay.least_score) return remove(slot);
+          living.lower(slot, score);
+        };
+        for (Index group = begin; group < end; ++group) {
+          sort_by_place(detections.boxes, groups[group], table);
+          index.assign(detections.boxes, groups[group]);
+          living.assign(detections, index);
+          for (Index kept = 0; kept < max_output && living.best().score >= 0; ++kept) {
+            const Tournament::Entry best = living.best();
+            is_kept[best.row] = 1;
+            final_scores[best.row] = best.score;
+            remove(best.slot);
+            neighbours.for_each(best.slot, kAdmitAll, weaken);
+          }
+        }
+      });
 
   Detections rescored = detections;
   rescored.scores = final_scores.data();

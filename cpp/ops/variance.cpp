@@ -46,18 +46,19 @@ class Spreads {
 
   void finish(const State& state, Walk::Stop tile) const {
     const Moments moments = moments_of(state);
-    const Index step = plan_.tiles.cut().step;
+    const Index out_stride = plan_.tiles.cut().index_stride;
     const bool finite = kernels_.finish_moments(moments, tile.extent, divisor_, root_);
     // Narrower types cannot overflow, so their NaN stands; only their mean may be an infinity.
     if (!finite && (x_.dtype == DType::Float64 || out_.means.data != nullptr)) {
       for (Index lane = 0; lane < tile.extent; ++lane) {
         if (std::isfinite(moments.squares[lane])) continue;
-        rescale(tile.position + lane * step,
+        rescale(tile.position + lane * out_stride,
                 {moments.mean + lane, moments.mean_rest + lane, moments.squares + lane});
       }
     }
     const auto write = [&](const double* values, FloatOutput out) {
-      if (out.data != nullptr) kernels_.write_floats(values, tile.extent, out, tile.position, step);
+      if (out.data != nullptr)
+        kernels_.write_floats(values, tile.extent, out, tile.position, out_stride);
     };
     write(moments.squares, out_.spreads);
     write(moments.mean, out_.means);
@@ -68,7 +69,7 @@ class Spreads {
   // Works one output out again with its elements scaled down, which tells squares that overflowed
   // from elements that are not finite.
   void rescale(Index output, const Moments& result) const {
-    constexpr Index kBlock = 256;
+    constexpr Index kBlock = 32;
     constexpr double kDown = 0x1p-600;
     const FlatAxes reduced(x_, axes_);
     const char* first = static_cast<const char*>(x_.data) + FlatAxes(x_, ~axes_).offset_of(output);

@@ -38,17 +38,20 @@ struct Target {
 const auto& targets() {
   static const std::array all = {
       Target("generic", true, generic::make_table),
-#if defined(__x86_64__)
+#ifdef NPUOPS_HAS_avx2
       // Every CPU with AVX2 and FMA has F16C.
       Target("avx2",
              __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
                  __builtin_cpu_supports("bmi2"),
              avx2::make_table),
+#endif
+#ifdef NPUOPS_HAS_avx512
       Target("avx512",
              __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
              avx512::make_table),
-#elif defined(__aarch64__)
+#endif
+#ifdef NPUOPS_HAS_neon
       Target("neon", true, neon::make_table),
 #endif
   };

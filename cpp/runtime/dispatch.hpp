@@ -4,7 +4,7 @@
 
 namespace npuops {
 
-// The kernels of the current target. A call fetches them once, so a switch midway cannot mix two.
+// The kernels of the current target. Data prepared for one table goes only to that table's kernels.
 const KernelTable& kernels();
 
 }  // namespace npuops

@@ -5,9 +5,9 @@
 #include <atomic>
 #include <chrono>
 #include <exception>
+#include <mutex>
 #include <stdexcept>
 #include <string>
-#include <system_error>
 #include <thread>
 #include <vector>
 
@@ -77,6 +77,7 @@ struct ThreadState {
   const Job* job = nullptr;
   bool is_helper = false;
   bool stays_serial = false;
+  int setting_when_chosen = 0;  // OpenMP's, when this thread called set_num_threads
   Clock::time_point last_check;
   Clock::time_point last_job_end;
   double burst_nanoseconds = 0;  // the work since this thread last paused
@@ -87,7 +88,6 @@ struct ThreadState {
 constinit thread_local ThreadState this_thread{};
 std::atomic<void (*)()> interrupt_check{nullptr};
 std::atomic<int> chosen_threads{0};
-std::atomic<int> openmp_threads_when_chosen{0};
 
 struct Cancelled : std::exception {};
 
@@ -137,20 +137,24 @@ bool worth_waking(double nanoseconds) {
 
 // OpenMP ends the process when it cannot start a thread, so try that first with plain ones.
 bool can_start(int threads) {
+  bool started = true;
   std::vector<std::thread> trial;
+  std::mutex gate;  // holds them until all are there, as a limit on processes counts them
   try {
-    trial.reserve(std::max(threads - this_thread.team_size, 0));
-    for (int k = this_thread.team_size; k < threads; ++k) trial.emplace_back([] {});
-    this_thread.team_size = threads;
+    const std::scoped_lock closed(gate);
+    for (int k = this_thread.team_size; k < threads; ++k) {
+      trial.emplace_back([&gate] { const std::scoped_lock passing(gate); });
+    }
   } catch (const std::exception&) {
-    threads = 0;
+    started = false;
   }
   for (std::thread& thread : trial) thread.join();
-  return threads != 0;
+  if (started) this_thread.team_size = threads;
+  return started;
 }
 
 #ifdef _OPENMP
-int openmp_threads() { return omp_get_max_threads(); }
+int openmp_threads() noexcept { return omp_get_max_threads(); }
 
 void run_team(Job& job, int threads) {
 #pragma omp parallel num_threads(threads)
@@ -164,9 +168,11 @@ void release_team() {
 }
 [[maybe_unused]] const int kForkHandler = pthread_atfork(release_team, nullptr, nullptr);
 #else
-int openmp_threads() { return 1; }
+int openmp_threads() noexcept { return 1; }
 void run_team(Job& job, int /*threads*/) { job.work(0); }
 #endif
+
+const int kOpenMpDefault = openmp_threads();
 
 }  // namespace
 
@@ -205,14 +211,15 @@ bool has_openmp() {
 #endif
 }
 
-// The choice is kept apart from OpenMP's own setting, which other libraries share. A limit put on
-// that setting afterwards, as threadpoolctl does, still holds.
+// The choice is kept apart from OpenMP's own setting, which other libraries share. A change to that
+// setting afterwards, as threadpoolctl makes, is a limit on it.
 int get_num_threads() {
   if (this_thread.stays_serial) return 1;
-  const int limit = std::min(openmp_threads(), kMaxThreads);
+  const int setting = std::min(openmp_threads(), kMaxThreads);
   const int chosen = chosen_threads;
-  if (chosen == 0 || !has_openmp()) return limit;
-  return limit < openmp_threads_when_chosen ? std::min(limit, chosen) : chosen;
+  if (chosen == 0 || !has_openmp()) return setting;
+  const bool changed = setting != kOpenMpDefault && setting != this_thread.setting_when_chosen;
+  return changed ? std::min(setting, chosen) : chosen;
 }
 
 void keep_calls_serial(bool serial) { this_thread.stays_serial = serial; }
@@ -222,7 +229,7 @@ void set_num_threads(int count) {
     throw std::invalid_argument("n is " + std::to_string(count) + "; expected 1 to " +
                                 std::to_string(kMaxThreads) + " threads.");
   }
-  openmp_threads_when_chosen = openmp_threads();
+  this_thread.setting_when_chosen = openmp_threads();
   chosen_threads = count;
 }
 

@@ -7,7 +7,6 @@
 
 namespace npuops::NPUOPS_TARGET {
 
-// These drop a NaN operand, as clamping on x86 does.
 NPUOPS_INLINE F32 min(F32 a, F32 b) { return vminnmq_f32(a, b); }
 NPUOPS_INLINE F32 max(F32 a, F32 b) { return vmaxnmq_f32(a, b); }
 NPUOPS_INLINE F64 min(F64 a, F64 b) { return vminnmq_f64(a, b); }

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from npuops import _tensors
+from npuops import _core, _tensors
 from npuops._tensors import TENSOR_BFLOAT16, Array, is_tensor
 
 __all__ = ["Array"]
@@ -13,26 +13,12 @@ __all__ = ["Array"]
 DType = np.dtype[Any]
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 
-# The numbers of DType in array.hpp, for both byte orders.
-_NAMES: list[Any] = [
-    "?",
-    "i1",
-    "u1",
-    "i2",
-    "u2",
-    "i4",
-    "u4",
-    "i8",
-    "u8",
-    "f2",
-    TENSOR_BFLOAT16,
-    "f4",
-    "f8",
-]
 _CODES = {
-    np.dtype(name).newbyteorder(order): code for code, name in enumerate(_NAMES) for order in "<>"
+    np.dtype(TENSOR_BFLOAT16 if name == "bfloat16" else name).newbyteorder(order): code
+    for name, code in _core.DTYPES.items()
+    for order in ("<", ">")
 }
-_FIRST_FLOAT, _BFLOAT16 = _NAMES.index("f2"), 10
+_FLOATING = {code for name, code in _core.DTYPES.items() if "float" in name}
 _DLPACK_HOST_DEVICES = (1, 3)  # ordinary and pinned memory
 
 
@@ -42,7 +28,7 @@ def element_code(dtype: DType, name: str) -> int:
     if code is not None:
         return code
     if dtype.name == "bfloat16":
-        return _BFLOAT16
+        return _core.DTYPES["bfloat16"]
     raise TypeError(
         f"{name} has dtype {dtype}; expected bool, an integer, float16, bfloat16, float32 "
         "or float64."
@@ -50,7 +36,7 @@ def element_code(dtype: DType, name: str) -> int:
 
 
 def is_floating(dtype: DType, name: str) -> bool:
-    return element_code(dtype, name) >= _FIRST_FLOAT
+    return element_code(dtype, name) in _FLOATING
 
 
 def native(dtype: DType) -> DType:
@@ -71,16 +57,22 @@ def working_dtype(dtype: DType, name: str) -> DType:
     )
 
 
+def _has_mask(value: Any) -> bool:
+    if (masked := sys.modules.get("numpy.ma")) is None:
+        return False
+    kinds = set(map(type, value)) if isinstance(value, (list, tuple)) else {type(value)}
+    return any(issubclass(kind, masked.MaskedArray) for kind in kinds)
+
+
 def as_array(value: Any, name: str, only_indices: bool = False) -> Array:
     """A view where there can be one. `only_indices` admits a tensor that needs a gradient."""
     if type(value) is np.ndarray:
         return value
     if is_tensor(value):
         return _tensors.to_array(value, name, only_indices)
-    masked = sys.modules.get("numpy.ma")
-    if masked is not None and isinstance(value, masked.MaskedArray):
+    if _has_mask(value):
         raise TypeError(
-            f"{name} is a masked array, whose mask would be lost; expected a plain array. "
+            f"{name} is or holds a masked array, whose mask would be lost; expected a plain array. "
             "Call .filled() or .compressed()."
         )
     if hasattr(value, "__dlpack_device__"):

@@ -7,10 +7,7 @@ from npuops import _core
 from npuops._arguments import as_choice
 from npuops._arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, working_dtype
 
-# The numbers of BoxFormat and Measure in boxes.hpp.
-RECTANGLE, CORNERS, CUBOID, FOOTPRINT = range(4)
-_COLUMNS = (5, 8, 7, 7)
-INTERSECTION, OVER_UNION, OVER_FIRST, OVER_SECOND, OVER_SMALLER = range(5)
+RECTANGLE = _core.FORMATS["rectangle"]
 
 # The axes before a box's own.
 FLAT, BATCHES, EACH = "N", "..., N", "..."
@@ -23,11 +20,16 @@ _HINTS: dict[Shape, str] = {
     (7,): " For 3-D boxes, use box_iou_3d or nms_3d.",
 }
 RECTANGLES: Formats = {(5,): RECTANGLE}
-QUADS: Formats = {(8,): CORNERS, (4, 2): CORNERS}
+QUADS: Formats = dict.fromkeys([(8,), (4, 2)], _core.FORMATS["corners"])
 PLANAR = RECTANGLES | QUADS
-CUBOIDS: Formats = {(7,): CUBOID}
-FOOTPRINTS: Formats = {(7,): FOOTPRINT}
-_MODES = {"iou": OVER_UNION, "iof": OVER_FIRST, "ios": OVER_SMALLER}
+CUBOIDS: Formats = {(7,): _core.FORMATS["cuboid"]}
+FOOTPRINTS: Formats = {(7,): _core.FORMATS["footprint"]}
+
+INTERSECTION = _core.MEASURES["intersection"]
+_MODES = {
+    mode: _core.MEASURES[divisor]
+    for mode, divisor in {"iou": "union", "iof": "first", "ios": "smaller"}.items()
+}
 
 
 class BoxSet(NamedTuple):
@@ -75,7 +77,7 @@ class Reading:
             check_count(math.prod(axes), name)
         rows = packed(array, dtype)
         if rows.ndim != len(axes) + 1:
-            rows = rows.reshape(*axes, _COLUMNS[form])
+            rows = rows.reshape(*axes, _core.columns_of(form))
         return BoxSet(rows, form, self.degrees, self.clockwise, name)
 
     def _misfit(self, name: str, shape: Shape, row: Shape) -> str:

@@ -9,9 +9,6 @@ from npuops._arguments import as_choice
 from npuops._arrays import Array, like
 from npuops._boxes import EACH, QUADS, RECTANGLES, BoxSet, Reading
 
-# The numbers of Convention in convert.hpp.
-_CONVENTIONS = {"le90": 0, "le135": 1, "oc": 2, "oc-90": 3}
-
 
 def _one_each(shapes: BoxSet, *row: int) -> Array:
     return np.empty(shapes.rows.shape[:-1] + row, shapes.rows.dtype)
@@ -54,6 +51,6 @@ def box_normalize(
     array([  0.,   0.,   4.,   2., -60.])
     """
     rectangles = Reading(EACH, degrees, clockwise, RECTANGLES).read(boxes, "boxes")
-    code = as_choice(convention, "convention", _CONVENTIONS)
+    code = as_choice(convention, "convention", _core.CONVENTIONS)
     _core.normalize(rectangles, code, result := _one_each(rectangles, 5))
     return like(boxes, result)

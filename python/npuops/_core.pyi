@@ -7,6 +7,10 @@ from npuops._detections import Detections
 _Criterion: TypeAlias = tuple[int, float]  # measure, threshold
 
 version: str
+DTYPES: dict[str, int]
+FORMATS: dict[str, int]
+MEASURES: dict[str, int]
+CONVENTIONS: dict[str, int]
 MAX_BOXES: int
 MAX_THREADS: int
 
@@ -86,6 +90,7 @@ def decode_obb(
     clockwise: bool,
     /,
 ) -> list[tuple[Array, Array, Array]]: ...
+def columns_of(format: int, /) -> int: ...
 def built_targets() -> list[str]: ...
 def supported_targets() -> list[str]: ...
 def current_target() -> str: ...

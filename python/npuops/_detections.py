@@ -21,7 +21,7 @@ from npuops._arrays import (
     packed,
     working_dtype,
 )
-from npuops._boxes import OVER_FIRST, OVER_SECOND, BoxSet, as_measure
+from npuops._boxes import BoxSet, as_measure
 from npuops._tensors import TENSOR_BFLOAT16
 
 
@@ -77,7 +77,7 @@ def as_int64_labels(*sets: Array) -> list[Array]:
 def _at_least(scores: Array, threshold: Any) -> Array:
     """`scores >= threshold`, as NumPy compares them: a Python number takes the scores' dtype."""
     number = as_number(threshold, "score_threshold")
-    if not isinstance(threshold, (int, np.generic)):
+    if not isinstance(threshold, (int, np.generic)) or scores.dtype.kind == "b":
         threshold = number
     if scores.dtype == TENSOR_BFLOAT16:
         threshold = cast(cast(np.array(number), TENSOR_BFLOAT16), FLOAT32)
@@ -112,7 +112,7 @@ def as_criterion(mode: str, iou_threshold: Any) -> tuple[int, float]:
     """The measure from the kept box's side, where "iof" divides by the box being dropped."""
     measure = as_measure(mode)
     threshold = as_number(iou_threshold, "iou_threshold", 0, 1)
-    return OVER_SECOND if measure == OVER_FIRST else measure, threshold
+    return _core.MEASURES["second"] if mode == "iof" else measure, threshold
 
 
 def as_limit(max_output: Any) -> int:

@@ -8,7 +8,7 @@ from npuops import _core
 from npuops._arguments import as_choice, as_number
 from npuops._arrays import INT64, as_array, cast, like, working_dtype
 from npuops._boxes import CUBOIDS, FLAT, FOOTPRINTS, Reading
-from npuops._detections import as_criterion, as_detections, as_limit
+from npuops._detections import as_criterion, as_detections, as_limit, least_passing
 
 
 class Groups(NamedTuple):
@@ -172,9 +172,9 @@ def soft_nms(
     detections = as_detections(shapes, scores, labels, score_threshold, only_indices=False)
     measure, threshold = as_criterion(mode, iou_threshold)
     criterion = measure, threshold if linear else 0.0
-    least = 0.0 if score_threshold is None else float(score_threshold)
+    dtype = working_dtype(detections.scores.dtype, "scores")
+    least = 0.0 if score_threshold is None else least_passing(dtype, score_threshold)
     keep, lowered = _core.soft_nms(
         detections, criterion, as_limit(max_output), linear, sigma, least
     )
-    dtype = working_dtype(detections.scores.dtype, "scores")
     return Rescored(like(boxes, keep), like(boxes, cast(lowered, dtype)))

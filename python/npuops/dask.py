@@ -15,7 +15,7 @@ import npuops
 from npuops import _core, _partials
 from npuops._arguments import as_axis_set
 from npuops._arrays import Array, DType, as_array, element_code, working_dtype
-from npuops._boxes import BATCHES, CORNERS, Reading, Shape, as_measure
+from npuops._boxes import BATCHES, Reading, Shape, as_measure
 from npuops._extras import require
 from npuops._overlap import paired_shape
 from npuops._reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
@@ -205,7 +205,7 @@ def _lazy_boxes(value: Any, name: str) -> Any:
     x = _lazy(value, name, needs_sizes=True)
     axes, form = Reading(BATCHES, False, True).layout(x.shape, name)
     x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1)).reshape(
-        *axes, 8 if form == CORNERS else 5
+        *axes, _core.columns_of(form)
     )
     return _map(x, partial(_validated, name), working_dtype(x.dtype, name))
 

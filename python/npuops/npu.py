@@ -24,10 +24,9 @@ from npuops._arrays import (
 )
 from npuops._boxes import (
     INTERSECTION,
-    OVER_FIRST,
-    OVER_UNION,
     RECTANGLE,
     BoxSet,
+    as_measure,
     check_count,
 )
 from npuops._detections import as_criterion, as_detections, as_limit
@@ -125,8 +124,8 @@ def reduce_var(
     """
     array = as_array(input, "input")
     element_code(array.dtype, "input")
-    dims = list(dim) if np.ndim(dim) else dim  # type: ignore[arg-type]
-    axes = as_axis_set(None if dims == [] else dims, array.ndim or 1, "dim")
+    dims = (list(dim) or None) if np.ndim(dim) else dim  # type: ignore[arg-type]
+    axes = as_axis_set(dims, array.ndim or 1, "dim")
     chosen = [k for k in range(array.ndim) if axes >> k & 1]
     var, mean = _reductions.var_mean(array, chosen, correction=correction, keepdims=keepdim)
     return like(input, np.asarray(var)), like(input, np.asarray(mean)) if is_mean_out else None
@@ -198,7 +197,7 @@ def npu_rotated_iou(
     for name, value in (("v_threshold", v_threshold), ("e_threshold", e_threshold)):
         if as_number(value, name) != 0:
             raise ValueError(f"{name} is {value}; expected 0, as torch_npu defines no other value.")
-    measure = as_choice(mode, "mode", {0: OVER_UNION, 1: OVER_FIRST})
+    measure = as_measure(as_choice(mode, "mode", {0: "iou", 1: "iof"}))
     return _overlaps(self, query_boxes, trans, measure, is_cross)
 
 

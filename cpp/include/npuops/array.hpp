@@ -26,7 +26,10 @@ enum class DType : std::uint8_t {
 inline constexpr int kDTypeCount = 13;
 inline constexpr int kMaxRank = 64;
 
-int size_of(DType dtype);
+constexpr int size_of(DType dtype) {
+  constexpr int kSizes[kDTypeCount] = {1, 1, 1, 2, 2, 4, 4, 8, 8, 2, 2, 4, 8};
+  return kSizes[static_cast<int>(dtype)];
+}
 
 // Strides are in bytes and may be negative or zero. The data need not be aligned.
 struct ArrayView {

@@ -30,6 +30,9 @@ constexpr int columns_of(BoxFormat format) {
   return format == BoxFormat::Rectangle ? 5 : (format == BoxFormat::Corners ? 8 : 7);
 }
 
+// Of a format other than Corners. The other sides follow it, and the angle is last.
+constexpr int width_column_of(BoxFormat format) { return format == BoxFormat::Rectangle ? 2 : 3; }
+
 struct Angles {
   bool degrees;
   bool clockwise;

@@ -7,6 +7,8 @@
 
 namespace npuops {
 
+inline constexpr Index kMaxElements = Index{1} << 53;  // so that a double holds any count
+
 // Bit k stands for axis k.
 using AxisSet = std::uint64_t;
 
