@@ -52,6 +52,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path)
     parser.add_argument("--workers", type=int, default=2)
     args = parser.parse_args()
+    if args.workers < 1:
+        parser.error("--workers must be 1 or more")
     with start_cluster(args.workers) as cluster, Client(cluster) as client:
         futures = submit_scenes(client, args.folder)
         progress(futures)

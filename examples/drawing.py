@@ -21,4 +21,5 @@ def draw_panels(panels: dict[str, tuple[NDArray, NDArray]], picture: Path) -> No
         axes.set(title=title, aspect="equal")
         axes.autoscale()
     row[0].invert_yaxis()
+    picture.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(picture, dpi=120, bbox_inches="tight")

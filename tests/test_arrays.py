@@ -92,9 +92,15 @@ def test_a_bad_out_is_refused_untouched(call):
         assert np.equal(out, 7).all()
 
 
-def test_flags_count_by_their_truth():
-    assert npuops.argmax([1, 1], last="yes") == 1
+def test_a_failed_export_is_a_type_error():
+    with pytest.raises(TypeError, match="x cannot be read as an array"):
+        npuops.argmax(Producer(np.ones(3, ">f4")))
+
+
+def test_angle_keywords_must_be_flags():
+    with pytest.raises(ValueError, match="clockwise is None; expected one of False, True"):
+        npuops.box_corners(BOXES, clockwise=None)
     assert_array_equal(
-        npuops.box_corners(BOXES, degrees=[1], clockwise=None),
+        npuops.box_corners(BOXES, degrees=1, clockwise=np.False_),
         npuops.box_corners(BOXES, degrees=True, clockwise=False),
     )

@@ -62,6 +62,7 @@ def test_special_columns_follow_the_in_memory_rules(client, rng):
     x = rng.standard_normal((100, 7))
     x[:, 0], x[:, 1], x[0, 2], x[40, 3], x[70, 4] = 0.1, -1e9 / 3, 1e12, np.nan, np.inf
     x[:, 5] *= 1e200
+    x[:, 6] = rng.choice([1.7e308, -1.7e308], 100, p=[0.8, 0.2])
     for chunked in (unevenly(x, rng), da.from_array(x, (1, 7))):
         assert_allclose(
             computed(client, lazy.std(chunked, 0, ddof=1)), npuops.std(x, 0, ddof=1), 1e-11
@@ -99,6 +100,28 @@ def test_box_iou(client, aligned, rng):
     assert_array_equal(
         computed(client, result), npuops.box_iou(a[0, 0], a[1, 0], aligned=aligned), strict=True
     )
+
+
+@pytest.mark.parametrize("aligned", [False, True])
+def test_box_iou_on_short_axes_with_empty_chunks(aligned, rng):
+    for _ in range(40):
+        extents = rng.integers(0, 3, 2)
+        shapes = (np.where(rng.random(2) < 0.3, 1, extents) for _ in "ab")
+        a, b = (rng.uniform(1, 3, (*shape, 5)) for shape in shapes)
+        result = lazy.box_iou(
+            unevenly(a, rng),
+            unevenly(corners(b.reshape(-1, 5)).reshape(*b.shape[:2], 4, 2), rng),
+            aligned=aligned,
+        )
+        assert_allclose(
+            computed("synchronous", result), npuops.box_iou(a, b, aligned=aligned), 0, 1e-12
+        )
+        assert result.shape == npuops.box_iou(a, b, aligned=aligned).shape
+
+
+def test_a_bfloat16_tensor():
+    torch = optional("torch")
+    assert lazy.var(torch.arange(2).bfloat16()).compute() == ml_dtypes.bfloat16(0.25)
 
 
 def test_a_bad_row_is_named_within_the_whole():

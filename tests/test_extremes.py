@@ -114,7 +114,9 @@ def test_labels_of_any_size():
         0,
         1,
     ]
-    assert npuops.nms([BOX] * 3, [3, 2, 1], 0.5, labels=[-1, 2**63 + 1, 2**63]).tolist() == [
+    assert npuops.nms(
+        [BOX] * 3, [3, 2, 1], 0.5, labels=[-1, np.uint64(2**63 + 1), 2**63]
+    ).tolist() == [
         0,
         1,
         2,

@@ -109,7 +109,9 @@ def test_a_true_tie_does_not_exceed_the_threshold(simd_target, rng):
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
-@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), np.float32(0.7), 0, 1e300])
+@pytest.mark.parametrize(
+    "threshold", [0.7, np.array(0.7), np.float64(0.7), np.float32(0.7), 0, 1e300]
+)
 def test_score_threshold_compares_as_numpy_does(dtype, threshold):
     scores = np.array([0.9, 0.7, 0.1], dtype)
     with np.errstate(over="ignore"):

@@ -126,6 +126,11 @@ ONE = np.ones((1, 2, 5))
         ),
         (lambda: npu.npu_rotated_overlaps(ONE, np.ones((2, 2, 5))), ValueError, "the same B"),
         (lambda: npu.npu_rotated_iou(ONE, ONE[:, :1], is_cross=False), ValueError, "B and N"),
+        (
+            lambda: npu.npu_rotated_overlaps(np.uint8(40 * ONE), 40 * ONE),
+            ValueError,
+            "uint8, too small",
+        ),
         (lambda: npu.npu_rotated_iou(ONE, ONE, mode=2), ValueError, "mode is 2"),
         (lambda: npu.npu_rotated_iou(ONE, ONE, e_threshold=0.1), ValueError, "e_threshold is 0.1"),
         (lambda: npu.npu_nms_rotated(ONE, [1], 0.5), ValueError, r"expected \(N, 5\)"),

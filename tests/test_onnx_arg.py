@@ -28,3 +28,8 @@ def test_defaults_and_attributes():
 def test_bad_attributes(options, error, message):
     with pytest.raises(error, match=message):
         npuops.onnx.arg_max(DATA, **options)
+
+
+def test_an_empty_axis():
+    with pytest.raises(ValueError, match=r"data has shape .* expected elements along axis 0"):
+        npuops.onnx.arg_max(np.empty((0, 2)))

@@ -1,6 +1,6 @@
 """Torch in, torch out, through the top-level functions and npuops.npu."""
 
-import ml_dtypes  # noqa: F401 - gives NumPy the name "bfloat16"
+import ml_dtypes
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -94,7 +94,8 @@ def test_out_and_dtype():
     out = torch.empty(5, dtype=torch.bfloat16)
     torch.testing.assert_close(npuops.var(BOXES, 0, out=out), BOXES.var(0, correction=0).bfloat16())
     assert npuops.var(BOXES, dtype=torch.bfloat16).dtype == torch.bfloat16
-    assert npuops.var(np.ones(3), dtype="bfloat16").dtype.name == "bfloat16"
+    for dtype in ("bfloat16", torch.bfloat16):
+        assert npuops.var(np.arange(2), dtype=dtype) == ml_dtypes.bfloat16(0.25)
     with pytest.raises(ValueError, match="broadcast view"):
         npuops.var(BOXES, 0, out=torch.empty(1).expand(5))
 

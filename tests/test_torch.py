@@ -99,7 +99,24 @@ def test_compiles_to_one_graph():
     torch.testing.assert_close(*results)
 
 
+def test_the_result_may_be_changed_in_place():
+    a, b = leaves(rectangles(6, 0), rectangles(6, 1))
+    assert torch.autograd.gradcheck(lambda *sets: ops.box_iou(*sets).clamp_(min=1e-6), (a, b))
+
+
+@pytest.mark.parametrize("function", [ops.box_iou, npuops.box_iou])
+def test_forward_mode_is_refused(function):
+    a = torch.ones(1, 5)
+    with pytest.raises(TypeError, match="a has a forward-mode tangent"):
+        torch.func.jvp(lambda x: function(x, a), (a,), (a,))
+
+
 def test_bad_arguments():
+    with pytest.raises(TypeError, match="iou_threshold is None"):
+        ops.nms(torch.ones(1, 5), torch.ones(1), None)
+    with pytest.raises(ValueError, match="mode is None"):
+        ops.box_iou(torch.ones(1, 5), torch.ones(1, 5), mode=None)
+    assert len(ops.nms(torch.ones(1, 5), torch.ones(1), torch.tensor(0.5), score_threshold=2)) == 0
     with pytest.raises(TypeError, match=r"b is a ndarray; expected a torch\.Tensor"):
         ops.box_iou(torch.ones(1, 5), np.ones((1, 5)))
     with pytest.raises(TypeError, match="boxes is a tensor on meta"):

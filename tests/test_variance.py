@@ -120,6 +120,11 @@ def test_few_degrees_of_freedom_give_numpys_value(shape, ddof):
         assert_allclose(npuops.std(x, 0, correction=ddof), np.std(x, 0, ddof=ddof), 1e-6)
 
 
+@pytest.mark.parametrize("bad", [np.nan, np.inf])
+def test_one_bad_row_leaves_an_infinite_one_alone(bad):
+    assert_array_equal(npuops.var([[1, 2], [1, bad]], 1, ddof=2), [np.inf, np.nan])
+
+
 def test_a_full_reduction_is_a_numpy_scalar():
     assert type(npuops.var(np.ones(3, np.float32))) is np.float32
     assert type(npuops.var(7)) is np.float64

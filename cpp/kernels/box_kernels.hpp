@@ -42,12 +42,12 @@ struct Envelope {
 
 inline constexpr int kFanOut = 16;
 
-// The envelopes of a node's children, in float32 about the node's own origin, so that they stay
-// tight however far out the node lies. Rounding keeps order, so touching stays touching.
+// The envelopes of a node's children, in float32 at the node's own origin and scale, so that they
+// stay tight wherever the node lies. Rounding keeps order, so touching stays touching.
 struct alignas(64) Node {
   float left[kFanOut], top[kFanOut], right[kFanOut], bottom[kFanOut];
   float least[kFanOut], most[kFanOut];
-  double origin_x, origin_y;
+  double origin_x, origin_y, scale;
   std::uint32_t living;  // bit k: child k is there, and has not been removed
 };
 
@@ -56,6 +56,14 @@ struct Tree {
   Node* levels[8];
   int height;
   Row first_root, roots;  // the nodes of the top level that a search starts from
+};
+
+inline constexpr double kGridCells = 1 << 28;
+
+// kGridCells by kGridCells cells, from (left, top).
+struct Grid {
+  double left, top, cells_a_unit_x, cells_a_unit_y;
+  double typical_side;
 };
 
 struct ShapeKernels {
@@ -78,8 +86,7 @@ struct BoxKernels {
   ShapeKernels of[kShapeKindCount];
   Index (*first_invalid)(const Boxes&, RowRange rows);  // as `prepare`
   // Keys whose order keeps boxes of like size and place together. Writes whole vectors.
-  void (*place_keys)(const Boxes&, RowRange rows, double typical_side, std::uint64_t* keys);
-  void (*longest_sides)(const Boxes&, RowRange rows, double* sides);  // whole vectors
+  void (*place_keys)(const Boxes&, RowRange rows, const Grid&, std::uint64_t* keys);
   Envelope (*build_branch)(const Envelope* children, int count, Node&);
   // For quads, the derivatives of each intersection by x0, y0, ..., y3 of a. Whole vectors.
   void (*corner_gradients)(Shapes a, Shapes b, Index count, Shapes out);

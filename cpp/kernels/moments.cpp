@@ -36,7 +36,9 @@ NPUOPS_INLINE void join(const Moments& into, Index lane, double count, double ot
     const F64 old_rest = load<F64>(into.mean_rest + lane);
     const F64 gap = (mean - old_mean) + (rest - old_rest);
     const F64 step = old_rest + gap * share;
-    squares += load<F64>(into.squares + lane) + gap * gap * (count * share);
+    const F64 between = gap * gap * (count * share);
+    squares +=
+        load<F64>(into.squares + lane) + (between < kInfinity ? between : splat<F64>(kInfinity));
     mean = old_mean + step;
     rest = step - (mean - old_mean);
   }
@@ -51,8 +53,10 @@ NPUOPS_INLINE void join_block(const Moments& into, double count, const BlockSums
   for (Index lane = 0; lane < lanes; lane += kDoubles) {
     const F64 first = load<F64>(block.first + lane);
     const F64 rest = first / added;
-    const F64 squares = load<F64>(block.second + lane) - first * rest;
-    join(into, lane, count, added, load<F64>(block.shift + lane), rest, squares);
+    const F64 shift = load<F64>(block.shift + lane);
+    const F64 second = abs(shift) == kInfinity ? abs(shift) : load<F64>(block.second + lane);
+    join(into, lane, count, added, shift, rest,
+         second < kInfinity ? second - first * rest : second);
   }
 }
 
@@ -159,20 +163,21 @@ void join_moments(const Moments& into, double count, const Moments& other, doubl
 }
 
 bool finish_moments(const Moments& moments, Index lanes, double divisor, bool root) {
-  Mask64 finite = F64{} == 0;
+  std::uint64_t unbounded = 0;
   for (Index lane = 0; lane < lanes; lane += kDoubles) {
     const F64 squares = load<F64>(moments.squares + lane);
-    finite &= abs(squares) < kInfinity;
-    store(moments.squares + lane, abs(squares) / divisor);
+    unbounded |= lane_bits(squares == kInfinity);
+    store(moments.squares + lane, squares == kInfinity ? splat<F64>(-1) : abs(squares) / divisor);
     const F64 mean = load<F64>(moments.mean + lane);
     const F64 rest = load<F64>(moments.mean_rest + lane);
     store(moments.mean + lane, mean + rest);
     store(moments.mean_rest + lane, rest - ((mean + rest) - mean));
   }
   for (Index lane = 0; root && lane < lanes; ++lane) {
-    moments.squares[lane] = __builtin_sqrt(moments.squares[lane]);
+    const double variance = moments.squares[lane];
+    moments.squares[lane] = variance < 0 ? variance : __builtin_sqrt(variance);
   }
-  return lane_bits(~finite) == 0;
+  return unbounded == 0;
 }
 
 template <class T>

@@ -189,11 +189,6 @@ Index first_invalid(const Boxes& boxes, RowRange range) {
   return scan(boxes, range, [](Index /*place*/, const auto& /*rows*/) {});
 }
 
-void longest_sides(const Boxes& boxes, RowRange range, double* sides) {
-  scan(boxes, range,
-       [sides](Index place, const auto& rows) { store(sides + place, rows.longest_side()); });
-}
-
 // Spreads the low 28 bits of a cell number over the even bits.
 NPUOPS_INLINE U64 spread_bits(U64 bits) {
   bits &= 0x0FFFFFFF;
@@ -204,23 +199,20 @@ NPUOPS_INLINE U64 spread_bits(U64 bits) {
   return (bits | bits << 1) & 0x5555555555555555;
 }
 
-// A key is a size class, 16 times wider than the one before, then a cell on a Morton curve. Cells
-// scale with the class and wrap around, so no far box can coarsen the cells of the others.
-void place_keys(const Boxes& boxes, RowRange range, double typical_side, std::uint64_t* keys) {
-  constexpr std::uint64_t kExponentOfOne = 1023;
-  constexpr double kOffCentre = 0x5555555;  // keeps the curve's long jumps away from the origin
-  const double per_side = 1 / typical_side;
+// A key is a size class, 16 times wider than the one before, then a cell on a Morton curve.
+void place_keys(const Boxes& boxes, RowRange range, const Grid& grid, std::uint64_t* keys) {
+  const double per_side = 1 / grid.typical_side;
   scan(boxes, range, [=](Index place, const auto& rows) {
     const F64 relative =
         clamp(rows.longest_side() * per_side, splat<F64>(0x1p-400), splat<F64>(0x1p400));
-    const U64 size_class = ((bit_cast<U64>(relative) >> 52) + 3) >> 2;
-    const U64 exponent = 2 * kExponentOfOne + 1 - 4 * size_class;  // 0 for the typical class
-    const F64 cells_a_unit = bit_cast<F64>(exponent << 52) * (2 * per_side);
-    const auto cell = [&](F64 x) {
-      return spread_bits(bit_cast<U64>(x * cells_a_unit + (kRoundingBias + kOffCentre)));
+    const U64 size_class = (((bit_cast<U64>(relative) >> 52) + 3) >> 2) - 128;
+    const auto cell = [](F64 x) {
+      return spread_bits(
+          bit_cast<U64>(clamp(x, F64{}, splat<F64>(kGridCells - 1)) + kRoundingBias));
     };
-    store(keys + place,
-          (size_class - 128) << 56 | cell(rows.anchor().y) << 1 | cell(rows.anchor().x));
+    store(keys + place, size_class << 56 |
+                            cell((rows.anchor().y - grid.top) * grid.cells_a_unit_y) << 1 |
+                            cell((rows.anchor().x - grid.left) * grid.cells_a_unit_x));
   });
 }
 
@@ -229,7 +221,6 @@ void place_keys(const Boxes& boxes, RowRange range, double typical_side, std::ui
 void add_prepare(BoxKernels& table) {
   for_each_shape(table, []<class S>(ShapeKernels& kernels) { kernels.prepare = prepare<S>; });
   table.first_invalid = first_invalid;
-  table.longest_sides = longest_sides;
   table.place_keys = place_keys;
 }
 

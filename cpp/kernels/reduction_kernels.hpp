@@ -49,7 +49,8 @@ using ExtremumKernel = void (*)(const Panel&, Extremum, Index* depths, std::int6
 struct Moments {
   double* mean;
   double* mean_rest;
-  double* squares;  // the sum of squared deviations
+  double*
+      squares;  // summed deviations: NaN only after a NaN, infinite after an infinity or overflow
 };
 
 // Adds a panel to moments that hold `count` elements a lane; with 0 they may be uninitialised.
@@ -68,7 +69,8 @@ struct ReductionKernels {
   ElementKernels of[kDTypeCount];
   void (*join_moments)(const Moments& into, double count, const Moments& other, double other_count,
                        Index lanes);
-  // Turns squares into variances or their roots, and rounds the means. False if any is not finite.
+  // Turns squares into variances or their roots, and rounds the means. Infinite squares become -1,
+  // and make it return false.
   bool (*finish_moments)(const Moments&, Index lanes, double divisor, bool root);
   // Writes values to out[first], out[first + step], ...
   void (*write_floats)(const double* values, Index count, FloatOutput out, Index first, Index step);

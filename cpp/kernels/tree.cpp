@@ -28,17 +28,19 @@ NPUOPS_INLINE Envelope build_node(Children children, int count, Node& node) {
            there ? max(all.most, part.most) : all.most};
     node.living |= static_cast<std::uint32_t>(lane_bits(there)) << k;
   }
-  // The middle of one child: a far child does not drag the origin from the others.
+  // The middle and extent of one child: a far child does not drag the frame from the others.
   const int child = __builtin_ctz(node.living | 1U << kFanOut) % kFanOut;
   const Reach& near = parts[child / kDoubles].bounds;
   node.origin_x = node.living != 0 ? (near.low.x + near.high.x)[child % kDoubles] / 2 : 0;
   node.origin_y = node.living != 0 ? (near.low.y + near.high.y)[child % kDoubles] / 2 : 0;
+  const Point extent = near.high - near.low;
+  node.scale = 1 / clamp((extent.x + extent.y)[child % kDoubles], kMinSide, kMaxCoordinate);
   for (int k = 0; k < kFanOut; k += kDoubles) {
     const Envelopes& part = parts[k / kDoubles];
-    store_as(node.left + k, part.bounds.low.x - node.origin_x);
-    store_as(node.top + k, part.bounds.low.y - node.origin_y);
-    store_as(node.right + k, part.bounds.high.x - node.origin_x);
-    store_as(node.bottom + k, part.bounds.high.y - node.origin_y);
+    store_as(node.left + k, (part.bounds.low.x - node.origin_x) * node.scale);
+    store_as(node.top + k, (part.bounds.low.y - node.origin_y) * node.scale);
+    store_as(node.right + k, (part.bounds.high.x - node.origin_x) * node.scale);
+    store_as(node.bottom + k, (part.bounds.high.y - node.origin_y) * node.scale);
     store_as(node.least + k, part.least);
     store_as(node.most + k, part.most);
   }
@@ -109,10 +111,10 @@ Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* fo
     for (Index k = 0; k < count; ++k) {
       const Node& node = tree.levels[level][nodes[k]];
       const FloatBounds bounds{node.left, node.top, node.right, node.bottom};
-      const F32 left = narrow(window.left - node.origin_x);
-      const F32 top = narrow(window.top - node.origin_y);
-      const F32 right = narrow(window.right - node.origin_x);
-      const F32 bottom = narrow(window.bottom - node.origin_y);
+      const F32 left = narrow((window.left - node.origin_x) * node.scale);
+      const F32 top = narrow((window.top - node.origin_y) * node.scale);
+      const F32 right = narrow((window.right - node.origin_x) * node.scale);
+      const F32 bottom = narrow((window.bottom - node.origin_y) * node.scale);
       const unsigned bits = fan_bits([&](int lane) {
         return bounds.meet(lane, left, top, right, bottom) &
                (load<F32>(node.most + lane) >= least) & (load<F32>(node.least + lane) <= most);

@@ -4,37 +4,6 @@
 #include "runtime/parallel.hpp"
 
 namespace npuops {
-namespace {
-
-// The median over a sample of the boxes that have an extent.
-double typical_side(const Boxes& boxes, std::span<const Keyed> items, const BoxKernels& kernels) {
-  constexpr Index kSample = 64;
-  Row rows[kSample];
-  double sides[kSample];
-  for (Index k = 0; k < kSample; ++k) rows[k] = items[k * std::ssize(items) / kSample].row;
-  kernels.longest_sides(boxes, {rows, 0, kSample}, sides);
-  double* end = std::remove(sides, sides + kSample, 0.0);
-  double* middle = sides + (end - sides) / 2;
-  std::nth_element(sides, middle, end);
-  return end == sides ? 1 : std::max(*middle, kMinSide);
-}
-
-}  // namespace
-
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels) {
-  constexpr Index kBlock = 512;
-  const Index count = std::ssize(items);
-  if (count <= kFewShapes) return;
-  const double side = typical_side(boxes, items, kernels);
-  parallel_blocks(count, kBlock, 5, [&](Index begin, Index end) {
-    Row rows[kBlock];
-    std::uint64_t keys[kBlock];
-    for (Index k = begin; k < end; ++k) rows[k - begin] = items[k].row;
-    kernels.place_keys(boxes, {rows, 0, end - begin}, side, keys);
-    for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];
-  });
-  sort_by_key(items);
-}
 
 void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
   size_ = std::ssize(layout);

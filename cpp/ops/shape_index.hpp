@@ -3,16 +3,10 @@
 
 #include <span>
 
+#include "ops/layout.hpp"
 #include "ops/shape_set.hpp"
-#include "ops/sort.hpp"
 
 namespace npuops {
-
-// Up to this many shapes, testing every leaf is cheaper than sorting them by place.
-inline constexpr Index kFewShapes = 768;
-
-// Sorts the items so that boxes of like size and place are neighbours. Overwrites their keys.
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels);
 
 // Shapes are known by their slot, which is their place in the layout.
 class ShapeIndex {

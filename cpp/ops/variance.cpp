@@ -25,7 +25,7 @@ class Spreads {
   Spreads(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
           const ReductionKernels& kernels, Spread spread, SpreadOutputs out)
       : x_(x),
-        axes_(axes),
+        reduced_(x, axes),
         plan_(plan),
         kernels_(kernels),
         element_(kernels.of[static_cast<int>(x.dtype)]),
@@ -47,12 +47,11 @@ class Spreads {
   void finish(const State& state, Walk::Stop tile) const {
     const Moments moments = moments_of(state);
     const Index out_stride = plan_.tiles.cut().index_stride;
-    const bool finite = kernels_.finish_moments(moments, tile.extent, divisor_, root_);
-    // Narrower types cannot overflow, so their NaN stands; only their mean may be an infinity.
-    if (!finite && (x_.dtype == DType::Float64 || out_.means.data != nullptr)) {
+    if (!kernels_.finish_moments(moments, tile.extent, divisor_, root_)) {
+      const char* first = static_cast<const char*>(x_.data) + tile.offset;
       for (Index lane = 0; lane < tile.extent; ++lane) {
-        if (std::isfinite(moments.squares[lane])) continue;
-        rescale(tile.position + lane * out_stride,
+        if (!(moments.squares[lane] < 0)) continue;
+        resolve(first + lane * plan_.tiles.cut().stride,
                 {moments.mean + lane, moments.mean_rest + lane, moments.squares + lane});
       }
     }
@@ -66,42 +65,54 @@ class Spreads {
   }
 
  private:
-  // Works one output out again with its elements scaled down, which tells squares that overflowed
-  // from elements that are not finite.
-  void rescale(Index output, const Moments& result) const {
-    constexpr Index kBlock = 32;
-    constexpr double kDown = 0x1p-600;
-    const FlatAxes reduced(x_, axes_);
-    const char* first = static_cast<const char*>(x_.data) + FlatAxes(x_, ~axes_).offset_of(output);
-    const ElementKernels& doubles = kernels_.of[static_cast<int>(DType::Float64)];
+  static constexpr Index kBlock = 64;
+
+  // Calls visit(doubles, count, how many came before) along one output's elements while it says so.
+  template <class Visit>
+  void read_line(const char* first, Visit visit) const {
     alignas(64) char packed[kBlock * sizeof(double)] = {};
-    alignas(64) double values[kBlock][8] = {};
-    alignas(64) double words[kFields * 8];
-    const Moments moments = moments_of({words, 8, 0});
-    double not_finite = 0;
+    alignas(64) double values[kBlock];
     InterruptBudget budget;
     for (Index flat = 0; flat < plan_.reduced;) {
-      const Run run = reduced.run_from(flat, kBlock);
-      element_.pack({first + reduced.offset_of(flat), {1, 0}, run, x_.byte_swapped, 0}, packed);
-      alignas(64) double read[kBlock];
-      element_.to_doubles(packed, run.count, read);
-      for (Index k = 0; k < run.count; ++k) {
-        values[k][0] = read[k] * kDown;
-        if (!std::isfinite(read[k])) not_finite += read[k];
-      }
-      if (std::isnan(not_finite) || (not_finite != 0 && out_.means.data == nullptr)) break;
-      doubles.moments_columns(
-          {reinterpret_cast<const char*>(values), 8, run.count, sizeof values[0], 0}, moments,
-          static_cast<double>(flat));
+      const Run run = reduced_.run_from(flat, kBlock);
+      element_.pack({first + reduced_.offset_of(flat), {1, 0}, run, x_.byte_swapped, 0}, packed);
+      element_.to_doubles(packed, run.count, values);
+      if (!visit(values, run.count, flat)) return;
       flat += run.count;
       budget.spend(run.count);
     }
-    if (not_finite != 0) {
-      *result.squares = kNan;
-      *result.mean = not_finite;
-      *result.mean_rest = 0;
-      return;
-    }
+  }
+
+  // The squares of one output are infinite: an element is, or they overflowed.
+  void resolve(const char* first, const Moments& result) const {
+    const bool wants_mean = out_.means.data != nullptr;
+    *result.squares = kNan;
+    if (x_.dtype != DType::Float64 && !wants_mean) return;  // narrower types cannot overflow
+    double not_finite = 0;
+    read_line(first, [&](const double* values, Index count, Index /*before*/) {
+      for (Index k = 0; k < count; ++k) {
+        if (!std::isfinite(values[k])) not_finite += values[k];
+      }
+      return not_finite == 0 || wants_mean;
+    });
+    *result.mean = not_finite;
+    *result.mean_rest = 0;
+    if (not_finite == 0) redo_scaled_down(first, result);
+  }
+
+  void redo_scaled_down(const char* first, const Moments& result) const {
+    constexpr double kDown = 0x1p-600;
+    constexpr Index kLanes = 8;  // a vector on any target; only the first is used
+    const MomentsKernel kernel = kernels_.of[static_cast<int>(DType::Float64)].moments_columns;
+    double column[kBlock][kLanes] = {};
+    double words[kFields * kLanes];
+    const Moments moments = moments_of({words, kLanes, 0});
+    read_line(first, [&](const double* values, Index count, Index before) {
+      for (Index k = 0; k < count; ++k) column[k][0] = values[k] * kDown;
+      kernel({reinterpret_cast<const char*>(column), kLanes, count, sizeof column[0], 0}, moments,
+             static_cast<double>(before));
+      return true;
+    });
     kernels_.finish_moments(moments, 1, divisor_, root_);
     *result.squares = *moments.squares / kDown / (root_ ? 1 : kDown);
     *result.mean = *moments.mean / kDown;
@@ -109,7 +120,7 @@ class Spreads {
   }
 
   const ArrayView& x_;
-  AxisSet axes_;
+  FlatAxes reduced_;
   const ReductionPlan& plan_;
   const ReductionKernels& kernels_;
   const ElementKernels& element_;

@@ -51,6 +51,8 @@ class Job {
     if (failed()) std::rethrow_exception(error_);
   }
   bool failed() const { return failed_; }
+  // When the calling thread ran out of chunks.
+  Clock::time_point caller_done() const { return caller_done_; }
 
  private:
   struct alignas(64) Share {
@@ -60,7 +62,7 @@ class Job {
   int threads() const { return static_cast<int>(shares_.size()); }
   Index start_of(int share) const { return count_ * share / threads(); }
   void run_chunks(int thread);
-  void wait_for_others() const;
+  void wait_for_others();
 
   Index count_;
   Index chunk_;
@@ -71,6 +73,7 @@ class Job {
   std::atomic<int> working_{0};
   std::atomic<bool> failed_{false};
   std::exception_ptr error_;
+  Clock::time_point caller_done_;
 };
 
 struct ThreadState {
@@ -80,6 +83,7 @@ struct ThreadState {
   int setting_when_chosen = 0;  // OpenMP's, when this thread called set_num_threads
   Clock::time_point last_check;
   Clock::time_point last_job_end;
+  Clock::time_point crowded_until;
   double burst_nanoseconds = 0;  // the work since this thread last paused
   int team_size = 1;             // threads known to have started
 };
@@ -103,10 +107,10 @@ void Job::run_chunks(int thread) {
 }
 
 // The calling thread stays out of OpenMP's barrier, where it could not notice an interrupt.
-void Job::wait_for_others() const {
-  const auto start = Clock::now();
+void Job::wait_for_others() {
+  caller_done_ = Clock::now();
   while (working_ > 0) {
-    if (Clock::now() - start < 2ms) continue;
+    if (Clock::now() - caller_done_ < 2ms) continue;
     std::this_thread::sleep_for(100us);
     check_interrupt();
   }
@@ -129,10 +133,16 @@ void Job::work(int thread) noexcept {
 
 // Waking a sleeping thread can take a millisecond or more. So after a pause, work stays on the
 // calling thread until the burst of calls has grown to about that cost.
-bool worth_waking(double nanoseconds) {
-  if (Clock::now() - this_thread.last_job_end > 500us) this_thread.burst_nanoseconds = 0;
+// On a crowded machine the wait is a time slice, which only long work is worth.
+bool worth_waking(double nanoseconds, Clock::time_point now) {
+  if (now - this_thread.last_job_end > 500us) this_thread.burst_nanoseconds = 0;
   this_thread.burst_nanoseconds += nanoseconds;
-  return this_thread.burst_nanoseconds > 1e6;
+  return now < this_thread.crowded_until ? nanoseconds > 1e7 : this_thread.burst_nanoseconds > 1e6;
+}
+
+void notice_crowding(Clock::duration worked, Clock::duration waited) {
+  if (waited < 2ms || waited < 2 * worked) return;
+  this_thread.crowded_until = Clock::now() + std::min<Clock::duration>(20 * waited, 100ms);
 }
 
 // OpenMP ends the process when it cannot start a thread, so try that first with plain ones.
@@ -179,7 +189,8 @@ const int kOpenMpDefault = openmp_threads();
 void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* context) {
   if (this_thread.job != nullptr) return body(context, 0, count);
   int threads = get_num_threads();
-  if (!worth_waking(nanoseconds) || !can_start(threads)) threads = 1;
+  const auto start = Clock::now();
+  if (!worth_waking(nanoseconds, start) || !can_start(threads)) threads = 1;
   Job job(count, nanoseconds, threads, body, context);
   if (threads > 1) {
     run_team(job, threads);
@@ -188,6 +199,7 @@ void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* 
   }
   this_thread.last_job_end = Clock::now();
   job.rethrow();
+  notice_crowding(job.caller_done() - start, this_thread.last_job_end - job.caller_done());
 }
 
 bool has_free_threads() { return this_thread.job == nullptr && get_num_threads() > 1; }

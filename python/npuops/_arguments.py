@@ -44,6 +44,10 @@ def as_choice(value: Any, name: str, choices: Mapping[Any, T]) -> T:
         raise ValueError(f"{name} is {value!r}; expected one of {expected}.") from None
 
 
+def as_flag(value: Any, name: str) -> bool:
+    return as_choice(value, name, {False: False, True: True})
+
+
 def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
     """The axis, counted from the front."""
     number = axis if type(axis) is int else as_integer(axis, name)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from npuops import _core, _tensors
+from npuops._extras import require
 from npuops._tensors import TENSOR_BFLOAT16, Array, is_tensor
 
 __all__ = ["Array"]
@@ -68,8 +69,17 @@ def as_array(value: Any, name: str, only_indices: bool = False) -> Array:
     """A view where there can be one. `only_indices` admits a tensor that needs a gradient."""
     if type(value) is np.ndarray:
         return value
-    if is_tensor(value):
-        return _tensors.to_array(value, name, only_indices)
+    try:
+        return (
+            _tensors.to_array(value, name, only_indices) if is_tensor(value) else _view(value, name)
+        )
+    except ValueError as error:
+        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    except (BufferError, RuntimeError) as error:
+        raise TypeError(f"{name} cannot be read as an array: {error}") from error
+
+
+def _view(value: Any, name: str) -> Array:
     if _has_mask(value):
         raise TypeError(
             f"{name} is or holds a masked array, whose mask would be lost; expected a plain array. "
@@ -80,10 +90,12 @@ def as_array(value: Any, name: str, only_indices: bool = False) -> Array:
             raise TypeError(f"{name} is on DLPack device {device!r}; expected the CPU.")
         if not hasattr(value, "__array__"):
             return np.from_dlpack(value)
-    try:
-        return np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"{name} is not a rectangular array: {error}") from None
+    return np.asarray(value)
+
+
+def numpy_bfloat16() -> DType:
+    dtype: DType = np.dtype(require("ml_dtypes", extra="bfloat16").bfloat16)
+    return dtype
 
 
 def cast(array: Array, dtype: DType) -> Array:

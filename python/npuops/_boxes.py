@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from npuops import _core
-from npuops._arguments import as_choice
+from npuops._arguments import as_choice, as_flag
 from npuops._arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, working_dtype
 
 RECTANGLE = _core.FORMATS["rectangle"]
@@ -54,6 +54,8 @@ class Reading:
         formats: Formats = PLANAR,
         only_indices: bool = False,
     ) -> None:
+        if type(degrees) is not bool or type(clockwise) is not bool:
+            degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
         self.axes, self.degrees, self.clockwise = axes, degrees, clockwise
         self.formats, self.only_indices = formats, only_indices
 

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 from npuops import _core
-from npuops._arguments import as_number
+from npuops._arguments import as_flag, as_number
 from npuops._arrays import as_array, cast, element_code, like, working_dtype
 from npuops._boxes import Shape, check_count
 from npuops._detections import as_limit, least_passing
@@ -60,7 +60,13 @@ def decode_obb(
         as_number(iou_threshold, "iou_threshold", 0, 1),
     )
     images = _core.decode_obb(
-        array, code, *thresholds, as_limit(max_output), agnostic, degrees, clockwise
+        array,
+        code,
+        *thresholds,
+        as_limit(max_output),
+        agnostic,
+        as_flag(degrees, "degrees"),
+        as_flag(clockwise, "clockwise"),
     )
     return [
         Decoded(

@@ -51,9 +51,11 @@ def exact_labels(value: Any, name: str, boxes: BoxSet) -> Array:
     if (
         isinstance(value, (list, tuple))
         and array.dtype.kind in "fO"
-        and all(isinstance(label, int) for label in value)
+        and all(isinstance(label, (int, np.integer)) for label in value)
     ):
-        return np.array(value, object)  # NumPy rounds a list that no integer dtype holds
+        return np.array(
+            [*map(int, value)], object
+        )  # NumPy rounds a list that no integer dtype holds
     if not is_floating(array.dtype, name):
         return array
     array = cast(array, working_dtype(array.dtype, name))
@@ -77,7 +79,7 @@ def as_int64_labels(*sets: Array) -> list[Array]:
 def _at_least(scores: Array, threshold: Any) -> Array:
     """`scores >= threshold`, as NumPy compares them: a Python number takes the scores' dtype."""
     number = as_number(threshold, "score_threshold")
-    if not isinstance(threshold, (int, np.generic)) or scores.dtype.kind == "b":
+    if not isinstance(threshold, (int, np.generic, np.ndarray)) or scores.dtype.kind == "b":
         threshold = number
     if scores.dtype == TENSOR_BFLOAT16:
         threshold = cast(cast(np.array(number), TENSOR_BFLOAT16), FLOAT32)

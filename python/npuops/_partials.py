@@ -63,12 +63,15 @@ def join_moments(records: Array, axes: Shape) -> Array:
     def total(values: Array) -> Any:
         return np.sum(values, axes, keepdims=True)
 
-    counts, means, stds = records["count"], records["mean"], records["std"]
+    # Near the top of float64, differences need headroom.
+    unit = np.where(np.max(np.abs(records["mean"]), axes, keepdims=True) > 1e300, 4.0, 1.0)
+    counts = records["count"]
+    means, rests, stds = (records[field] / unit for field in ("mean", "rest", "std"))
     count, there = total(counts), counts > 0
     weights = counts / np.maximum(count, 1)
     with np.errstate(all="ignore"):
         pivot = total(weights * means)
-        gaps = np.where(there, (means - pivot) + records["rest"], 0)
+        gaps = np.where(there, (means - pivot) + rests, 0)
         # Equal gaps are their own mean, unrounded, so that constant data gives exactly 0.
         base = np.where(
             count > 0, np.max(gaps, axes, where=there, initial=-np.inf, keepdims=True), 0
@@ -79,7 +82,7 @@ def join_moments(records: Array, axes: Shape) -> Array:
         scale = np.max(spreads, axes, keepdims=True)
         std = scale * np.sqrt(total(np.square(spreads / np.where(scale > 0, scale, 1))))
         mean = np.where(np.isfinite(pivot), pivot + offset, pivot)
-        return _records(MOMENTS, count, mean, offset - (mean - pivot), std)
+        return _records(MOMENTS, count, mean * unit, (offset - (mean - pivot)) * unit, std * unit)
 
 
 def spread_of(records: Array, correction: float, root: bool) -> Any:

@@ -17,10 +17,10 @@ from npuops._arrays import (
     element_code,
     floating_dtype,
     native,
+    numpy_bfloat16,
     scalar_or_like,
     working_dtype,
 )
-from npuops._extras import require
 
 Axes = int | Sequence[int] | None
 
@@ -115,12 +115,12 @@ def min_with_index(
     return _with_index(x, axis, keepdims, False, last)
 
 
-def spread_dtype(source: DType, dtype: Any) -> DType:
+def spread_dtype(source: DType, dtype: Any, for_tensor: bool) -> DType:
     """The dtype of a variance: the one asked for, else the input's floating dtype."""
     if dtype is None:
         return floating_dtype(source, "x")
-    if isinstance(dtype, str) and dtype == "bfloat16":
-        dtype = require("ml_dtypes", extra="bfloat16").bfloat16
+    if str(dtype) in ("bfloat16", "torch.bfloat16"):
+        return _tensors.TENSOR_BFLOAT16 if for_tensor else numpy_bfloat16()
     chosen = _tensors.array_dtype(dtype) if _tensors.is_tensor_dtype(dtype) else np.dtype(dtype)
     if floating_dtype(chosen, "dtype") != chosen:
         raise TypeError(f"dtype is {chosen}; expected float16, bfloat16, float32 or float64.")
@@ -143,7 +143,9 @@ class _Spread:
         self.code = element_code(self.array.dtype, "x")
         self.axes = as_axis_set(axis, self.array.ndim)
         self.shape = reduced_shape(self.array.shape, self.axes, keepdims)
-        self.dtype = spread_dtype(self.array.dtype, dtype)
+        self.dtype = spread_dtype(
+            self.array.dtype, dtype, self.array is not x and _tensors.is_tensor(x)
+        )
 
     def empty(self) -> Array:
         return np.empty(self.shape, working_dtype(self.dtype, "dtype"))

@@ -25,16 +25,24 @@ def array_dtype(dtype: Any) -> np.dtype[Any]:
     return to_array(sys.modules["torch"].empty(0, dtype=dtype, device="cpu"), "dtype").dtype
 
 
-def check_device(tensor: Any, name: str) -> None:
+def check_tensor(tensor: Any, name: str) -> None:
+    torch = sys.modules["torch"]
     if not tensor.is_cpu:
         raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise TypeError(f"{name} is sparse or nested; expected a dense tensor.")
+
+
+def check_no_tangent(tensor: Any, name: str) -> None:
+    if sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+        raise TypeError(f"{name} has a forward-mode tangent; npuops has reverse mode only.")
 
 
 def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
     torch = sys.modules["torch"]
-    check_device(tensor, name)
-    if tensor.layout != torch.strided:
-        raise TypeError(f"{name} has layout {tensor.layout}; expected a dense tensor.")
+    check_tensor(tensor, name)
+    if not only_indices:
+        check_no_tangent(tensor, name)
     if tensor.requires_grad and torch.is_grad_enabled() and not only_indices:
         raise TypeError(
             f"{name} requires a gradient, which this function would cut. "

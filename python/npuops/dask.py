@@ -14,11 +14,12 @@ import numpy as np
 import npuops
 from npuops import _core, _partials
 from npuops._arguments import as_axis_set
-from npuops._arrays import Array, DType, as_array, element_code, working_dtype
+from npuops._arrays import Array, DType, as_array, element_code, numpy_bfloat16, working_dtype
 from npuops._boxes import BATCHES, Reading, Shape, as_measure
 from npuops._extras import require
 from npuops._overlap import paired_shape
 from npuops._reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
+from npuops._tensors import TENSOR_BFLOAT16
 
 da = require("dask.array", extra="dask")
 
@@ -33,13 +34,25 @@ def _serially(function: Callable[..., Any], *arguments: Any, **options: Any) -> 
         _core.keep_calls_serial(False)
 
 
-def _lazy(value: Any, name: str, needs_sizes: bool) -> Any:
-    x = value if isinstance(value, da.Array) else da.from_array(as_array(value, name))
-    element_code(x.dtype, name)
-    if needs_sizes and math.isnan(x.size):
+def _lazy(value: Any, name: str) -> Any:
+    if not isinstance(value, da.Array):
+        array = as_array(value, name)
+        value = da.from_array(
+            array.view(numpy_bfloat16()) if array.dtype == TENSOR_BFLOAT16 else array
+        )
+    element_code(value.dtype, name)
+    return value
+
+
+def _without_empty_chunks(x: Any, name: str) -> Any:
+    """Dask's rechunking and broadcasting go wrong on empty chunks, so this picks the others."""
+    if math.isnan(x.size):
         raise ValueError(
             f"{name} has unknown chunk sizes; call {name}.compute_chunk_sizes() first."
         )
+    for axis, sizes in enumerate(x.chunks):
+        if 0 in sizes and len(sizes) > 1:
+            x = x.blocks[(slice(None),) * axis + (np.flatnonzero(sizes).tolist() or [0],)]
     return x
 
 
@@ -96,12 +109,11 @@ def _chunk_winners(
 
 
 def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: bool) -> Any:
-    x = _lazy(value, "x", needs_sizes=True)
+    x = _without_empty_chunks(_lazy(value, "x"), "x")
     axes = _axes_of(search_axes(axis, x.ndim), x.ndim)
     if x.size == 0 or x.ndim == 0:  # no chunk needs reading
         search = npuops.argmax if largest else npuops.argmin
         return da.asarray(search(np.zeros(x.shape), axis, keepdims=keepdims))
-    x = x.rechunk(tuple(tuple(filter(None, sizes)) for sizes in x.chunks))
     first = partial(_chunk_winners, None if axis is None else axes[0], largest, last)
     join = partial(_partials.join_winners, largest=largest, last=last)
     return _reduce(x, axes, keepdims, _partials.winners_dtype(x.dtype), first, join)["index"]
@@ -133,8 +145,8 @@ def _finish(read: Callable[[Array], Any], dtype: DType, records: Array) -> Array
 def _spread(
     value: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool
 ) -> VarMean:
-    x = _lazy(value, "x", needs_sizes=False)
-    axes, dtype = _axes_of(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype)
+    x = _lazy(value, "x")
+    axes, dtype = _axes_of(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype, False)
     first = partial(_serially, partial(_partials.moments, axes=axes))
     records = _reduce(x, axes, keepdims, _partials.MOMENTS, first, _partials.join_moments)
     reads = partial(_partials.spread_of, correction=correction, root=root), _partials.mean_of
@@ -202,11 +214,12 @@ def _validated(name: str, chunk: Array, block_info: Any = None) -> Array:
 
 def _lazy_boxes(value: Any, name: str) -> Any:
     """As (..., N, columns) in the working dtype, each row whole in its chunk."""
-    x = _lazy(value, name, needs_sizes=True)
+    x = _without_empty_chunks(_lazy(value, name), name)
     axes, form = Reading(BATCHES, False, True).layout(x.shape, name)
-    x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1)).reshape(
-        *axes, _core.columns_of(form)
-    )
+    if x.size == 0:
+        x = da.empty((*axes, _core.columns_of(form)), dtype=x.dtype, chunks=-1)
+    x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1))
+    x = x.reshape(*axes, _core.columns_of(form))
     return _map(x, partial(_validated, name), working_dtype(x.dtype, name))
 
 
@@ -227,11 +240,13 @@ def box_iou(
     """
     first, second = _lazy_boxes(a, "a"), _lazy_boxes(b, "b")
     as_measure(mode)
-    ndim = len(paired_shape(first.shape[:-1], second.shape[:-1], aligned))
+    shape = paired_shape(first.shape[:-1], second.shape[:-1], aligned)
+    ndim, dtype = len(shape), np.result_type(first.dtype, second.dtype)
+    if 0 in shape:
+        return da.empty(shape, dtype=dtype, chunks=-1)
     # Axes are numbered as in the result; the columns, which no result has, are -1 and -2.
     shared = tuple(range(ndim if aligned else ndim - 2))
     own_a, own_b = ((-1,), (-2,)) if aligned else ((ndim - 2, -1), (ndim - 1, -2))
-    dtype = np.result_type(first.dtype, second.dtype)
     return da.blockwise(
         partial(
             _serially,

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npuops import _core, _reductions
-from npuops._arguments import as_axis, as_axis_set, as_choice, as_integer, as_number
+from npuops._arguments import as_axis, as_axis_set, as_integer, as_number
 from npuops._arrays import (
     FLOAT32,
     FLOAT64,
@@ -163,6 +163,8 @@ def _overlaps(self: Any, query_boxes: Any, trans: bool, measure: int, is_cross: 
         )
     result = np.empty(a.shape[:2] + b.shape[shared:2], FLOAT32)
     overlaps(_padded(a, "self"), _padded(b, "query_boxes"), measure, not is_cross, result)
+    if array.dtype.kind in "iu" and result.max(initial=0) > np.iinfo(array.dtype).max:
+        raise ValueError(f"self has dtype {array.dtype}, too small for its areas; pass floats.")
     return like(self, cast(result, native(array.dtype)))
 
 
@@ -197,7 +199,7 @@ def npu_rotated_iou(
     for name, value in (("v_threshold", v_threshold), ("e_threshold", e_threshold)):
         if as_number(value, name) != 0:
             raise ValueError(f"{name} is {value}; expected 0, as torch_npu defines no other value.")
-    measure = as_measure(as_choice(mode, "mode", {0: "iou", 1: "iof"}))
+    measure = as_measure("iof" if as_integer(mode, "mode", 0, 1) else "iou")
     return _overlaps(self, query_boxes, trans, measure, is_cross)
 
 
@@ -217,7 +219,7 @@ def npu_nms_rotated(
     >>> npu_nms_rotated([[0, 0, 4, 2, 0], [0, 0, 4, 2, 5]], [0.8, 0.9], 0.5)
     (array([1], dtype=int32), array([1], dtype=int32))
     """
-    from_bounds = as_choice(mode, "mode", {0: False, 1: True})
+    from_bounds = as_integer(mode, "mode", 0, 1) == 1
     rows = _rows(self, "self", "N", from_bounds, only_indices=True)
     turned_over = (rows[:, 2] < 0) & (rows[:, 3] < 0)
     if turned_over.any():

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npuops import _core, _reductions, npu
-from npuops._arguments import as_axis, as_choice, as_integer, as_number
+from npuops._arguments import as_axis, as_choice, as_flag, as_integer, as_number
 from npuops._arrays import Array, as_array, cast, element_code, like, working_dtype
 from npuops._boxes import BATCHES, RECTANGLES, Reading
 from npuops._detections import as_criterion, as_detections, as_limit
@@ -14,20 +14,20 @@ from npuops._extras import require
 
 __all__ = ["arg_max", "arg_min", "operators", "run_node"]
 
-_FLAG = {0: False, 1: True}
-
 
 def _index(search: Any, data: Any, axis: int, keepdims: int, last: int, opset: int) -> Any:
     array = as_array(data, "data", only_indices=True)
     element_code(array.dtype, "data")
     opset = as_integer(opset, "opset", 1)
-    wants_last = as_choice(last, "select_last_index", _FLAG)
+    wants_last = as_flag(last, "select_last_index")
     place = as_axis(axis, array.ndim)
+    if array.shape[place] == 0:
+        raise ValueError(f"data has shape {array.shape}; expected elements along axis {axis}.")
     if axis < 0 and opset < 11:
         raise ValueError(f"axis is {axis} in opset {opset}; a negative axis needs opset 11.")
     if wants_last and opset < 12:
         raise ValueError(f"select_last_index is 1 in opset {opset}; it needs opset 12.")
-    indices = search(array, place, keepdims=as_choice(keepdims, "keepdims", _FLAG), last=wants_last)
+    indices = search(array, place, keepdims=as_flag(keepdims, "keepdims"), last=wants_last)
     return like(data, np.asarray(indices))
 
 

@@ -6,11 +6,13 @@ They take the arguments of the top-level functions, and `torch.compile` keeps th
 from typing import TYPE_CHECKING, Any
 
 import npuops
+from npuops._arguments import as_flag, as_number
 from npuops._arrays import FLOAT64, as_array, cast, like
 from npuops._boxes import BATCHES, CUBOIDS, FOOTPRINTS, PLANAR, Reading, as_measure
+from npuops._detections import as_criterion, as_limit
 from npuops._extras import require
 from npuops._overlap import overlap_gradients
-from npuops._tensors import check_device
+from npuops._tensors import check_no_tangent, check_tensor
 
 torch = require("torch")
 if TYPE_CHECKING:
@@ -25,7 +27,14 @@ def _check_tensors(**arguments: Any) -> None:
     for name, value in arguments.items():
         if not isinstance(value, torch.Tensor):
             raise TypeError(f"{name} is a {type(value).__name__}; expected a torch.Tensor.")
-        check_device(value, name)
+        check_tensor(value, name)
+        check_no_tangent(value, name)
+
+
+def _options(mode: str, **flags: bool) -> tuple[Any, ...]:
+    """Checked here, since the operator's own check of types is a RuntimeError."""
+    as_measure(mode)
+    return mode, *(as_flag(value, name) for name, value in flags.items())
 
 
 _FORMATS = {"planar": PLANAR, "volume": CUBOIDS, "bev": FOOTPRINTS}
@@ -67,14 +76,14 @@ def _fake_overlap(
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:2], output)
+    ctx.save_for_backward(*inputs[:2], output > 0)
     ctx.options = inputs[2:6]
     ctx.kind = "planar" if len(inputs) == 6 else "bev" if inputs[6] else "volume"
 
 
 def _backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-    a, b, output = ctx.saved_tensors
-    weights = torch.where(output > 0, upstream, 0)
+    a, b, meet = ctx.saved_tensors
+    weights = torch.where(meet, upstream, 0)
     gradients = _overlap_backward(weights, a, b, ctx.kind, *ctx.options)
     return (*gradients, *[None] * (len(ctx.needs_input_grad) - 2))
 
@@ -161,7 +170,7 @@ def box_iou(
     tensor(-0.3200)
     """
     _check_tensors(a=a, b=b)
-    return _box_iou(a, b, mode, aligned, degrees, clockwise)
+    return _box_iou(a, b, *_options(mode, aligned=aligned, degrees=degrees, clockwise=clockwise))
 
 
 def box_iou_3d(
@@ -182,7 +191,8 @@ def box_iou_3d(
     tensor(-0.3200)
     """
     _check_tensors(a=a, b=b)
-    return _box_iou_3d(a, b, mode, aligned, degrees, clockwise, bev)
+    options = _options(mode, aligned=aligned, degrees=degrees, clockwise=clockwise, bev=bev)
+    return _box_iou_3d(a, b, *options)
 
 
 def nms(
@@ -203,5 +213,14 @@ def nms(
     tensor([1])
     """
     _check_tensors(boxes=boxes, scores=scores, **({} if labels is None else {"labels": labels}))
-    options = labels, score_threshold, max_output, mode, degrees, clockwise
+    if not torch.compiler.is_compiling():  # there a number may be symbolic
+        iou_threshold, max_output = as_criterion(mode, iou_threshold)[1], as_limit(max_output)
+        if score_threshold is not None:
+            score_threshold = as_number(score_threshold, "score_threshold")
+    options = (
+        labels,
+        score_threshold,
+        max_output,
+        *_options(mode, degrees=degrees, clockwise=clockwise),
+    )
     return _nms(boxes.detach(), scores.detach(), iou_threshold, *options)
