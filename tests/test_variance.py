@@ -67,7 +67,12 @@ def test_offsets_and_outliers_meet_the_bound(simd_target, layout, dtype, n, rng)
     noise = rng.standard_normal(n)
     first = np.arange(n) == 0
     lines = [1e9 + 100 * noise, 1e9 + noise, np.where(first, 1e9, noise), np.where(first, 1e7, 0.1)]
-    lines += [np.where(np.arange(n) % 1024 == 0, -1e6, 0.3), 1e15 + np.arange(n)]
+    lines += [
+        np.where(np.arange(n) % 1024 == 0, -1e6, 0.3),
+        1e15 + np.arange(n),
+        31 + noise,
+        15 + noise,
+    ]
     for line in (line.astype(dtype) for line in lines):
         exact_var, exact_mean = exact_moments(line)
         var, mean = npuops.var_mean(*LAYOUTS[layout](line))

@@ -61,13 +61,14 @@ NPUOPS_INLINE void join_block(const Moments& into, double count, const BlockSums
 }
 
 // Sums elements [begin, end) of a row. `end` is at least a vector in.
-template <class T>
+template <class T, bool kShifted>
 NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, Index ahead, BlockSums& block,
                            Index lane) {
   constexpr Index kSize = sizeof(T);
   const auto read = [&](Index at) { return widen(row + at * kSize, As<T>{}); };
   const F64 tail = read(end - kDoubles);
-  const double shift = end - begin >= kDoubles ? read(begin)[0] : tail[kDoubles - 1];
+  double shift = 0;
+  if constexpr (kShifted) shift = end - begin >= kDoubles ? read(begin)[0] : tail[kDoubles - 1];
   Sums sums[4];
   Index at = begin;
   for (; at + 4 * kDoubles <= end; at += 4 * kDoubles) {
@@ -82,9 +83,16 @@ NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, Index ahead,
     sums[1].add(lane_numbers() >= counted ? tail - shift : F64{});
   }
   block.shift[lane] = shift;
-  block.first[lane] = sum_lanes((sums[0].first + sums[1].first) + (sums[2].first + sums[3].first));
-  block.second[lane] =
-      sum_lanes((sums[0].second + sums[1].second) + (sums[2].second + sums[3].second));
+  const F64 totals =
+      sum_lanes((sums[0].first + sums[1].first) + (sums[2].first + sums[3].first),
+                (sums[0].second + sums[1].second) + (sums[2].second + sums[3].second));
+  block.first[lane] = totals[0];
+  block.second[lane] = totals[1];
+}
+
+// Whether these sums lose no more digits than an outlier as the shift can.
+NPUOPS_INLINE bool cancels_little(double first, double second, Index count) {
+  return first * first <= second * static_cast<double>(count) * (1 - 1.0 / kRowBlock);
 }
 
 template <class T>
@@ -95,10 +103,17 @@ void moments_rows(const Panel& panel, const Moments& moments, double count) {
   store(block.shift + last_vector, F64{});
   store(block.first + last_vector, F64{});
   store(block.second + last_vector, F64{});
+  // Data around zero needs no shift, which saves a quarter of the arithmetic. The first block that
+  // is not ends the attempt. Doubles gain nothing: they need no widening, and wait for memory.
+  bool centred = !std::is_same_v<T, double>;
   for (Index begin = 0; begin < depth; begin += kRowBlock) {
     const Index end = min(begin + kRowBlock, depth);
     for (Index lane = 0; lane < lanes; ++lane) {
-      sum_run<T>(data + lane * stride, begin, end, ahead, block, lane);
+      if (centred) {
+        sum_run<T, false>(data + lane * stride, begin, end, ahead, block, lane);
+        centred = cancels_little(block.first[lane], block.second[lane], end - begin);
+      }
+      if (!centred) sum_run<T, true>(data + lane * stride, begin, end, ahead, block, lane);
     }
     join_block(moments, count + static_cast<double>(begin), block, lanes, end - begin);
   }

@@ -24,35 +24,39 @@ NPUOPS_INLINE F64 lane_numbers() {
   return from_lanes<F64>([](int lane) { return lane; });
 }
 
-// Combines all lanes with `op`, in a fixed order.
-template <int kDistance = kVectorBytes / 2, class V, class Op>
-NPUOPS_INLINE Lane<V> fold_lanes(V v, Op op) {
-  constexpr int kLaneBytes = sizeof(Lane<V>);
-  if constexpr (kDistance < kLaneBytes) {
-    return v[0];
+// Combines all groups of kGroup bytes with `op`, in a fixed order, into the first.
+template <int kGroup, int kDistance = kVectorBytes / 2, class V, class Op>
+NPUOPS_INLINE V fold_lanes(V v, Op op) {
+  if constexpr (kDistance < kGroup) {
+    return v;
   } else {
     const auto words = bit_cast<Vector<std::uint32_t>>(v);
     if constexpr (kDistance >= 4) {
       using Partner = decltype([](int lane) { return lane ^ (kDistance / 4); });
-      return fold_lanes<kDistance / 2>(op(v, bit_cast<V>(shuffle<Partner>(words, words))), op);
+      return fold_lanes<kGroup, kDistance / 2>(op(v, bit_cast<V>(shuffle<Partner>(words, words))),
+                                               op);
     } else {
-      return fold_lanes<kDistance / 2>(op(v, bit_cast<V>(words >> (8 * kDistance))), op);
+      return fold_lanes<kGroup, kDistance / 2>(op(v, bit_cast<V>(words >> (8 * kDistance))), op);
     }
   }
 }
 
 template <class V>
 NPUOPS_INLINE Lane<V> max_lane(V v) {
-  return fold_lanes(v, [](V a, V b) { return max(a, b); });
+  return fold_lanes<sizeof(Lane<V>)>(v, [](V a, V b) { return max(a, b); })[0];
 }
 
 template <class V>
 NPUOPS_INLINE Lane<V> min_lane(V v) {
-  return fold_lanes(v, [](V a, V b) { return min(a, b); });
+  return fold_lanes<sizeof(Lane<V>)>(v, [](V a, V b) { return min(a, b); })[0];
 }
 
-NPUOPS_INLINE double sum_lanes(F64 v) {
-  return fold_lanes(v, [](F64 a, F64 b) { return a + b; });
+// The sums of a and of b, in lanes 0 and 1.
+NPUOPS_INLINE F64 sum_lanes(F64 a, F64 b) {
+  using Even = decltype([](int lane) { return lane / 2 * 2 + lane % 2 * kDoubles; });
+  using Odd = decltype([](int lane) { return lane / 2 * 2 + lane % 2 * kDoubles + 1; });
+  return fold_lanes<16>(shuffle<Even>(a, b) + shuffle<Odd>(a, b),
+                        [](F64 x, F64 y) { return x + y; });
 }
 
 // Writes the first `count` lanes, or all if there are fewer, as floats or doubles.

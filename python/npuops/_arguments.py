@@ -24,6 +24,8 @@ def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math
 
 
 def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
+    if type(value) is float and low <= value <= high:
+        return value
     try:
         number = None if isinstance(value, (str, bytes)) else float(value)
     except (TypeError, ValueError, OverflowError):

@@ -46,6 +46,8 @@ def native(dtype: DType) -> DType:
 
 def floating_dtype(dtype: DType, name: str) -> DType:
     """A floating dtype in native byte order; float64 for the others."""
+    if dtype is FLOAT32:
+        return dtype
     return native(dtype) if is_floating(dtype, name) else FLOAT64
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from npuops import _core
 from npuops._arguments import as_choice, as_flag
 from npuops._arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, working_dtype
@@ -26,6 +28,7 @@ CUBOIDS: Formats = {(7,): _core.FORMATS["cuboid"]}
 FOOTPRINTS: Formats = {(7,): _core.FORMATS["footprint"]}
 
 INTERSECTION = _core.MEASURES["intersection"]
+_WORKING = (FLOAT32, FLOAT64)
 _MODES = {
     mode: _core.MEASURES[divisor]
     for mode, divisor in {"iou": "union", "iof": "first", "ios": "smaller"}.items()
@@ -72,6 +75,11 @@ class Reading:
         return axes, self.formats[row]
 
     def read(self, value: Any, name: str) -> BoxSet:
+        # Most sets need no work, and for a few dozen boxes finding that out is most of the call.
+        if type(value) is np.ndarray and value.dtype in _WORKING and value.flags.c_contiguous:
+            form = self.formats.get(value.shape[1:])
+            if form is not None and value.ndim == 2 and len(value) <= _core.MAX_BOXES:
+                return BoxSet(value, form, self.degrees, self.clockwise, name)
         array = as_array(value, name, self.only_indices)
         dtype = working_dtype(array.dtype, name)
         axes, form = self.layout(array.shape, name)

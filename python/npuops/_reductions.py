@@ -36,9 +36,12 @@ class VarMean(NamedTuple):
 
 
 def reduced_shape(shape: tuple[int, ...], axes: int, keepdims: bool) -> tuple[int, ...]:
-    if keepdims:
-        return tuple([1 if axes >> k & 1 else n for k, n in enumerate(shape)])
-    return tuple([n for k, n in enumerate(shape) if not axes >> k & 1])
+    kept: tuple[int, ...] = ()
+    for extent in shape:
+        if keepdims or not axes & 1:
+            kept += (1 if axes & 1 else extent,)
+        axes >>= 1
+    return kept
 
 
 def search_axes(axis: Any, ndim: int) -> int:
@@ -135,37 +138,32 @@ def as_correction(correction: Any, ddof: Any) -> float:
     return as_number(ddof, "ddof")
 
 
-class _Spread:
-    """The checked arguments that var, std and var_mean share."""
-
-    def __init__(self, x: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any) -> None:
-        self.x, self.array, self.correction = x, as_array(x, "x"), correction
-        self.code = element_code(self.array.dtype, "x")
-        self.axes = as_axis_set(axis, self.array.ndim)
-        self.shape = reduced_shape(self.array.shape, self.axes, keepdims)
-        self.dtype = spread_dtype(
-            self.array.dtype, dtype, self.array is not x and _tensors.is_tensor(x)
-        )
-
-    def empty(self) -> Array:
-        return np.empty(self.shape, working_dtype(self.dtype, "dtype"))
-
-    def run(self, root: bool, spreads: Array, means: Array | None = None) -> Array:
-        _core.variance(
-            self.array, self.code, self.axes, self.correction, root, spreads, means, None
-        )
-        return spreads
-
-    def deliver(self, result: Array) -> Any:
-        return scalar_or_like(self.x, cast(result, self.dtype))
-
-    def result(self, root: bool, out: Any) -> Any:
-        if out is None:
-            return self.deliver(self.run(root, self.empty()))
-        out = Out(out, self.shape, floating=True)
-        return out.finish(
-            self.run(root, out.destination(working_dtype(out.dtype, "out"), self.array))
-        )
+def _spread(
+    x: Any,
+    axis: Axes,
+    correction: float,
+    keepdims: bool,
+    dtype: Any,
+    *,
+    root: bool = False,
+    out: Any = None,
+    with_mean: bool = False,
+) -> Any:
+    array = as_array(x, "x")
+    code, axes = element_code(array.dtype, "x"), as_axis_set(axis, array.ndim)
+    shape = reduced_shape(array.shape, axes, keepdims)
+    dtype = spread_dtype(array.dtype, dtype, array is not x and _tensors.is_tensor(x))
+    if out is None:
+        spreads: Array = np.empty(shape, working_dtype(dtype, "dtype"))
+    else:
+        out = Out(out, shape, floating=True)
+        spreads = out.destination(working_dtype(out.dtype, "out"), array)
+    means = np.empty_like(spreads) if with_mean else None
+    _core.variance(array, code, axes, correction, root, spreads, means, None)
+    if out is not None:
+        return out.finish(spreads)
+    result = scalar_or_like(x, cast(spreads, dtype))
+    return result if means is None else (result, scalar_or_like(x, cast(means, dtype)))
 
 
 def var(
@@ -186,7 +184,7 @@ def var(
     >>> var([[1e9 + 1, 5.0], [1e9 + 3, 5.0]], axis=0)
     array([1., 0.])
     """
-    return _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype).result(False, out)
+    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, out=out)
 
 
 def std(
@@ -204,7 +202,7 @@ def std(
     >>> std([[1, 5], [7, 5]], axis=0)
     array([3., 0.])
     """
-    return _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype).result(True, out)
+    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, root=True, out=out)
 
 
 def var_mean(
@@ -221,6 +219,5 @@ def var_mean(
     >>> var_mean([[1, 5], [7, 5]], axis=0)
     VarMean(var=array([9., 0.]), mean=array([4., 5.]))
     """
-    spread = _Spread(x, axis, as_correction(correction, ddof), keepdims, dtype)
-    means = spread.empty()
-    return VarMean(spread.deliver(spread.run(False, spread.empty(), means)), spread.deliver(means))
+    correction = as_correction(correction, ddof)
+    return VarMean(*_spread(x, axis, correction, keepdims, dtype, with_mean=True))
