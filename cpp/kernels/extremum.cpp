@@ -15,10 +15,19 @@ class Keys {
   using Key = std::conditional_t<kHasNan, T, Bits>;
   using V = Vector<Key>;
 
-  explicit Keys(bool largest) : flip_(splat<Vector<Bits>>(flip_for(largest))) {}
+  explicit Keys(bool largest) : flip_(splat<Vector<Bits>>(flip_for(largest))), largest_(largest) {}
 
-  NPUOPS_INLINE V operator()(const char* from) const {
-    const auto raw = load<Vector<Bits>>(from);
+  NPUOPS_INLINE V operator()(const char* from) const { return key_of(load<Vector<Bits>>(from)); }
+
+  // The best keys of four vectors of integers, which are ordered as they are.
+  NPUOPS_INLINE V best_of_four(const char* from) const {
+    using Raw = Vector<std::conditional_t<std::is_integral_v<T>, T, Word<T>>>;
+    const auto at = [&](int k) { return load<Raw>(from + k * kVectorBytes); };
+    return key_of(bit_cast<Vector<Bits>>(largest_ ? max(max(at(0), at(1)), max(at(2), at(3)))
+                                                  : min(min(at(0), at(1)), min(at(2), at(3)))));
+  }
+
+  NPUOPS_INLINE V key_of(Vector<Bits> raw) const {
     if constexpr (std::is_same_v<T, Bool>) {
       return ((raw == 0) ^ flip_) & kTop;
     } else if constexpr (kIsHalf) {
@@ -53,6 +62,7 @@ class Keys {
   }
 
   Vector<Bits> flip_;
+  bool largest_;
 };
 
 // Rows are searched block by block for the best key alone, and only the winning block for its
@@ -68,6 +78,10 @@ NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* 
   auto ordered = best == best;
   for (; last - begin > 3 * kVectorBytes; begin += 4 * kVectorBytes) {
     for (int line = 0; line < 4 * kVectorBytes; line += 64) prefetch(begin, ahead + line);
+    if constexpr (!Keys<T>::kHasNan && !Keys<T>::kIsHalf) {
+      best = max(best, keys.best_of_four(begin));
+      continue;
+    }
     const V a = keys(begin);
     const V b = keys(begin + kVectorBytes);
     const V c = keys(begin + 2 * kVectorBytes);
