@@ -22,8 +22,13 @@ class Producer:
     """Speaks DLPack and nothing else."""
 
     def __init__(self, array, device=1):
-        self.__dlpack__ = array.__dlpack__
-        self.__dlpack_device__ = lambda: (device, 0)
+        self.array, self.device = array, device
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.device, 0
 
 
 @every_call
