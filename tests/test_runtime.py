@@ -80,6 +80,13 @@ def test_bad_thread_count(n, error):
         npuops.set_num_threads(n)
 
 
+def test_the_cpp_library_checks_its_own_settings():
+    with pytest.raises(ValueError, match="n is 0; expected 1 to 1024 threads"):
+        npuops._core.set_num_threads(0)
+    with pytest.raises(ValueError, match="target is 'mmx'"):
+        npuops._core.use_target("mmx")
+
+
 def test_a_forked_child_can_use_threads():
     run_code("""
         import os, signal, numpy as np, npuops

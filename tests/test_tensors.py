@@ -93,7 +93,8 @@ def test_out_and_dtype():
         assert torch.equal(out, BOXES.argmin(1))
     out = torch.empty(5, dtype=torch.bfloat16)
     torch.testing.assert_close(npuops.var(BOXES, 0, out=out), BOXES.var(0, correction=0).bfloat16())
-    assert npuops.var(BOXES, dtype=torch.bfloat16).dtype == torch.bfloat16
+    for dtype in (torch.bfloat16, torch.float64):
+        assert npuops.var(BOXES, dtype=dtype).dtype == dtype
     for dtype in ("bfloat16", torch.bfloat16):
         assert npuops.var(np.arange(2), dtype=dtype) == ml_dtypes.bfloat16(0.25)
     with pytest.raises(ValueError, match="broadcast view"):
