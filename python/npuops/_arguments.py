@@ -68,3 +68,8 @@ def as_axis_set(axis: Any, ndim: int, name: str = "axis") -> int:
     if len(bits) < len(axis):
         raise ValueError(f"{name} is {axis!r}, which has a duplicate; expected each axis once.")
     return sum(bits)
+
+
+def axes_in(axis_set: int, ndim: int) -> tuple[int, ...]:
+    """The axes whose bits are set."""
+    return tuple(k for k in range(ndim) if axis_set >> k & 1)

@@ -53,9 +53,8 @@ def exact_labels(value: Any, name: str, boxes: BoxSet) -> Array:
         and array.dtype.kind in "fO"
         and all(isinstance(label, (int, np.integer)) for label in value)
     ):
-        return np.array(
-            [*map(int, value)], object
-        )  # NumPy rounds a list that no integer dtype holds
+        # NumPy rounds a list that no integer dtype holds.
+        return np.array([*map(int, value)], object)
     if not is_floating(array.dtype, name):
         return array
     array = cast(array, working_dtype(array.dtype, name))

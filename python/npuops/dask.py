@@ -13,7 +13,7 @@ import numpy as np
 
 import npuops
 from npuops import _core, _partials
-from npuops._arguments import as_axis_set
+from npuops._arguments import as_axis_set, axes_in
 from npuops._arrays import Array, DType, as_array, element_code, numpy_bfloat16, working_dtype
 from npuops._boxes import BATCHES, Reading, Shape, as_measure
 from npuops._extras import require
@@ -97,10 +97,6 @@ def _join_step(join: Callable[..., Array], nest: Any, axis: Shape, keepdims: boo
     return _serially(join, records, axis) if all(records.shape[k] for k in axis) else records
 
 
-def _axes_of(axis_set: int, ndim: int) -> Shape:
-    return tuple(k for k in range(ndim) if axis_set >> k & 1)
-
-
 def _chunk_winners(
     axis: int | None, largest: bool, last: bool, chunk: Array, block_info: Any = None
 ) -> Any:
@@ -110,7 +106,7 @@ def _chunk_winners(
 
 def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: bool) -> Any:
     x = _without_empty_chunks(_lazy(value, "x"), "x")
-    axes = _axes_of(search_axes(axis, x.ndim), x.ndim)
+    axes = axes_in(search_axes(axis, x.ndim), x.ndim)
     if x.size == 0 or x.ndim == 0:  # no chunk needs reading
         search = npuops.argmax if largest else npuops.argmin
         return da.asarray(search(np.zeros(x.shape), axis, keepdims=keepdims))
@@ -146,7 +142,7 @@ def _spread(
     value: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool
 ) -> VarMean:
     x = _lazy(value, "x")
-    axes, dtype = _axes_of(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype, False)
+    axes, dtype = axes_in(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype, False)
     first = partial(_serially, partial(_partials.moments, axes=axes))
     records = _reduce(x, axes, keepdims, _partials.MOMENTS, first, _partials.join_moments)
     reads = partial(_partials.spread_of, correction=correction, root=root), _partials.mean_of

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from npuops import _core, _reductions
-from npuops._arguments import as_axis, as_axis_set, as_integer, as_number
+from npuops._arguments import as_axis, as_axis_set, as_integer, as_number, axes_in
 from npuops._arrays import (
     FLOAT32,
     FLOAT64,
@@ -126,7 +126,7 @@ def reduce_var(
     element_code(array.dtype, "input")
     dims = (list(dim) or None) if np.ndim(dim) else dim  # type: ignore[arg-type]
     axes = as_axis_set(dims, array.ndim or 1, "dim")
-    chosen = [k for k in range(array.ndim) if axes >> k & 1]
+    chosen = axes_in(axes, array.ndim)
     var, mean = _reductions.var_mean(array, chosen, correction=correction, keepdims=keepdim)
     return like(input, np.asarray(var)), like(input, np.asarray(mean)) if is_mean_out else None
 
