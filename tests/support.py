@@ -12,6 +12,8 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+
 
 def unavailable(reason):
     """Skips, except in CI, which must run everything."""

@@ -1,6 +1,5 @@
 """Living inside someone else's process."""
 
-import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -10,9 +9,7 @@ import pytest
 
 import npuops
 from reference import workloads
-from support import ROOT, run_code
-
-linux_only = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+from support import ROOT, linux_only, run_code
 
 SETUP = f"""
         import sys

@@ -1,11 +1,13 @@
 import os
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import npuops
 from reference import workloads
-from support import random_quads, run_code
+from support import linux_only, random_quads, run_code
 
 needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
 
@@ -44,7 +46,51 @@ def test_defaults_are_the_widest_target_and_every_core(monkeypatch):
     info = eval(run_code("import npuops; print(npuops.info())", NPUOPS_SIMD="").stdout)
     assert info["simd"] == info["supported"][-1]
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    assert info["threads"] == cores
+    assert info["threads"] == min(cores, npuops._core.quota_cores(""))
+
+
+@needs_openmp
+@linux_only
+def test_the_default_follows_the_affinity_as_it_is_now(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    run_code("""
+        import os, npuops
+        cores, before = os.sched_getaffinity(0), npuops.get_num_threads()
+        os.sched_setaffinity(0, {min(cores)})
+        assert npuops.get_num_threads() == 1
+        os.sched_setaffinity(0, cores)
+        assert npuops.get_num_threads() == before
+    """)
+
+
+V1 = "4:memory:/a\n3:cpu,cpuacct:/a/b\n2:cpuset:/c\n"
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cores"),
+    [
+        ("0::/\n", {"cpu.max": "300000 100000\n"}, 3),
+        ("0::/\n", {"cpu.max": "250000 100000\n"}, 2),
+        ("0::/\n", {"cpu.max": "50000 100000\n"}, 1),
+        ("0::/\n", {"cpu.max": "max 100000\n"}, 1024),
+        ("0::/a/b\n", {"a/cpu.max": "200000 100000", "a/b/cpu.max": "800000 100000"}, 2),
+        ("0::/seen/from/the/host\n", {"cpu.max": "400000 100000"}, 4),
+        (V1, {"cpu/a/b/cpu.cfs_quota_us": "250000\n", "cpu/a/b/cpu.cfs_period_us": "50000\n"}, 5),
+        (V1, {"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1024),
+        ("nonsense", {"cpu.max": "?"}, 1024),
+    ],
+)
+def test_a_containers_quota_counts(tmp_path, groups, files, cores):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | {"proc/self/cgroup": groups}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    assert npuops._core.quota_cores(str(tmp_path)) == cores
+
+
+def test_no_symbol_needs_a_recent_libgomp():
+    versions = re.findall(rb"\0G?OMP_(\d+\.\d+)", Path(npuops._core.__file__).read_bytes())
+    assert all(float(version) <= 4.0 for version in versions)
 
 
 @needs_openmp

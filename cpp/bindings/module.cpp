@@ -11,6 +11,7 @@
 #include "npuops/pairs.hpp"
 #include "npuops/reductions.hpp"
 #include "npuops/runtime.hpp"
+#include "runtime/cores.hpp"
 
 namespace npuops::python {
 namespace {
@@ -226,6 +227,7 @@ void bind_runtime(py::module_& module) {
   module.def("get_num_threads", get_num_threads);
   module.def("set_num_threads", set_num_threads);
   module.def("keep_calls_serial", keep_calls_serial);
+  module.def("quota_cores", [](const std::string& root) { return quota_cores(root); });
   set_interrupt_check(raise_pending_signal);
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {

@@ -22,13 +22,18 @@ Lookahead::Lookahead(const ShapeIndex& index, Criterion criterion, std::span<con
       criterion_(criterion),
       ranked_(ranked),
       settled_(settled),
-      pause_(std::ssize(ranked) >= kLeastBoxes && has_free_threads() ? kLeastWindow : kMaxBoxes) {}
+      pause_(std::ssize(ranked) >= kLeastBoxes ? kLeastWindow : kMaxBoxes) {}
 
 std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
   while (next_ < size_ && window_[next_].place < place) ++next_;
   if (next_ == size_) {
     if (2 * used_ < size_) {  // duplicates are next to each other in rank, or the scene is crowded
       pause_ = last_pause_ = 4 * last_pause_ + kLeastWindow;
+      size_ = next_ = used_ = 0;
+      return std::nullopt;
+    }
+    if (!has_free_threads()) {
+      pause_ = kMostWindow;
       size_ = next_ = used_ = 0;
       return std::nullopt;
     }

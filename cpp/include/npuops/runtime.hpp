@@ -24,8 +24,8 @@ void set_num_threads(int count);
 // Makes the calls of this thread use no others, for callers that have their own pool.
 void keep_calls_serial(bool serial);
 
-// `check` runs a few times a second on the thread that made a long call. If it throws, the call
-// stops and passes the exception on.
+// `check` runs a few times a second on each thread of a long call. If it throws, the call stops
+// and passes the exception on.
 void set_interrupt_check(void (*check)());
 
 }  // namespace npuops

@@ -1,0 +1,23 @@
+// The cores that this process may really use.
+#pragma once
+
+#include <string>
+#include <thread>
+
+namespace npuops {
+
+// Those of the calling thread's affinity, as it is now.
+int affinity_cores();
+
+// Linux often queues a new thread behind the one that made it, though another core is idle. This
+// moves it to another, and leaves its affinity as it was.
+void move_off_this_core(std::thread& thread);
+
+// The whole cores that Linux's control groups grant this process, at least 1, or kMaxThreads if
+// they set no quota. `root` is the folder that holds proc and sys.
+int quota_cores(const std::string& root);
+
+// The real quota, read again once a second.
+int quota_cores();
+
+}  // namespace npuops

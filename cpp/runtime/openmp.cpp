@@ -1,0 +1,61 @@
+#include "runtime/openmp.hpp"
+
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "npuops/runtime.hpp"
+#include "runtime/cores.hpp"
+
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace npuops {
+
+#ifdef _OPENMP
+namespace {
+
+bool binds_threads() { return omp_get_proc_bind() != omp_proc_bind_false; }
+
+// OpenMP ends the process when it cannot start a thread, so that is tried first with plain ones.
+int threads_that_start(int wanted) {
+  std::vector<std::thread> trial;
+  std::mutex gate;  // holds them until all are there, as a limit on processes counts them
+  try {
+    const std::scoped_lock closed(gate);
+    while (std::ssize(trial) < wanted) {
+      trial.emplace_back([&gate] { const std::scoped_lock passing(gate); });
+    }
+  } catch (const std::exception&) {
+    wanted = static_cast<int>(trial.size()) / 2;  // the host needs room for threads too
+  }
+  for (std::thread& thread : trial) thread.join();
+  return wanted;
+}
+
+}  // namespace
+
+bool has_openmp() { return true; }
+
+int openmp_setting() noexcept { return omp_get_max_threads(); }
+
+// Binding narrows the first thread's affinity to one place.
+int openmp_cores() noexcept { return binds_threads() ? omp_get_num_procs() : affinity_cores(); }
+
+void run_openmp_team(int count, const std::function<void(int)>& member) {
+#ifdef KMP_VERSION_MAJOR
+  kmp_set_blocktime(0);  // for this team alone: LLVM's threads would spin for 200 ms after it
+#endif
+  const int first = binds_threads() ? -1 : 0;
+#pragma omp parallel num_threads(1 + threads_that_start(count - first - 1))
+  member(first + omp_get_thread_num());
+}
+#else
+bool has_openmp() { return false; }
+int openmp_setting() noexcept { return 1; }
+int openmp_cores() noexcept { return 1; }
+void run_openmp_team(int /*count*/, const std::function<void(int)>& member) { member(0); }
+#endif
+
+}  // namespace npuops
