@@ -9,6 +9,10 @@
 
 #include "npuops/runtime.hpp"
 
+#ifdef NPUOPS_HAS_avx2
+#include <cpuid.h>
+#endif
+
 namespace npuops {
 
 namespace generic {
@@ -35,21 +39,27 @@ struct Target {
   KernelTable table;
 };
 
+#ifdef NPUOPS_HAS_avx2
+// Each asks for all that CMakeLists.txt compiles its target with. A hypervisor can hide any one.
+bool runs_avx2() {
+  unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14 has no name for F16C
+  const bool has_f16c = __get_cpuid(1, &eax, &ebx, &ecx, &edx) != 0 && (ecx & bit_F16C) != 0;
+  return has_f16c && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
+         __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
+}
+
+bool runs_avx512() {
+  return runs_avx2() && __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+}
+#endif
+
 const auto& targets() {
   static const std::array all = {
       Target("generic", true, generic::make_table),
 #ifdef NPUOPS_HAS_avx2
-      // Every CPU with AVX2 and FMA has F16C.
-      Target("avx2",
-             __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") &&
-                 __builtin_cpu_supports("bmi2"),
-             avx2::make_table),
-#endif
-#ifdef NPUOPS_HAS_avx512
-      Target("avx512",
-             __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                 __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"),
-             avx512::make_table),
+      Target("avx2", runs_avx2(), avx2::make_table),
+      Target("avx512", runs_avx512(), avx512::make_table),
 #endif
 #ifdef NPUOPS_HAS_neon
       Target("neon", true, neon::make_table),
