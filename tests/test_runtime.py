@@ -110,8 +110,9 @@ def test_threadpoolctl_limits_the_threads():
     run_code(
         """
         import npuops, threadpoolctl
+        threadpoolctl.threadpool_info()
         npuops.set_num_threads(8)
-        for limit, expected in [(1, 1), (4, 4), (16, 8)]:
+        for limit, expected in [(1, 1), (2, 2), (4, 4), (16, 8)]:
             with threadpoolctl.threadpool_limits(limit, "openmp"):
                 assert npuops.get_num_threads() == expected
         assert npuops.get_num_threads() == 8

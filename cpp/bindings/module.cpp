@@ -251,3 +251,8 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_constants(module);
   npuops::python::bind_runtime(module);
 }
+
+// threadpoolctl knows a library by a symbol that it exports.
+extern "C" PYBIND11_EXPORT void npuops_limit_threads(int most) {
+  npuops::limit_chosen_threads(most);
+}

@@ -21,6 +21,7 @@ const bool kEnvironmentSetsThreads = []() noexcept {
 
 // The choice is kept apart from OpenMP's setting, which other libraries share.
 std::atomic<int> chosen_threads{0};
+std::atomic<int> thread_limit{kMaxThreads};
 constinit thread_local int setting_when_chosen = 0;
 constinit thread_local bool stays_serial = false;
 
@@ -36,7 +37,7 @@ int default_threads(int setting) {
 int get_num_threads() {
   if (stays_serial || !has_openmp()) return 1;
   const int setting = std::min(openmp_setting(), kMaxThreads);
-  const int chosen = chosen_threads;
+  const int chosen = std::min<int>(chosen_threads, thread_limit);
   if (chosen == 0) return default_threads(setting);
   const bool changed_since = setting != kSettingAtLoad && setting != setting_when_chosen;
   return changed_since ? std::min(setting, chosen) : chosen;
@@ -49,7 +50,10 @@ void set_num_threads(int count) {
   }
   setting_when_chosen = openmp_setting();
   chosen_threads = count;
+  thread_limit = kMaxThreads;
 }
+
+void limit_chosen_threads(int most) { thread_limit = std::max(most, 1); }
 
 void keep_calls_serial(bool serial) { stays_serial = serial; }
 

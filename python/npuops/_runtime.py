@@ -1,5 +1,7 @@
 """Threads and the instruction set."""
 
+import functools
+import importlib.util
 from typing import TypedDict
 
 from npuops import _core
@@ -52,3 +54,29 @@ def set_num_threads(n: int) -> None:
     1
     """
     _core.set_num_threads(as_integer(n, "n", 1, _core.MAX_THREADS))
+    _join_threadpoolctl()
+
+
+@functools.cache
+def _join_threadpoolctl() -> None:
+    """A limit that equals OpenMP's setting changes nothing there, so it must come to us."""
+    if importlib.util.find_spec("threadpoolctl") is None:
+        return
+    threadpoolctl = importlib.import_module("threadpoolctl")
+    if not hasattr(threadpoolctl, "register"):  # before 3.2
+        return
+
+    class Controller(threadpoolctl.LibController):  # type: ignore[name-defined, misc]
+        user_api, internal_api = "openmp", "npuops"
+        filename_prefixes, check_symbols = ("_core",), ("npuops_limit_threads",)
+
+        def get_num_threads(self) -> int:
+            return get_num_threads()
+
+        def set_num_threads(self, num_threads: int) -> None:
+            self.dynlib.npuops_limit_threads(num_threads)
+
+        def get_version(self) -> str:
+            return _core.version
+
+    threadpoolctl.register(Controller)

@@ -21,6 +21,8 @@ void use_target(std::string_view name);
 bool has_openmp();
 int get_num_threads();
 void set_num_threads(int count);
+// Caps the count that `set_num_threads` chose, until that is called again.
+void limit_chosen_threads(int most);
 // Makes the calls of this thread use no others, for callers that have their own pool.
 void keep_calls_serial(bool serial);
 
