@@ -3,6 +3,7 @@
 A peer that is not installed raises ImportError, and is left out.
 """
 
+import os
 from functools import partial
 from typing import Any
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from timing import Call
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def in_degrees(boxes: NDArray, sign: int = 1) -> NDArray:

@@ -4,6 +4,10 @@ ONNX Runtime has no mmdeploy::NMSRotated, so the graph is cut at that node's inp
 Needs onnx and onnxruntime.
 """
 
+import os
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
 import numpy as np
 import onnx.parser
 import onnx.utils

@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,8 @@ import npuops
 from npuops import _core
 from reference import workloads
 from support import unavailable
+
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 @pytest.fixture(params=npuops.info()["targets"])
