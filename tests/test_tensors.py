@@ -129,3 +129,12 @@ def test_forked_data_loader_workers_after_both_have_used_threads(imports):
         )
         assert list(loader) == [expected] * 4 and npuops.var(x) == expected
     """)
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+@pytest.mark.parametrize("name", CALLS)
+def test_a_trace_never_freezes_a_result(name):
+    with pytest.raises(TypeError, match=r"being traced.*npuops\.torch"):
+        torch.jit.trace(CALLS[name], BOXES)
+    with pytest.raises(TypeError, match="being traced"):
+        optional("torch.fx.experimental.proxy_tensor").make_fx(CALLS[name])(BOXES)

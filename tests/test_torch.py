@@ -99,6 +99,16 @@ def test_compiles_to_one_graph():
     torch.testing.assert_close(*results)
 
 
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace")
+def test_a_trace_follows_new_input():
+    def kept_overlaps(boxes, scores):
+        return ops.box_iou(boxes, boxes)[ops.nms(boxes, scores, 0.3)]
+
+    first, second = ((torch.tensor(rectangles(n, n)), torch.arange(n)) for n in (6, 9))
+    traced = torch.jit.trace(kept_overlaps, first)
+    torch.testing.assert_close(traced(*second), kept_overlaps(*second))
+
+
 def test_the_result_may_be_changed_in_place():
     a, b = leaves(rectangles(6, 0), rectangles(6, 1))
     assert torch.autograd.gradcheck(lambda *sets: ops.box_iou(*sets).clamp_(min=1e-6), (a, b))

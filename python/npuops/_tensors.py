@@ -38,9 +38,19 @@ def check_no_tangent(tensor: Any, name: str) -> None:
         raise TypeError(f"{name} has a forward-mode tangent; npuops has reverse mode only.")
 
 
+def _is_being_traced(torch: Any) -> bool:
+    proxy_mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)  # make_fx
+    return bool(torch.jit.is_tracing()) or proxy_mode is not None
+
+
 def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
     torch = sys.modules["torch"]
     check_tensor(tensor, name)
+    if _is_being_traced(torch):
+        raise TypeError(
+            f"{name} is being traced, which would freeze this result as a constant. "
+            "Use the operators of npuops.torch, or for a reduction torch's own."
+        )
     if not only_indices:
         check_no_tangent(tensor, name)
     if tensor.requires_grad and torch.is_grad_enabled() and not only_indices:
