@@ -158,3 +158,13 @@ def test_the_example_survives_losing_a_worker(dota):
         with pytest.raises(OSError):  # noqa: PT011 - the connection drops with the worker
             client.run(os._exit, 1, workers=[holder])
         assert sum(map(len, client.gather(futures))) == 75_261
+
+
+def test_an_xarray_stays_lazy():
+    reads = []
+    x = da.arange(8, chunks=4).map_blocks(
+        lambda x: reads.append(1) or x, dtype=int, meta=np.int64([])
+    )
+    var = lazy.var(optional("xarray").DataArray(x))
+    assert not reads
+    assert var.compute(scheduler="sync") == 5.25

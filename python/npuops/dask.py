@@ -35,7 +35,10 @@ def _serially(function: Callable[..., Any], *arguments: Any, **options: Any) -> 
 
 
 def _lazy(value: Any, name: str) -> Any:
-    if not isinstance(value, da.Array):
+    parts = value if isinstance(value, (list, tuple)) else [value]
+    if any(map(require("dask").is_dask_collection, parts)):  # an xarray or a frame, too
+        value = da.asarray(value)
+    else:
         array = as_array(value, name)
         value = da.from_array(
             array.view(numpy_bfloat16()) if array.dtype == TENSOR_BFLOAT16 else array
