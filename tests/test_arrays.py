@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import npuops
 from reference import workloads
+from support import optional
 
 BOXES = workloads.scene(6, 50).astype(float)
 CALLS = {
@@ -109,3 +110,34 @@ def test_angle_keywords_must_be_flags():
         npuops.box_corners(BOXES, degrees=1, clockwise=np.False_),
         npuops.box_corners(BOXES, degrees=True, clockwise=False),
     )
+
+
+@every_call
+@pytest.mark.parametrize("dtype", ["Float32", "Float64", "float[pyarrow]", "double[pyarrow]"])
+def test_nullable_and_arrow_frames(call, dtype):
+    frame = optional("pandas").DataFrame(BOXES).astype(dtype)
+    assert_array_equal(call(frame), call(BOXES.astype(frame.dtypes[0].numpy_dtype)), strict=True)
+
+
+def test_a_missing_value_in_a_frame_is_a_nan():
+    frame = optional("pandas").DataFrame(BOXES).round().astype("Int64")
+    frame.iloc[2, 1] = None
+    with pytest.raises(ValueError, match=r"boxes\[2\] .* NaN"):
+        npuops.box_corners(frame)
+
+
+@pytest.mark.parametrize("dtype", ["object", "string", "category", "string[pyarrow]"])
+def test_columns_of_names_are_labels(dtype):
+    names = optional("pandas").Series(["ship", "plane", "ship"], dtype=dtype)
+    for labels in (names, optional("pyarrow").array(names)):
+        assert npuops.nms(BOXES[[0, 0, 0]], [3, 2, 1], 0.5, labels=labels).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("angles", [{}, {"degrees": True}, {"clockwise": False}])
+def test_opencv_rectangles_keep_their_own_angles(angles):
+    cv2 = optional("cv2")
+    rectangles = [((x, y), (w, h), np.degrees(angle)) for x, y, w, h, angle in BOXES]
+    expected = np.roll([cv2.boxPoints(one) for one in rectangles], -1, axis=1)
+    assert_allclose(npuops.box_corners(rectangles, **angles), expected, atol=1e-4)
+    assert_allclose(npuops.box_corners(rectangles[0], **angles), expected[0], atol=1e-4)
+    assert npuops.merge_boxes(rectangles, np.ones(6), 1, **angles).boxes.shape == (6, 5)

@@ -127,7 +127,14 @@ def test_rows_below_the_score_threshold_are_not_validated():
 
 
 @pytest.mark.parametrize(
-    "labels", [np.float32([3, 4, 3]), np.uint64([2**64 - 1, 2**63, 2**64 - 1]), [True, False, True]]
+    "labels",
+    [
+        np.float32([3, 4, 3]),
+        np.uint64([2**64 - 1, 2**63, 2**64 - 1]),
+        [True, False, True],
+        ["ship", "plane", "ship"],
+        np.array([b"ship", b"plane", b"ship"]),
+    ],
 )
 def test_labels_of_any_dtype(labels):
     assert_array_equal(npuops.nms([BOX] * 3, [3, 2, 1], 0.5, labels=labels), [0, 1])
@@ -156,6 +163,8 @@ def checkpoints(dota):
         ({"scores": [1, np.nan]}, ValueError, r"scores\[1\] is NaN"),
         ({"scores": [[1], [2]]}, ValueError, r"scores has shape \(2, 1\); expected \(2,\)"),
         ({"scores": ["a", "b"]}, TypeError, "scores has dtype <U1"),
+        ({"labels": ["ship", np.nan]}, ValueError, r"labels\[1\] is nan; expected a string"),
+        ({"labels": [1, None]}, ValueError, r"labels\[1\] is nan"),
         ({"labels": [1]}, ValueError, r"labels has shape \(1,\)"),
         ({"labels": [1, 0.5]}, ValueError, r"labels\[1\] is 0.5; expected an integer"),
         (

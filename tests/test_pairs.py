@@ -32,6 +32,12 @@ def test_agrees_with_shapely(simd_target, mode, n, k, rng):
         assert_pairs(labelled, within, upper & (labels_a[:, None] == labels_a))
 
 
+def test_string_labels_meet_only_strings():
+    assert npuops.box_pairs([BOX], [BOX] * 2, labels_a=["b"], labels_b=["a", "b"]).j == [1]
+    with pytest.raises(TypeError, match="strings and the other integers"):
+        npuops.box_pairs([BOX], [BOX], labels_a=["1"], labels_b=[1])
+
+
 def test_feeds_a_sparse_array():
     sparse = optional("scipy.sparse")
     a, b = workloads.scene(300, 500), workloads.scene(200, 500, 1)

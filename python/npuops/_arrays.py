@@ -85,14 +85,18 @@ def _view(value: Any, name: str) -> Array:
     if _has_mask(value):
         raise TypeError(
             f"{name} is or holds a masked array, whose mask would be lost; expected a plain array. "
-            "Call .filled() or .compressed()."
+            "Leave out what is masked, or pass .data to count it too."
         )
-    if hasattr(value, "__dlpack_device__"):
+    if hasattr(value, "__dlpack_device__") and not hasattr(value, "__arrow_c_array__"):
         if (device := value.__dlpack_device__()[0]) not in _DLPACK_HOST_DEVICES:
             raise TypeError(f"{name} is on DLPack device {device!r}; expected the CPU.")
         if not hasattr(value, "__array__"):
             return np.from_dlpack(value)
-    return np.asarray(value)
+    array = np.asarray(value)
+    if array.dtype.kind == "O" and array.ndim == 2 and hasattr(value, "items"):
+        # pandas gives a frame's nullable and Arrow columns as numbers only one by one.
+        return np.stack([np.asarray(column) for _, column in value.items()], axis=1)
+    return array
 
 
 def numpy_bfloat16() -> DType:

@@ -1,6 +1,7 @@
 """How an array is read as a set of boxes."""
 
 import math
+import numbers
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,7 +81,7 @@ class Reading:
             form = self.formats.get(value.shape[1:])
             if form is not None and value.ndim == 2 and len(value) <= _core.MAX_BOXES:
                 return BoxSet(value, form, self.degrees, self.clockwise, name)
-        array = as_array(value, name, self.only_indices)
+        array = as_array(self._from_opencv(value), name, self.only_indices)
         dtype = working_dtype(array.dtype, name)
         axes, form = self.layout(array.shape, name)
         if array.size > _core.MAX_BOXES:
@@ -89,6 +90,17 @@ class Reading:
         if rows.ndim != len(axes) + 1:
             rows = rows.reshape(*axes, _core.columns_of(form))
         return BoxSet(rows, form, self.degrees, self.clockwise, name)
+
+    def _from_opencv(self, value: Any) -> Any:
+        """OpenCV's rectangles, which are in degrees and clockwise, in this call's angles."""
+        is_one = _is_opencv_rectangle(value)
+        if not is_one and not (
+            isinstance(value, (list, tuple)) and value and all(map(_is_opencv_rectangle, value))
+        ):
+            return value
+        unit = (1 if self.clockwise else -1) * (1 if self.degrees else math.pi / 180)
+        rows = [[*at, *sides, unit * angle] for at, sides, angle in ([value] if is_one else value)]
+        return rows[0] if is_one else rows
 
     def _misfit(self, name: str, shape: Shape, row: Shape) -> str:
         formats = self.formats
@@ -102,6 +114,13 @@ class Reading:
         else:
             hint = _HINTS.get(row, "") if formats is PLANAR else ""
         return f"{name} has shape {shape}; expected {expected}.{hint}"
+
+
+def _is_opencv_rectangle(value: Any) -> bool:
+    match value:
+        case ((_, _), (_, _), numbers.Real()):
+            return True
+    return False
 
 
 def check_count(count: int, name: str) -> None:

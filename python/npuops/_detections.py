@@ -9,19 +9,18 @@ from npuops._arguments import as_integer, as_number
 from npuops._arrays import (
     FLOAT32,
     FLOAT64,
-    INT64,
     Array,
     DType,
     as_array,
     cast,
     element_code,
     floating_dtype,
-    is_floating,
     native,
     packed,
     working_dtype,
 )
 from npuops._boxes import BoxSet, as_measure
+from npuops._labels import as_labels, label_codes
 from npuops._tensors import TENSOR_BFLOAT16
 
 
@@ -35,8 +34,7 @@ class Detections(NamedTuple):
     rows: Array | None  # those that pass the score threshold
 
 
-def one_a_box(value: Any, name: str, boxes: BoxSet, only_indices: bool) -> Array:
-    array = as_array(value, name, only_indices)
+def one_a_box(array: Array, name: str, boxes: BoxSet) -> Array:
     if array.shape != boxes.rows.shape[:1]:
         raise ValueError(
             f"{name} has shape {array.shape}; expected ({len(boxes.rows)},), "
@@ -46,33 +44,7 @@ def one_a_box(value: Any, name: str, boxes: BoxSet, only_indices: bool) -> Array
 
 
 def exact_labels(value: Any, name: str, boxes: BoxSet) -> Array:
-    """Integers of any dtype. Whole floats pass too, as a column of a detector's output has them."""
-    array = one_a_box(value, name, boxes, True)
-    if (
-        isinstance(value, (list, tuple))
-        and array.dtype.kind in "fO"
-        and all(isinstance(label, (int, np.integer)) for label in value)
-    ):
-        # NumPy rounds a list that no integer dtype holds.
-        return np.array([*map(int, value)], object)
-    if not is_floating(array.dtype, name):
-        return array
-    array = cast(array, working_dtype(array.dtype, name))
-    whole = (np.trunc(array) == array) & (np.abs(array) < 2.0**63)
-    if not whole.all():
-        row = whole.argmin()
-        raise ValueError(f"{name}[{row}] is {array[row]}; expected an integer.")
-    return array.astype(INT64)
-
-
-def as_int64_labels(*sets: Array) -> list[Array]:
-    """Int64 labels that are equal exactly where the given ones are."""
-    if np.result_type(*sets).kind in "biu":
-        return [packed(labels, INT64) for labels in sets]
-    numbers = np.unique(
-        np.concatenate([labels.astype(object) for labels in sets]), return_inverse=True
-    )[1]
-    return np.split(numbers, np.cumsum([len(labels) for labels in sets[:-1]], dtype=INT64))
+    return one_a_box(as_labels(value, name), name, boxes)
 
 
 def _at_least(scores: Array, threshold: Any) -> Array:
@@ -98,14 +70,14 @@ def least_passing(dtype: DType, threshold: Any) -> float:
 def as_detections(
     boxes: BoxSet, scores: Any, labels: Any, score_threshold: Any, only_indices: bool = True
 ) -> Detections:
-    array = one_a_box(scores, "scores", boxes, only_indices)
+    array = one_a_box(as_array(scores, "scores", only_indices), "scores", boxes)
     dtype = working_dtype(array.dtype, "scores")
     if array.itemsize == 8:  # float64 would round 64-bit integers together
         dtype = native(array.dtype)
     rows = None if score_threshold is None else np.flatnonzero(_at_least(array, score_threshold))
     code = element_code(dtype, "scores")
     if labels is not None:
-        [labels] = as_int64_labels(exact_labels(labels, "labels", boxes))
+        [labels] = label_codes(exact_labels(labels, "labels", boxes))
     return Detections(boxes, packed(array, dtype), code, labels, rows)
 
 

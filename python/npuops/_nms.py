@@ -132,8 +132,9 @@ def merge_boxes(
     >>> merge_boxes([[0, 0, 4, 2, 0], [1, 0, 2, 4, 90]], [0.75, 0.25], 0.5, degrees=True).boxes
     array([[0.25, 0.  , 4.  , 2.  , 0.  ]])
     """
-    array = as_array(boxes, "boxes")
-    shapes = Reading(FLAT, degrees, clockwise).read(array, "boxes")
+    reading = Reading(FLAT, degrees, clockwise)
+    array = as_array(reading._from_opencv(boxes), "boxes")
+    shapes = reading.read(array, "boxes")
     detections = as_detections(shapes, scores, labels, score_threshold, only_indices=False)
     keep, means = _core.merge_boxes(
         detections, as_criterion(mode, iou_threshold), as_limit(max_output)

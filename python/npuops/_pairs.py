@@ -6,7 +6,8 @@ from npuops import _core
 from npuops._arguments import as_number
 from npuops._arrays import like
 from npuops._boxes import FLAT, Reading, as_measure, overlap_dtype
-from npuops._detections import as_int64_labels, exact_labels
+from npuops._detections import exact_labels
+from npuops._labels import label_codes
 
 
 class Pairs(NamedTuple):
@@ -45,7 +46,7 @@ def box_pairs(
     if labels_a is not None:
         own = exact_labels(labels_a, "labels_a", first)
         others = own if b is None else exact_labels(labels_b, "labels_b", second)
-        labels_a, labels_b = as_int64_labels(own, others)
+        labels_a, labels_b = label_codes(own, others)
     criterion = as_measure(mode), as_number(threshold, "threshold", 0, 1)
     found = _core.pairs(
         first,
