@@ -1,8 +1,8 @@
 // The only way from ops to kernels: one table of functions for each instruction set.
 #pragma once
 
-#include "kernels/box_kernels.hpp"
-#include "kernels/reduction_kernels.hpp"
+#include "geometry/kernels/table.hpp"
+#include "reductions/kernels/table.hpp"
 
 namespace npuops {
 

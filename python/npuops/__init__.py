@@ -3,13 +3,21 @@
 import importlib
 from types import ModuleType
 
-from npuops._convert import box_corners, box_from_corners, box_normalize
 from npuops._core import version as __version__
-from npuops._decode import decode_obb
-from npuops._nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
-from npuops._overlap import box_intersection, box_iou, box_iou_3d
-from npuops._pairs import box_pairs
-from npuops._reductions import argmax, argmin, max_with_index, min_with_index, std, var, var_mean
+from npuops._detection.decode import decode_obb
+from npuops._detection.nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
+from npuops._geometry.convert import box_corners, box_from_corners, box_normalize
+from npuops._geometry.overlap import box_intersection, box_iou, box_iou_3d
+from npuops._index.pairs import box_pairs
+from npuops._reductions.reductions import (
+    argmax,
+    argmin,
+    max_with_index,
+    min_with_index,
+    std,
+    var,
+    var_mean,
+)
 from npuops._runtime import get_num_threads, info, set_num_threads
 
 __all__ = [

@@ -1,8 +1,8 @@
 from typing import TypeAlias
 
-from npuops._arrays import Array, DType
-from npuops._boxes import BoxSet
-from npuops._detections import Detections
+from npuops._detection.detections import Detections
+from npuops._geometry.boxes import BoxSet
+from npuops._inputs.arrays import Array, DType
 
 _Criterion: TypeAlias = tuple[int, float]  # measure, threshold
 

@@ -5,7 +5,7 @@ import importlib.util
 from typing import TypedDict
 
 from npuops import _core
-from npuops._arguments import as_integer
+from npuops._inputs.arguments import as_integer
 
 _core.current_target()  # a bad NPUOPS_SIMD fails on import, not in the middle of a job
 

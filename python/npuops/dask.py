@@ -12,14 +12,22 @@ from typing import Any
 import numpy as np
 
 import npuops
-from npuops import _core, _partials
-from npuops._arguments import as_axis_set, axes_in
-from npuops._arrays import Array, DType, as_array, element_code, numpy_bfloat16, working_dtype
-from npuops._boxes import BATCHES, Reading, Shape, as_measure
-from npuops._extras import require
-from npuops._overlap import paired_shape
-from npuops._reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
-from npuops._tensors import TENSOR_BFLOAT16
+from npuops import _core
+from npuops._geometry.boxes import BATCHES, Reading, Shape, as_measure
+from npuops._geometry.overlap import paired_shape
+from npuops._inputs.arguments import as_axis_set, axes_in
+from npuops._inputs.arrays import (
+    Array,
+    DType,
+    as_array,
+    element_code,
+    numpy_bfloat16,
+    working_dtype,
+)
+from npuops._inputs.extras import require
+from npuops._inputs.tensors import TENSOR_BFLOAT16
+from npuops._reductions import partials as _partials
+from npuops._reductions.reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
 
 da = require("dask.array", extra="dask")
 

@@ -9,9 +9,18 @@ from typing import Any
 
 import numpy as np
 
-from npuops import _core, _reductions
-from npuops._arguments import as_axis, as_axis_set, as_integer, as_number, axes_in
-from npuops._arrays import (
+from npuops import _core
+from npuops._detection.detections import as_criterion, as_detections, as_limit
+from npuops._geometry.boxes import (
+    INTERSECTION,
+    RECTANGLE,
+    BoxSet,
+    as_measure,
+    check_count,
+)
+from npuops._geometry.overlap import overlaps
+from npuops._inputs.arguments import as_axis, as_axis_set, as_integer, as_number, axes_in
+from npuops._inputs.arrays import (
     FLOAT32,
     FLOAT64,
     Array,
@@ -22,15 +31,7 @@ from npuops._arrays import (
     native,
     packed,
 )
-from npuops._boxes import (
-    INTERSECTION,
-    RECTANGLE,
-    BoxSet,
-    as_measure,
-    check_count,
-)
-from npuops._detections import as_criterion, as_detections, as_limit
-from npuops._overlap import overlaps
+from npuops._reductions import reductions as _reductions
 
 __all__ = [
     "argmax",

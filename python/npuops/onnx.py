@@ -5,12 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npuops import _core, _reductions, npu
-from npuops._arguments import as_axis, as_choice, as_flag, as_integer, as_number
-from npuops._arrays import Array, as_array, cast, element_code, like, working_dtype
-from npuops._boxes import BATCHES, RECTANGLES, Reading
-from npuops._detections import as_criterion, as_detections, as_limit
-from npuops._extras import require
+from npuops import _core, npu
+from npuops._detection.detections import as_criterion, as_detections, as_limit
+from npuops._geometry.boxes import BATCHES, RECTANGLES, Reading
+from npuops._inputs.arguments import as_axis, as_choice, as_flag, as_integer, as_number
+from npuops._inputs.arrays import Array, as_array, cast, element_code, like, working_dtype
+from npuops._inputs.extras import require
+from npuops._reductions import reductions as _reductions
 
 __all__ = ["arg_max", "arg_min", "operators", "run_node"]
 

@@ -6,13 +6,13 @@ They take the arguments of the top-level functions, and `torch.compile` keeps th
 from typing import TYPE_CHECKING, Any
 
 import npuops
-from npuops._arguments import as_flag, as_number
-from npuops._arrays import FLOAT64, as_array, cast, like
-from npuops._boxes import BATCHES, CUBOIDS, FOOTPRINTS, PLANAR, Reading, as_measure
-from npuops._detections import as_criterion, as_limit
-from npuops._extras import require
-from npuops._overlap import overlap_gradients
-from npuops._tensors import check_no_tangent, check_tensor
+from npuops._detection.detections import as_criterion, as_limit
+from npuops._geometry.boxes import BATCHES, CUBOIDS, FOOTPRINTS, PLANAR, Reading, as_measure
+from npuops._geometry.overlap import overlap_gradients
+from npuops._inputs.arguments import as_flag, as_number
+from npuops._inputs.arrays import FLOAT64, as_array, cast, like
+from npuops._inputs.extras import require
+from npuops._inputs.tensors import check_no_tangent, check_tensor
 
 torch = require("torch")
 if TYPE_CHECKING:

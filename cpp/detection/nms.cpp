@@ -1,0 +1,187 @@
+#include "npuops/nms.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "detection/lookahead.hpp"
+#include "detection/ranking.hpp"
+#include "detection/suppress.hpp"
+#include "index/label_groups.hpp"
+#include "index/neighbours.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/parallel.hpp"
+
+namespace npuops {
+namespace {
+
+// Sorts a group best first, builds the index over it, and tags each item with its slot.
+void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index,
+                    const BoxKernels& kernels) {
+  const Index count = std::ssize(group);
+  if (count <= kFewShapes) {
+    sort_by_score(detections, group);
+    for (Row slot = 0; slot < count; ++slot) group[slot].tag = slot;
+    index.assign(detections.boxes, group);
+    return;
+  }
+
+  // The two orders are independent, so two threads can sort at once.
+  const Buffer<Keyed> by_place(count);
+  const std::span<Keyed> layout(by_place.data(), group.size());
+  for (Row place = 0; place < count; ++place) {
+    group[place].tag = place;
+    layout[place] = group[place];
+  }
+  parallel_for(2, nanoseconds_for(count, 30), [&](Index begin, Index end) {
+    if (begin == 0) sort_by_place(detections.boxes, layout, kernels);
+    if (end == 2) sort_by_score(detections, group);
+  });
+  {
+    const Buffer<Row> slot_of(count);
+    for (Row slot = 0; slot < count; ++slot) slot_of[layout[slot].tag] = slot;
+    for (Keyed& item : group) item.tag = slot_of[item.tag];
+  }
+  index.assign(detections.boxes, layout);
+}
+
+// The greedy pass over groups, which share its memory.
+class Suppressor {
+ public:
+  // `owners`, unless null, gets the owner of each row that is dropped.
+  Suppressor(const Detections& detections, Criterion criterion, Index* owners,
+             const BoxKernels& kernels)
+      : detections_(detections),
+        criterion_(criterion),
+        owners_(owners),
+        kernels_(kernels),
+        index_(common_kind(detections.boxes, detections.boxes), kernels),
+        neighbours_(index_, index_.set(), criterion) {}
+
+  // Returns the front of the group, which now holds the best `limit` survivors, best first.
+  std::span<Keyed> run(std::span<Keyed> group, Index limit) {
+    if (group.size() == 1) return group;
+    rank_and_index(detections_, group, index_, kernels_);
+    settled_.assign(group.size(), 0);
+    Lookahead lookahead(index_, criterion_, group, settled_);
+    Index kept = 0;
+    for (Index place = 0; place < std::ssize(group) && kept < limit; ++place) {
+      const Keyed item = group[place];
+      if (settled_[item.tag] != 0) continue;
+      settle(item.tag);
+      if (const auto rivals = lookahead.rivals_at(place)) {
+        for (const Row slot : *rivals) drop(slot, item.row);
+      } else {
+        neighbours_.for_each(item.tag, kAdmitAll,
+                             [&](Row slot, double /*overlap*/) { drop(slot, item.row); });
+      }
+      group[kept++] = item;
+    }
+    return group.first(kept);
+  }
+
+ private:
+  void settle(Row slot) {
+    settled_[slot] = 1;
+    index_.remove(slot);
+  }
+
+  void drop(Row slot, Row owner) {
+    if (settled_[slot] != 0) return;
+    settle(slot);
+    if (owners_ != nullptr) owners_[index_.row(slot)] = owner;
+  }
+
+  const Detections& detections_;
+  Criterion criterion_;
+  Index* owners_;
+  const BoxKernels& kernels_;
+  ShapeIndex index_;
+  Neighbours neighbours_;
+  std::vector<std::uint8_t> settled_;  // by slot: kept or dropped
+};
+
+std::vector<Row> suppress(const Detections& detections, RowRange rows, Criterion criterion,
+                          Index limit, Index* owners) {
+  const BoxKernels& table = kernels().boxes;
+  const LabelGroups groups(rows, detections.labels);
+  if (groups.size() == 1) {
+    return rows_of(Suppressor(detections, criterion, owners, table).run(groups[0], limit));
+  }
+  std::vector<std::uint8_t> is_kept(detections.boxes.count);
+  parallel_for(groups.size(), nanoseconds_for(rows.count, 80), [&](Index begin, Index end) {
+    Suppressor suppressor(detections, criterion, owners, table);
+    for (Index group = begin; group < end; ++group) {
+      for (const Keyed& item : suppressor.run(groups[group], limit)) is_kept[item.row] = 1;
+    }
+  });
+  return best_first(detections, rows, is_kept, limit);
+}
+
+// About `wanted` rows, rising, each of which ranks above all the rest.
+std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wanted) {
+  constexpr Index kBlock = 1024;
+  const auto ranks_above = [](Keyed a, Keyed b) {
+    return std::pair(a.key, a.row) < std::pair(b.key, b.row);
+  };
+  // A sample in which the cut falls at the 16th best.
+  constexpr Index kCut = 16;
+  std::vector<Keyed> items(std::min(rows.count / wanted * kCut, rows.count));
+  for (Index k = 0; k < std::ssize(items); ++k) {
+    items[k].row = row_at(rows, k * rows.count / std::ssize(items));
+  }
+  set_score_keys(detections, items);
+  std::nth_element(items.begin(), items.begin() + kCut, items.end(), ranks_above);
+  const Keyed cut = items[kCut];
+
+  std::vector<Row> best;
+  for (Index first = 0; first < rows.count; first += kBlock) {
+    items.resize(std::min(kBlock, rows.count - first));
+    for (Index k = 0; k < std::ssize(items); ++k) items[k].row = row_at(rows, first + k);
+    set_score_keys(detections, items);
+    for (const Keyed& item : items) {
+      if (ranks_above(item, cut)) best.push_back(item.row);
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
+std::vector<Row> nms(const Detections& detections, Criterion criterion, Index max_output) {
+  const IeeeMode mode;
+  const Entrants entrants(detections, Scores::Rank);
+  const RowRange rows = entrants.rows();
+  const Index limit = std::min(max_output, rows.count);
+  if (limit == 0) return {};
+  // What the best boxes keep does not depend on the rest, so a few of them may be enough.
+  for (Index wanted = 4 * limit + 256; 4 * wanted < rows.count; wanted *= 8) {
+    const std::vector<Row> best = best_rows(detections, rows, wanted);
+    std::vector<Row> kept =
+        suppress(detections, {best.data(), 0, std::ssize(best)}, criterion, limit, nullptr);
+    if (std::ssize(kept) == limit) return kept;
+  }
+  return suppress(detections, rows, criterion, limit, nullptr);
+}
+
+std::vector<Row> nms_groups(const Detections& detections, Criterion criterion, Index max_output,
+                            Index* owners) {
+  const IeeeMode mode;
+  return suppress_into_groups(detections, Entrants(detections, Scores::Rank), criterion, max_output,
+                              owners);
+}
+
+std::vector<Row> suppress_into_groups(const Detections& detections, const Entrants& entrants,
+                                      Criterion criterion, Index max_output, Index* owners) {
+  const Index count = detections.boxes.count;
+  std::fill_n(owners, count, -1);
+  std::vector<Row> kept = suppress(detections, entrants.rows(), criterion, count, owners);
+  kept.resize(std::min<Index>(std::ssize(kept), max_output));
+  for (const Row row : kept) owners[row] = row;
+  for (Index row = 0; row < count; ++row) {
+    if (owners[row] >= 0 && owners[owners[row]] < 0) owners[row] = -1;
+  }
+  return kept;
+}
+
+}  // namespace npuops

@@ -1,0 +1,23 @@
+// The order in which suppression takes detections: best score first.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "geometry/rows.hpp"
+#include "index/sort.hpp"
+#include "npuops/nms.hpp"
+
+namespace npuops {
+
+// Sets each item's key so that it rises as the score of the item's row falls.
+void set_score_keys(const Detections& detections, std::span<Keyed> items);
+
+// Best first. Items must come in rising order of rows, which settles equal scores.
+void sort_by_score(const Detections& detections, std::span<Keyed> items);
+
+// The best `limit` of the rows that are marked as kept.
+std::vector<Row> best_first(const Detections& detections, RowRange rows,
+                            const std::vector<std::uint8_t>& is_kept, Index limit);
+
+}  // namespace npuops

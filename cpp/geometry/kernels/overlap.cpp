@@ -1,0 +1,146 @@
+// Overlaps of many pairs: a tile of a matrix, row by row, or one shape with a list.
+#include "geometry/kernels/intersection.hpp"
+#include "kernels/table.hpp"
+
+namespace npuops::NPUOPS_TARGET {
+namespace {
+
+// The bounds of up to kMaxTileSide shapes.
+class TileBounds {
+ public:
+  template <class S>
+  NPUOPS_INLINE void fill(Shapes shapes, Index first, Index count) {
+    for (Index k = 0; k < count; k += kDoubles) {
+      const Reach bounds = bounds_of(load_shapes<S>(shapes, first + k));
+      store_as(left_ + k, bounds.low.x);
+      store_as(top_ + k, bounds.low.y);
+      store_as(right_ + k, bounds.high.x);
+      store_as(bottom_ + k, bounds.high.y);
+    }
+    for (Index k = count; k % kFanOut != 0; ++k) {
+      left_[k] = top_[k] = right_[k] = bottom_[k] = __builtin_nanf("");
+    }
+  }
+
+  // Appends first + k for each of `count` boxes k that meets box `one` of `others`.
+  NPUOPS_INLINE Row* meeting(Index count, const TileBounds& others, Index one, Row first,
+                             Row* end) const {
+    const FloatBounds all{left_, top_, right_, bottom_};
+    const auto left = splat<F32>(others.left_[one]);
+    const auto top = splat<F32>(others.top_[one]);
+    const auto right = splat<F32>(others.right_[one]);
+    const auto bottom = splat<F32>(others.bottom_[one]);
+    for (Index k = 0; k < count; k += kFanOut) {
+      const unsigned bits =
+          fan_bits([&](int lane) { return all.meet(k + lane, left, top, right, bottom); });
+      end = append_set_bits(end, static_cast<Row>(first + k), bits);
+    }
+    return end;
+  }
+
+ private:
+  alignas(64) float left_[kMaxTileSide];
+  alignas(64) float top_[kMaxTileSide];
+  alignas(64) float right_[kMaxTileSide];
+  alignas(64) float bottom_[kMaxTileSide];
+};
+
+template <class S>
+void overlap_listed(Shapes a, Index one, Shapes b, Row* list, Index count, Measure measure,
+                    double* out) {
+  const S shape = splat_shape<S>(a, one);
+  pad_list(list, count);
+  for (Index k = 0; k < count; k += kDoubles) {
+    store(out + k, overlap(shape, gather_shapes<S>(b, list + k), measure));
+  }
+}
+
+template <class S>
+void overlap_gathered(Shapes a, Row* list_a, Shapes b, Row* list_b, Index count, Measure measure,
+                      double* out) {
+  pad_list(list_a, count);
+  pad_list(list_b, count);
+  for (Index k = 0; k < count; k += kDoubles) {
+    store(out + k,
+          overlap(gather_shapes<S>(a, list_a + k), gather_shapes<S>(b, list_b + k), measure));
+  }
+}
+
+// Rows with many candidates run alone. The few candidates of the other rows are pooled, so that
+// every lane has work.
+template <class S, class T>
+void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure, T* out) {
+  constexpr Index kPool = 128;
+  constexpr Index kOwnRun = 4 * Index{kDoubles};
+  TileBounds rows;
+  TileBounds columns;
+  rows.fill<S>(a, tile.first_a, tile.rows);
+  columns.fill<S>(b, tile.first_b, tile.columns);
+  Row list_a[kPool + kOwnRun + kListSlack];
+  Row list_b[kPool + kMaxTileSide + kListSlack];
+  double overlaps[kMaxTileSide + kListSlack];
+  Index pooled = 0;
+  const auto cell = [&](Index i, Index j) -> T& {
+    return out[tile.first_out + (i - tile.first_a) * tile.out_pitch + (j - tile.first_b)];
+  };
+
+  for (Index row = 0; row < tile.rows; ++row) {
+    const Index i = tile.first_a + row;
+    T* line = &cell(i, tile.first_b);
+    Row* found = list_b + pooled;
+    const Index count =
+        columns.meeting(tile.columns, rows, row, static_cast<Row>(tile.first_b), found) - found;
+    if (count >= kOwnRun && 4 * count > 3 * tile.columns) {
+      const S shape = splat_shape<S>(a, i);
+      for (Index k = 0; k < tile.columns; k += kDoubles) {
+        const F64 values = overlap(shape, load_shapes<S>(b, tile.first_b + k), measure);
+        store_as(line + k, values, tile.columns - k);
+      }
+    } else {
+      __builtin_memset(line, 0, tile.columns * sizeof(T));
+      if (count >= kOwnRun) {
+        overlap_listed<S>(a, i, b, found, count, measure, overlaps);
+        for (Index k = 0; k < count; ++k) cell(i, found[k]) = static_cast<T>(overlaps[k]);
+      } else {
+        for (Index k = 0; k < kOwnRun; ++k) list_a[pooled + k] = static_cast<Row>(i);
+        pooled += count;
+      }
+    }
+    if (pooled >= kPool || (pooled > 0 && row + 1 == tile.rows)) {
+      overlap_gathered<S>(a, list_a, b, list_b, pooled, measure, overlaps);
+      for (Index k = 0; k < pooled; ++k) cell(list_a[k], list_b[k]) = static_cast<T>(overlaps[k]);
+      pooled = 0;
+    }
+  }
+}
+
+template <class S>
+void overlap_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, FloatOutput out) {
+  if (out.wide) return overlap_tile_as<S>(a, b, tile, measure, static_cast<double*>(out.data));
+  overlap_tile_as<S>(a, b, tile, measure, static_cast<float*>(out.data));
+}
+
+template <class S>
+void overlap_aligned(Shapes a, Shapes b, Index count, Measure measure, FloatOutput out,
+                     Index first_out) {
+  for (Index k = 0; k < count; k += kDoubles) {
+    const F64 values = overlap(load_shapes<S>(a, k), load_shapes<S>(b, k), measure);
+    if (out.wide) {
+      store_as(static_cast<double*>(out.data) + first_out + k, values, count - k);
+    } else {
+      store_as(static_cast<float*>(out.data) + first_out + k, values, count - k);
+    }
+  }
+}
+
+}  // namespace
+
+void add_overlap(BoxKernels& table) {
+  for_each_shape(table, []<class S>(ShapeKernels& kernels) {
+    kernels.overlap_tile = overlap_tile<S>;
+    kernels.overlap_aligned = overlap_aligned<S>;
+    kernels.overlap_listed = overlap_listed<S>;
+  });
+}
+
+}  // namespace npuops::NPUOPS_TARGET

@@ -1,0 +1,158 @@
+// Prepared shapes, one a lane, and the ways to read them from a structure of arrays.
+#pragma once
+
+#include "geometry/kernels/table.hpp"
+#include "simd/simd.hpp"
+
+namespace npuops::NPUOPS_TARGET {
+
+struct Point {
+  F64 x, y;
+};
+
+NPUOPS_INLINE Point operator+(Point p, Point q) { return {p.x + q.x, p.y + q.y}; }
+NPUOPS_INLINE Point operator-(Point p, Point q) { return {p.x - q.x, p.y - q.y}; }
+NPUOPS_INLINE F64 dot(Point p, Point q) { return p.x * q.x + p.y * q.y; }
+NPUOPS_INLINE F64 cross(Point p, Point q) { return p.x * q.y - p.y * q.x; }
+NPUOPS_INLINE Point select(Mask64 mask, Point p, Point q) {
+  return {mask ? p.x : q.x, mask ? p.y : q.y};
+}
+
+// Upright bounds, as offsets from a shape's origin.
+struct Reach {
+  Point low, high;
+};
+
+// Each shape is a row of vectors, in the order of its fields in `Shapes`. Its size is its area or
+// volume; a shape of size 0 overlaps nothing.
+struct Rectangle {
+  static constexpr ShapeKind kKind = ShapeKind::Rectangle;
+  Point origin;  // the centre
+  Point half;    // half the width and height
+  Point axis;    // the unit vector along the width
+
+  NPUOPS_INLINE F64 area() const { return 4 * half.x * half.y; }
+  NPUOPS_INLINE F64 size() const { return area(); }
+  NPUOPS_INLINE Reach reach() const {
+    const Point turn{abs(axis.x), abs(axis.y)};
+    const Point high{dot(half, turn), half.x * turn.y + half.y * turn.x};
+    return {Point{} - high, high};
+  }
+};
+
+struct Cuboid : Rectangle {
+  static constexpr ShapeKind kKind = ShapeKind::Cuboid;
+  F64 z, depth;
+
+  // NOLINTNEXTLINE(bugprone-derived-method-shadowing-base-method): shapes are template arguments
+  NPUOPS_INLINE F64 size() const { return area() * depth; }
+};
+
+// The corners wind with positive area, and the diagonal from 0 to 2 lies inside. They are offsets
+// from an origin, so that a rectangle far out keeps its precision as a quad.
+struct Quad {
+  static constexpr ShapeKind kKind = ShapeKind::Quad;
+  Point origin;
+  Point corners[4];
+  F64 enclosed;
+
+  NPUOPS_INLINE F64 area() const { return enclosed; }
+  NPUOPS_INLINE F64 size() const { return enclosed; }
+  NPUOPS_INLINE Reach reach() const {
+    Reach reach{corners[0], corners[0]};
+    for (int k = 1; k < 4; ++k) {
+      reach.low = {min(reach.low.x, corners[k].x), min(reach.low.y, corners[k].y)};
+      reach.high = {max(reach.high.x, corners[k].x), max(reach.high.y, corners[k].y)};
+    }
+    return reach;
+  }
+};
+
+// Calls fill.operator()<S>(kernels of S) for every shape S.
+template <class Fill>
+void for_each_shape(BoxKernels& table, Fill fill) {
+  fill.template operator()<Rectangle>(table.of[static_cast<int>(Rectangle::kKind)]);
+  fill.template operator()<Cuboid>(table.of[static_cast<int>(Cuboid::kKind)]);
+  fill.template operator()<Quad>(table.of[static_cast<int>(Quad::kKind)]);
+}
+
+// The shape whose field f is field(f).
+template <class S, class Field>
+NPUOPS_INLINE S from_fields(Field field) {
+  const auto point = [&](int first) { return Point{field(first), field(first + 1)}; };
+  if constexpr (std::is_same_v<S, Quad>) {
+    return {point(0), {point(2), point(4), point(6), point(8)}, field(10)};
+  } else if constexpr (std::is_same_v<S, Cuboid>) {
+    return {from_fields<Rectangle>(field), field(6), field(7)};
+  } else {
+    return {point(0), point(2), point(4)};
+  }
+}
+
+template <class S>
+NPUOPS_INLINE F64 field_of(const S& shape, int field) {
+  static_assert(sizeof(S) == kShapeFields[static_cast<int>(S::kKind)] * sizeof(F64));
+  return load<F64>(reinterpret_cast<const char*>(&shape) + field * sizeof(F64));
+}
+
+template <class S>
+NPUOPS_INLINE S load_shapes(Shapes shapes, Index first) {
+  return from_fields<S>([&](int f) { return load<F64>(shapes.data + f * shapes.pitch + first); });
+}
+
+template <class S>
+NPUOPS_INLINE S splat_shape(Shapes shapes, Index one) {
+  return from_fields<S>([&](int f) { return splat<F64>(shapes.data[f * shapes.pitch + one]); });
+}
+
+template <class S>
+NPUOPS_INLINE S gather_shapes(Shapes shapes, const Row* list) {
+  return from_fields<S>([&](int f) { return gather(shapes.data + f * shapes.pitch, list); });
+}
+
+template <class S>
+NPUOPS_INLINE void store_shapes(Shapes shapes, Index first, const S& shape) {
+#pragma GCC unroll 16
+  for (int f = 0; f < static_cast<int>(sizeof(S) / sizeof(F64)); ++f) {
+    store(shapes.data + f * shapes.pitch + first, field_of(shape, f));
+  }
+}
+
+// Repeats an entry past the end of a list that is not empty, so whole vectors can be gathered.
+NPUOPS_INLINE void pad_list(Row* list, Index count) {
+  store(list + count, splat<Vector<Row, kDoubles * sizeof(Row)>>(list[0]));
+}
+
+// Bounds in the plane, inside out for a shape of size 0. Rounding keeps order, so the bounds of
+// shapes that overlap never come apart, in float64 or once narrowed to float32.
+template <class S>
+NPUOPS_INLINE Reach bounds_of(const S& shape) {
+  const Reach reach = shape.reach();
+  const Mask64 solid = shape.size() > 0;
+  const Point far{splat<F64>(kInfinity), splat<F64>(kInfinity)};
+  return {select(solid, shape.origin + reach.low, far),
+          select(solid, shape.origin + reach.high, Point{} - far)};
+}
+
+// Arrays of bounds. `meet` tells which of a vector of them touch or overlap the query.
+struct FloatBounds {
+  const float *left, *top, *right, *bottom;
+
+  NPUOPS_INLINE auto meet(Index first, F32 query_left, F32 query_top, F32 query_right,
+                          F32 query_bottom) const {
+    return (load<F32>(left + first) <= query_right) & (load<F32>(right + first) >= query_left) &
+           (load<F32>(top + first) <= query_bottom) & (load<F32>(bottom + first) >= query_top);
+  }
+};
+
+// Joins the comparisons test(0), test(lanes), ... into one bit for each of kFanOut entries.
+template <class Test>
+NPUOPS_INLINE unsigned fan_bits(Test test) {
+  unsigned bits = 0;
+  for (int first = 0; first < kFanOut; first += kLanes<float>) {
+    bits |= static_cast<unsigned>(lane_bits(test(first))) << first;
+  }
+  return bits;
+}
+
+}  // namespace npuops::NPUOPS_TARGET

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "geometry/rows.hpp"
+#include "index/sort.hpp"
+#include "runtime/buffer.hpp"
+
+namespace npuops {
+
+// Rows in groups of one label, by rising unsigned label and then by rising row.
+class LabelGroups {
+ public:
+  // `labels` may be null, which makes one group.
+  LabelGroups(RowRange rows, const Index* labels);
+
+  Index size() const { return std::ssize(starts_) - 1; }
+  // Until it is overwritten, each item's key is its label.
+  std::span<Keyed> operator[](Index group) const {
+    return {&items_[starts_[group]], starts_[group + 1] - starts_[group]};
+  }
+
+ private:
+  Buffer<Keyed> items_;
+  std::vector<Row> starts_;
+};
+
+}  // namespace npuops

@@ -1,0 +1,119 @@
+#include "npuops/pairs.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <numeric>
+
+#include "index/label_groups.hpp"
+#include "index/neighbours.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/dispatch.hpp"
+#include "runtime/parallel.hpp"
+
+namespace npuops {
+namespace {
+
+using Pair = OverlappingPairs::Pair;
+
+constexpr double kNanosecondsABox = 200;
+
+struct Match {
+  std::span<Keyed> a, b;
+};
+
+std::vector<Match> groups_of_equal_label(const LabelGroups& a, const LabelGroups& b) {
+  std::vector<Match> matches;
+  for (Index i = 0, j = 0; i < a.size() && j < b.size();) {
+    const std::uint64_t label_a = a[i].front().key;
+    const std::uint64_t label_b = b[j].front().key;
+    if (label_a == label_b) matches.push_back({a[i], b[j]});
+    i += label_a <= label_b ? 1 : 0;
+    j += label_b <= label_a ? 1 : 0;
+  }
+  return matches;
+}
+
+struct Search {
+  const Boxes& a;
+  const Boxes& b;
+  bool within;  // b is a
+  Criterion criterion;
+  const BoxKernels& kernels;
+
+  // The pairs of the boxes of `queries`, each box's together and sorted.
+  std::vector<Pair> run(std::span<const Keyed> queries, const ShapeIndex& index) const {
+    const std::vector<Row> rows = rows_of(queries);
+    ShapeSet shapes(common_kind(a, b), kernels);
+    shapes.assign(a, {rows.data(), 0, std::ssize(rows)});
+    Neighbours neighbours(index, shapes, criterion);
+    std::vector<Pair> pairs;
+    for (Row one = 0; one < rows.size(); ++one) {
+      const Row i = rows[one];
+      const Index first = std::ssize(pairs);
+      const auto admits = [&](Row slot) { return !within || index.row(slot) > i; };
+      const auto add = [&](Row slot, double overlap) {
+        pairs.push_back({i, index.row(slot), overlap});
+      };
+      neighbours.for_each(one, admits, add);
+      std::sort(pairs.begin() + first, pairs.end(), [](Pair p, Pair q) { return p.j < q.j; });
+    }
+    pairs.shrink_to_fit();
+    return pairs;
+  }
+};
+
+}  // namespace
+
+OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes* b,
+                                   Criterion criterion)
+    : starts_(a.boxes.count + 1) {
+  constexpr Index kQueriesABatch = 1024;
+  const IeeeMode mode;
+  const Search search{a.boxes, b != nullptr ? b->boxes : a.boxes, b == nullptr, criterion,
+                      kernels().boxes};
+  validate(search.a);
+  if (b != nullptr) validate(search.b);
+  const LabelGroups groups_a(all_rows(search.a), a.labels);
+  const LabelGroups groups_b(b != nullptr ? all_rows(search.b) : RowRange{},
+                             b != nullptr ? b->labels : nullptr);
+  const std::vector<Match> matches =
+      groups_of_equal_label(groups_a, search.within ? groups_a : groups_b);
+
+  std::mutex mutex;
+  const auto join = [&](Match match, ShapeIndex& index) {
+    // Queries that follow each other in place find the same nodes in cache.
+    if (!search.within) sort_by_place(search.a, match.a, search.kernels);
+    sort_by_place(search.b, match.b, search.kernels);
+    index.assign(search.b, match.b);
+    parallel_blocks(
+        std::ssize(match.a), kQueriesABatch, kNanosecondsABox, [&](Index begin, Index end) {
+          std::vector<Pair> pairs = search.run(match.a.subspan(begin, end - begin), index);
+          if (pairs.empty()) return;
+          for (const Pair& pair : pairs) ++starts_[pair.i + 1];
+          const std::scoped_lock lock(mutex);
+          batches_.push_back(std::move(pairs));
+        });
+  };
+  const double nanoseconds = nanoseconds_for(search.a.count + search.b.count, kNanosecondsABox / 2);
+  parallel_for(std::ssize(matches), nanoseconds, [&](Index begin, Index end) {
+    ShapeIndex index(common_kind(search.a, search.b), search.kernels);
+    for (Index k = begin; k < end; ++k) join(matches[k], index);
+  });
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+}
+
+void OverlappingPairs::write(Index* i, Index* j, FloatOutput overlaps) const {
+  parallel_for(std::ssize(batches_), nanoseconds_for(size(), 10), [&](Index begin, Index end) {
+    for (const std::vector<Pair>& batch : std::span(batches_).subspan(begin, end - begin)) {
+      Index place = 0;
+      for (Index k = 0; k < std::ssize(batch); ++k) {
+        place = k > 0 && batch[k].i == batch[k - 1].i ? place + 1 : starts_[batch[k].i];
+        i[place] = batch[k].i;
+        j[place] = batch[k].j;
+        put(overlaps, place, batch[k].overlap);
+      }
+    }
+  });
+}
+
+}  // namespace npuops

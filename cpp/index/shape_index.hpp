@@ -1,0 +1,54 @@
+// The spatial index: a packed tree of 16-way nodes over shapes laid out by size and place.
+#pragma once
+
+#include <span>
+
+#include "geometry/shape_set.hpp"
+#include "index/layout.hpp"
+
+namespace npuops {
+
+// Shapes are known by their slot, which is their place in the layout.
+class ShapeIndex {
+ public:
+  ShapeIndex(ShapeKind kind, const BoxKernels& kernels) : kernels_(kernels), set_(kind, kernels) {}
+
+  // Slot k gets the row of item k. Any order is right; that of `sort_by_place` is fast.
+  void assign(const Boxes& boxes, std::span<const Keyed> layout);
+
+  Index size() const { return size_; }
+  Row row(Row slot) const { return rows_[slot]; }
+  const ShapeSet& set() const { return set_; }
+  const Tree& tree() const { return tree_; }
+
+  // Starts to fetch what a search from this slot reads first.
+  void prefetch(Row slot) const {
+    const char* leaf = reinterpret_cast<const char*>(&tree_.levels[0][slot / kFanOut]);
+    for (std::size_t line = 0; line < sizeof(Node); line += 64) __builtin_prefetch(leaf + line);
+    set_.prefetch(slot);
+  }
+
+  // Searches no longer find it.
+  void remove(Row slot) {
+    for (int level = 0; level < tree_.height; ++level, slot /= kFanOut) {
+      Node& node = tree_.levels[level][slot / kFanOut];
+      node.living &= ~(1U << slot % kFanOut);
+      if (node.living != 0) return;
+    }
+    while (tree_.first_root < tree_.roots &&
+           tree_.levels[tree_.height - 1][tree_.first_root].living == 0) {
+      ++tree_.first_root;
+    }
+  }
+
+ private:
+  const BoxKernels& kernels_;
+  ShapeSet set_;
+  Index size_ = 0;
+  Buffer<Row> rows_;
+  Buffer<Node> nodes_;
+  Buffer<Envelope> envelopes_;
+  Tree tree_{};
+};
+
+}  // namespace npuops

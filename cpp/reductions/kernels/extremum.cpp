@@ -1,0 +1,221 @@
+// Where the extreme lies. Elements are read as keys of which the largest wins, so one search serves
+// minimum and maximum for every element type.
+#include "kernels/table.hpp"
+#include "reductions/kernels/elements.hpp"
+
+namespace npuops::NPUOPS_TARGET {
+namespace {
+
+template <class T>
+class Keys {
+ public:
+  static constexpr bool kHasNan = std::is_floating_point_v<T>;
+  static constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+  using Bits = std::make_signed_t<Word<T>>;
+  using Key = std::conditional_t<kHasNan, T, Bits>;
+  using V = Vector<Key>;
+
+  explicit Keys(bool largest) : flip_(splat<Vector<Bits>>(flip_for(largest))), largest_(largest) {}
+
+  NPUOPS_INLINE V operator()(const char* from) const { return key_of(load<Vector<Bits>>(from)); }
+
+  // The best keys of four vectors of integers, which are ordered as they are.
+  NPUOPS_INLINE V best_of_four(const char* from) const {
+    using Raw = Vector<std::conditional_t<std::is_integral_v<T>, T, Word<T>>>;
+    const auto at = [&](int k) { return load<Raw>(from + k * kVectorBytes); };
+    return key_of(bit_cast<Vector<Bits>>(largest_ ? max(max(at(0), at(1)), max(at(2), at(3)))
+                                                  : min(min(at(0), at(1)), min(at(2), at(3)))));
+  }
+
+  NPUOPS_INLINE V key_of(Vector<Bits> raw) const {
+    if constexpr (std::is_same_v<T, Bool>) {
+      return ((raw == 0) ^ flip_) & kTop;
+    } else if constexpr (kIsHalf) {
+      // Sign and magnitude to two's complement, which also makes the two zeros equal.
+      constexpr Bits kInfinityBits = std::is_same_v<T, Float16> ? 0x7C00 : 0x7F80;
+      const V magnitude = raw & kTop;
+      const V key = (raw ^ flip_) < 0 ? -magnitude : magnitude;
+      return magnitude > kInfinityBits ? splat<V>(kTop) : key;
+    } else {
+      return bit_cast<V>(raw ^ flip_);
+    }
+  }
+
+  static NPUOPS_INLINE std::int64_t merit(Key key) {
+    if constexpr (kHasNan) {
+      const auto bits = bit_cast<Bits>(key);
+      const std::int64_t magnitude = bits & kTop;
+      return key != key ? kUnbeatable : (bits < 0 ? -magnitude : magnitude);
+    } else {
+      return key == kTop ? kUnbeatable : key;
+    }
+  }
+
+ private:
+  static constexpr Bits kTop = static_cast<Word<T>>(-1) >> 1;
+  static constexpr Bits kSign = ~kTop;
+
+  static Bits flip_for(bool largest) {
+    if (kHasNan || kIsHalf) return largest ? 0 : kSign;
+    if (std::is_same_v<T, Bool>) return largest ? -1 : 0;
+    return (std::is_unsigned_v<T> ? kSign : 0) ^ (largest ? 0 : -1);
+  }
+
+  Vector<Bits> flip_;
+  bool largest_;
+};
+
+// Rows are searched block by block for the best key alone, and only the winning block for its
+// place.
+constexpr Index kBlockBytes = 2048;
+constexpr Index kGlanceBytes = 256;
+
+// The best key from `begin` to the end of the vector at `last`; NaN if there is one.
+template <class T>
+NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* last, Index ahead) {
+  using V = typename Keys<T>::V;
+  V best = keys(last);
+  auto ordered = best == best;
+  for (; last - begin > 3 * kVectorBytes; begin += 4 * kVectorBytes) {
+    for (int line = 0; line < 4 * kVectorBytes; line += 64) prefetch(begin, ahead + line);
+    if constexpr (!Keys<T>::kHasNan && !Keys<T>::kIsHalf) {
+      best = max(best, keys.best_of_four(begin));
+      continue;
+    }
+    const V a = keys(begin);
+    const V b = keys(begin + kVectorBytes);
+    const V c = keys(begin + 2 * kVectorBytes);
+    const V d = keys(begin + 3 * kVectorBytes);
+    best = max(best, max(max(a, b), max(c, d)));
+    ordered &= (a == a) & (b == b) & (c == c) & (d == d);
+  }
+  for (; begin < last; begin += kVectorBytes) {
+    prefetch(begin, ahead);
+    const V a = keys(begin);
+    best = max(best, a);
+    ordered &= a == a;
+  }
+  if constexpr (Keys<T>::kHasNan) {
+    if (lane_bits(~ordered) != 0) return static_cast<T>(__builtin_nan(""));
+  }
+  return max_lane(best);
+}
+
+// The first or last element, from `begin` to the end of the vector at `last`, that `matches`.
+// Tests 64 elements between branches. Stays in bounds if another thread has changed the data.
+template <class T, class Matches>
+NPUOPS_INLINE const char* locate(const char* begin, const char* last, bool wants_last,
+                                 Matches matches) {
+  constexpr Index kSize = sizeof(T);
+  const char* found = begin;
+  for (const char* group = begin; group < last + kVectorBytes; group += 64 * kSize) {
+    std::uint64_t bits = 0;
+    const char* base = min(group, last);
+    const char* stop = group + min<Index>(64 * kSize, last + kVectorBytes - group);
+    for (const char* next = group; next < stop; next += kVectorBytes) {
+      const char* at = min(next, last);
+      bits |= lane_bits(matches(at)) << static_cast<std::uint64_t>(at - base) / kSize;
+    }
+    if (bits == 0) continue;
+    if (!wants_last) return base + __builtin_ctzll(bits) * kSize;
+    found = base + (63 - __builtin_clzll(bits)) * kSize;
+  }
+  return found;
+}
+
+template <class T>
+void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64_t* merits) {
+  const Keys<T> keys(which.largest);
+  const Index bytes = panel.depth * Index{sizeof(T)};
+  for (Index lane = 0; lane < panel.lanes; ++lane) {
+    const char* row = panel.data + lane * panel.stride;
+    const auto last_vector = [&](Index block) {
+      return row + min(block + kBlockBytes, bytes) - kVectorBytes;
+    };
+    if (std::is_same_v<T, Bool> && !which.last) {  // a mask is often settled at once
+      const char* near = min(last_vector(0), row + kGlanceBytes);
+      const char* hit = locate<T>(row, near, false, [&](const char* at) { return keys(at) != 0; });
+      if ((*hit != 0) == which.largest) {
+        depths[lane] = hit - row;
+        if (merits != nullptr) merits[lane] = kUnbeatable;
+        continue;
+      }
+    }
+    Index winner = 0;
+    auto best = best_key(keys, row, last_vector(0), panel.ahead);
+    // Later blocks start on a cache line, so that no load straddles two.
+    const Index skew = bit_cast<std::uintptr_t>(row) % 64 / sizeof(T) * sizeof(T);
+    for (Index next = bytes > kBlockBytes ? kBlockBytes - skew : bytes; next < bytes;
+         next += kBlockBytes) {
+      const std::int64_t to_beat = keys.merit(best);
+      if (to_beat == kUnbeatable && !which.last) break;
+      const Index block = min(next, bytes - kVectorBytes);
+      const auto key = best_key(keys, row + block, last_vector(block), panel.ahead);
+      if (which.last ? keys.merit(key) >= to_beat : keys.merit(key) > to_beat) {
+        best = key;
+        winner = block;
+      }
+    }
+    const auto is_best = [&](const char* at) { return keys(at) == best; };
+    const auto is_nan = [&](const char* at) { return keys(at) != keys(at); };
+    const char* found = best == best
+                            ? locate<T>(row + winner, last_vector(winner), which.last, is_best)
+                            : locate<T>(row + winner, last_vector(winner), which.last, is_nan);
+    depths[lane] = static_cast<Index>(static_cast<std::uint64_t>(found - row) / sizeof(T));
+    if (merits != nullptr) merits[lane] = keys.merit(best);
+  }
+}
+
+// The first of equals wins; for the last, the rows are visited backwards.
+template <class T>
+void extremum_columns(const Panel& panel, Extremum which, Index* depths, std::int64_t* merits) {
+  using V = typename Keys<T>::V;
+  using Depths = Vector<Word<T>>;
+  constexpr Index kWidth = kLanes<T>;
+  const Keys<T> keys(which.largest);
+  const auto [data, lanes, depth, stride, forward] = panel;
+  const Index ahead = which.last ? -kRowsAPass * stride : forward;
+  alignas(64) typename Keys<T>::Key best[kMaxPanelLanes];
+  alignas(64) Word<T> where[kMaxPanelLanes];
+
+  for (Index pass = 0; pass < depth; pass += kRowsAPass) {
+    const char* rows[kRowsAPass];
+    Depths numbers[kRowsAPass];
+    for (int k = 0; k < kRowsAPass; ++k) {
+      const Index visit = min(pass + k, depth - 1);  // a row seen twice changes nothing
+      const Index row = which.last ? depth - 1 - visit : visit;
+      rows[k] = data + row * stride;
+      numbers[k] = splat<Depths>(static_cast<Word<T>>(row));
+    }
+    for (Index slot = 0; slot < lanes; slot += kWidth) {
+      const Index offset = min(slot, lanes - kWidth) * Index{sizeof(T)};
+      V top = pass == 0 ? keys(rows[0] + offset) : load<V>(best + slot);
+      Depths at = pass == 0 ? numbers[0] : load<Depths>(where + slot);
+      for (int k = 0; k < kRowsAPass; ++k) {
+        prefetch(rows[k] + offset, ahead);
+        const V key = keys(rows[k] + offset);
+        const auto stays = (key <= top) | (top != top);
+        top = stays ? top : key;
+        at = stays ? at : numbers[k];
+      }
+      store(best + slot, top);
+      store(where + slot, at);
+    }
+  }
+  settle_last_vector(where, lanes);
+  for (Index lane = 0; lane < lanes; ++lane) depths[lane] = static_cast<Index>(where[lane]);
+  if (merits == nullptr) return;
+  settle_last_vector(best, lanes);
+  for (Index lane = 0; lane < lanes; ++lane) merits[lane] = keys.merit(best[lane]);
+}
+
+}  // namespace
+
+void add_extremum(ReductionKernels& table) {
+  for_each_element(table, []<class T>(ElementKernels& kernels) {
+    kernels.extremum_rows = extremum_rows<T>;
+    kernels.extremum_columns = extremum_columns<T>;
+  });
+}
+
+}  // namespace npuops::NPUOPS_TARGET
