@@ -115,7 +115,7 @@ def all_cases() -> Iterator[tuple[str, Callable[[], Case]]]:
     for n in (300, 5000, 100_000):
         yield f"NMS, {n:,} boxes", partial(nms, n)
     if workloads.DOTA.is_dir():
-        yield "NMS, 220,207 real quadrilaterals", real_nms
+        yield "NMS, 220,207 quadrilaterals, mostly exact repeats", real_nms
     yield "decode_obb, (1, 20, 21504), 1,000 candidates", decode
     yield "box_pairs, 100,000 x 100,000", partial(pairs, 100_000, 14_500)
     for shape, axis, dtype in [

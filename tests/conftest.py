@@ -38,3 +38,12 @@ def dota():
     if not workloads.DOTA.is_dir():
         unavailable(f"no real detections in {workloads.DOTA}")
     return workloads.DOTA
+
+
+def pytest_terminal_summary(terminalreporter):
+    info = npuops.info()
+    missed = [target for target in info["targets"] if target not in info["supported"]]
+    terminalreporter.write_line(
+        f"SIMD targets run: {', '.join(info['supported'])}; "
+        f"built, but not run on this CPU: {', '.join(missed) or 'none'}"
+    )

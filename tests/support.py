@@ -28,6 +28,14 @@ def optional(name):
     return importlib.import_module(name)
 
 
+def public_functions(part):
+    """Of npuops, or of the submodule of that name."""
+    if part in ("dask", "onnx", "torch"):
+        optional(part)
+    module = importlib.import_module(f"npuops.{part}".rstrip("."))
+    return {name: getattr(module, name) for name in module.__all__ if name != "__version__"}
+
+
 def run(*arguments, check=True, **environment):
     """Runs a new Python."""
     command = [sys.executable, *map(str, arguments)]

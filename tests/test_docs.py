@@ -6,11 +6,9 @@ import re
 
 import pytest
 
-import npuops
-from support import ROOT, optional
+from support import ROOT, optional, public_functions
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NEEDS = {"": [], "npu": [], "onnx": ["onnx"], "torch": ["torch"], "dask": ["dask"]}
 
 
 def check(text, name, names):
@@ -18,14 +16,10 @@ def check(text, name, names):
     return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
 
 
-@pytest.mark.parametrize("part", NEEDS)
+@pytest.mark.parametrize("part", ["", "npu", "onnx", "torch", "dask"])
 def test_every_public_function_has_a_working_example(part):
-    for package in NEEDS[part]:
-        optional(package)
-    module = getattr(npuops, part) if part else npuops
     manual = "".join(page.read_text() for page in PAGES)
-    for name in set(module.__all__) - {"__version__"}:
-        function = getattr(module, name)
+    for name, function in public_functions(part).items():
         result = check(inspect.getdoc(function), name, dict(function.__globals__))
         assert result.attempted > 0, name
         assert result.failed == 0, name

@@ -21,6 +21,4 @@ void add_case(const std::string& name, const std::function<void(benchmark::State
 // each.
 std::vector<float> scene(Index objects, double side, int copies, unsigned seed);
 
-Boxes boxes_of(const std::vector<float>& rows);
-
 }  // namespace npuops::bench

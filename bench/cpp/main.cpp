@@ -37,11 +37,6 @@ std::vector<float> scene(Index objects, double side, int copies, unsigned seed) 
   return rows;
 }
 
-Boxes boxes_of(const std::vector<float>& rows) {
-  return {rows.data(), false, std::ssize(rows) / 5, BoxFormat::Rectangle, {false, true}, false,
-          "boxes",     {}};
-}
-
 }  // namespace npuops::bench
 
 int main(int argc, char** argv) {

@@ -18,9 +18,9 @@ void add_cases() {
       std::vector<float> scores(count);
       std::iota(scores.begin(), scores.end(), 1.0F);
       std::shuffle(scores.begin(), scores.end(), std::mt19937(1));
-      const Detections detections{boxes_of(rows), scores.data(), DType::Float32, nullptr, {}};
+      const Detections detections{{rows, Format::Rotated}, scores};
       while (state.KeepRunning()) {
-        benchmark::DoNotOptimize(nms(detections, {Measure::OverUnion, 0.5}, count));
+        benchmark::DoNotOptimize(nms(detections, {.iou_threshold = 0.5}));
       }
       state.counters["boxes"] = {static_cast<double>(count),
                                  benchmark::Counter::kIsIterationInvariantRate};

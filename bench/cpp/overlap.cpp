@@ -1,4 +1,6 @@
 // Pairs a second of the IoU matrix.
+#include "npuops/overlap.hpp"
+
 #include "cases.hpp"
 
 namespace npuops::bench {
@@ -10,8 +12,7 @@ void add_scene(const std::string& name, Index count, double side) {
     const std::vector<float> b = scene(count, side, 1, 2);
     std::vector<float> out(count * count);
     while (state.KeepRunning()) {
-      overlap_matrices(boxes_of(a), boxes_of(b), {1, nullptr, nullptr}, count, count,
-                       Measure::OverUnion, {out.data(), false});
+      overlap({a, Format::Rotated}, {b, Format::Rotated}, out);
     }
     state.counters["pairs"] = {static_cast<double>(out.size()),
                                benchmark::Counter::kIsIterationInvariantRate};

@@ -17,18 +17,17 @@ void add_layout(const std::string& name, Index rows, Index columns, int axis) {
         return static_cast<float>(random());
       });
       const Index shape[] = {rows, columns};
-      const Index strides[] = {columns * Index{sizeof(float)}, sizeof(float)};
-      const ArrayView x{values.data(), DType::Float32, false, 2, shape, strides};
+      const ArrayView x(values, {rows, columns});
       std::vector<Index> indices(shape[1 - axis]);
       std::vector<float> variances(shape[1 - axis]);
       while (state.KeepRunning()) {
         if (is_argmax) {
-          arg_extremum(x, 1U << axis, {true, false}, indices.data(), nullptr);
+          arg_extremum(x, indices, {.axes = npuops::axis(axis)});
         } else {
-          variance(x, 1U << axis, {0, false}, {{variances.data(), false}, {}, {}});
+          variance(x, variances, {.axes = npuops::axis(axis)});
         }
       }
-      state.SetBytesProcessed(state.iterations() * rows * strides[0]);
+      state.SetBytesProcessed(state.iterations() * x.size * size_of(x.dtype));
     });
   }
 }

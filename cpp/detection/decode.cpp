@@ -1,84 +1,103 @@
 #include "npuops/decode.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <exception>
 #include <stdexcept>
-#include <string>
 
-#include "npuops/nms.hpp"
-#include "npuops/reductions.hpp"
+#include "detection/head.hpp"
+#include "detection/ranking.hpp"
+#include "geometry/validate.hpp"
 #include "runtime/arithmetic.hpp"
-#include "runtime/buffer.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
 
-// Only the anchors that pass the threshold have their boxes read.
-Decoded decode_image(const ArrayView& head, Index image, const Decoding& decoding) {
-  const ElementKernels& element = kernels().reductions.of[static_cast<int>(head.dtype)];
-  const Index size = size_of(head.dtype);
-  const Index anchors = head.shape[2];
-  const Index channel = head.strides[1];
-  const char* first = static_cast<const char*>(head.data) + image * head.strides[0];
-  // An anchor is a row of this, as error messages name it.
-  const std::string name = "head[" + std::to_string(image) + "].T";
+constexpr double kElementNanoseconds = 0.4;  // of the head; parallel_for decides by it
+constexpr Index kColumns = 5;
 
-  const Index padded = round_up(anchors, kMaxVectorLanes);
-  const Index shape[] = {head.shape[1] - 5, anchors};
-  const Buffer<Index> labels(anchors);
-  const Buffer<double> scores(padded);
-  std::vector<char> raw_scores(padded * size);
-  arg_extremum({first + 4 * channel, head.dtype, head.byte_swapped, 2, shape, head.strides + 1}, 1,
-               {true, false}, labels.data(), raw_scores.data());
-  element.to_doubles(raw_scores.data(), anchors, scores.data());
+// One image's anchors that pass the threshold. Only these have their boxes read.
+struct Passing {
+  Decoded rows;
+  std::vector<Index> anchors;
+};
 
-  const Buffer<double> boxes(5 * anchors + kMaxVectorLanes);
-  std::vector<Index> rows;
-  for (Index anchor = 0; anchor < anchors; ++anchor) {
-    if (scores[anchor] < decoding.score_threshold) continue;
-    if (std::isnan(scores[anchor])) {
-      throw std::invalid_argument(name + "[" + std::to_string(anchor) +
-                                  "] has a NaN class score; expected numbers.");
+Index final_label(const Head& head, Index image, Index anchor) {
+  const double label = head.at(image, anchor, Head::kClassChannel);
+  if (label == std::trunc(label) && std::abs(label) < 0x1p63) return static_cast<Index>(label);
+  fail(head.name_of(image, anchor) + " has class " + text_of(label) + "; expected a whole number.");
+}
+
+Passing passing_anchors(const Head& head, Index image, const DecodeOptions& options) {
+  const Buffer<Index> labels(head.anchors() + kMaxVectorLanes);
+  const Buffer<double> scores(head.anchors() + kMaxVectorLanes);
+  head.best_scores(image, scores.data(), labels.data());
+  const ScoreThreshold threshold = options.score_threshold;
+  Passing passing;
+  for (Index anchor = 0; anchor < head.anchors(); ++anchor) {
+    const double score = scores[anchor];
+    if (std::isnan(score)) {
+      fail(head.name_of(image, anchor) + " has a NaN class score; expected numbers.");
     }
-    alignas(64) char raw[8 * sizeof(double)] = {};
-    const char* column = first + anchor * head.strides[2];
-    element.pack({column, {1, 0}, {4, channel}, head.byte_swapped, 0}, raw);
-    element.pack({column + (head.shape[1] - 1) * channel, {1, 0}, {1, 0}, head.byte_swapped, 0},
-                 raw + 4 * size);
-    element.to_doubles(raw, 5, &boxes[5 * anchor]);  // spills into later rows, not yet written
-    rows.push_back(anchor);
+    if (!passes(score, threshold)) continue;
+    double box[kMaxVectorLanes];
+    head.read(image, anchor, 0, Head::kBoxChannels, box);
+    box[4] = head.at(image, anchor, head.channels() - 1);
+    const bool is_zero = score == 0 && std::all_of(box, box + 4, [](double x) { return x == 0; });
+    if (head.is_final() && is_zero) continue;
+    passing.rows.boxes.insert(passing.rows.boxes.end(),
+                              {box[0], box[1], std::abs(box[2]), std::abs(box[3]), box[4]});
+    passing.rows.scores.push_back(score);
+    passing.rows.labels.push_back(head.is_final() ? final_label(head, image, anchor)
+                                                  : labels[anchor]);
+    passing.anchors.push_back(anchor);
   }
+  return passing;
+}
 
-  const Angles angles{decoding.degrees, decoding.clockwise};
-  const Detections detections{
-      {boxes.data(), true, anchors, BoxFormat::Rectangle, angles, false, name.c_str(), {}},
-      scores.data(),
-      DType::Float64,
-      decoding.agnostic ? nullptr : labels.data(),
-      rows};
+NmsOptions suppression_of(const DecodeOptions& options) {
+  return {.iou_threshold = options.iou_threshold,
+          .score_threshold = options.score_threshold,
+          .max_output = options.max_output};
+}
+
+Decoded decode_image(const Head& head, Index image, const DecodeOptions& options) {
+  const auto [rows, anchors] = passing_anchors(head, image, options);
+  const Boxes boxes(rows.boxes, Format::Rotated, {.angles = options.angles});
+  if (const auto row = first_bad_row(boxes, all_rows(boxes))) {
+    refuse_row(boxes, *row, head.name_of(image, anchors[*row]));
+  }
+  const std::span<const Index> groups = options.agnostic ? std::span<const Index>{} : rows.labels;
+  const std::vector<Index> kept =
+      head.is_final()
+          ? best_first(rows.scores, all_rows(boxes), std::vector<std::uint8_t>(boxes.count, 1),
+                       options.max_output.value_or(boxes.count))
+          : nms({boxes, rows.scores, groups}, suppression_of(options));
   Decoded decoded;
-  for (const Index row :
-       nms(detections, {Measure::OverUnion, decoding.iou_threshold}, decoding.max_output)) {
-    decoded.boxes.insert(decoded.boxes.end(), &boxes[5 * row], &boxes[5 * row + 5]);
-    decoded.scores.push_back(scores[row]);
-    decoded.labels.push_back(labels[row]);
+  for (const Index row : kept) {
+    const double* box = &rows.boxes[kColumns * row];
+    decoded.boxes.insert(decoded.boxes.end(), box, box + kColumns);
+    decoded.scores.push_back(rows.scores[row]);
+    decoded.labels.push_back(rows.labels[row]);
   }
   return decoded;
 }
 
 }  // namespace
 
-std::vector<Decoded> decode_obb(const ArrayView& head, const Decoding& decoding) {
-  const Index images = head.shape[0];
-  std::vector<Decoded> decoded(images);
-  std::vector<std::exception_ptr> errors(images);  // so that the first bad image is the one named
-  const double nanoseconds = nanoseconds_for(images * head.shape[1] * head.shape[2], 0.4);
-  parallel_for(images, nanoseconds, [&](Index begin, Index end) {
+std::vector<Decoded> decode_obb(const ArrayView& array, const DecodeOptions& options) {
+  const IeeeMode mode;
+  check_options(suppression_of(options));
+  const Head head(array, options.layout, true);
+  std::vector<Decoded> decoded(head.images());
+  std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
+  const double nanoseconds = nanoseconds_for(array.size, kElementNanoseconds);
+  parallel_for(head.images(), nanoseconds, [&](Index begin, Index end) {
     for (Index image = begin; image < end; ++image) {
       try {
-        decoded[image] = decode_image(head, image, decoding);
+        decoded[image] = decode_image(head, image, options);
       } catch (const std::invalid_argument&) {
         errors[image] = std::current_exception();
       }

@@ -9,10 +9,11 @@
 namespace npuops {
 namespace {
 
-constexpr Index kLeastBoxes = 8192;
+constexpr Index kLeastBoxes = 8192;  // a smaller pass ends before threads would pay
 constexpr Index kLeastWindow = 64;
 constexpr Index kMostWindow = 1024;
 constexpr Index kPrefetchDistance = 2;
+constexpr double kSearchNanoseconds = 400;  // a kept box, by bench_nms
 
 }  // namespace
 
@@ -37,15 +38,15 @@ std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
       size_ = next_ = used_ = 0;
       return std::nullopt;
     }
-    scout_from(place);
+    search_from(place);
   }
-  const Scouted& scouted = window_[next_];
-  if (scouted.count > kMostRivals) return std::nullopt;
+  const Found& found = window_[next_];
+  if (found.count > kMostNeighbours) return std::nullopt;
   ++used_;
-  return std::span(scouted.rivals, scouted.count);
+  return std::span(found.slots, found.count);
 }
 
-void Lookahead::scout_from(Index place) {
+void Lookahead::search_from(Index place) {
   const Index wanted =
       std::clamp(10 * used_ >= 9 * size_ ? 2 * size_ : size_ / 2, kLeastWindow, kMostWindow);
   window_.reserve(kMostWindow);
@@ -59,18 +60,18 @@ void Lookahead::scout_from(Index place) {
 
   const Neighbours neighbours(index_, index_.set(), criterion_);
   const auto slot_of = [&](Index k) { return ranked_[window_[k].place].tag; };
-  parallel_for(size_, nanoseconds_for(size_, 400), [&](Index begin, Index end) {
+  parallel_for(size_, nanoseconds_for(size_, kSearchNanoseconds), [&](Index begin, Index end) {
     for (Index k = begin; k < end; ++k) {
       if (k + kPrefetchDistance < end) index_.prefetch(slot_of(k + kPrefetchDistance));
-      Scouted& scouted = window_[k];
+      Found& found = window_[k];
       const Row own = slot_of(k);
-      scouted.count = 0;
+      found.count = 0;
       const auto add = [&](Row slot, double /*overlap*/) {
-        if (scouted.count < kMostRivals) scouted.rivals[scouted.count] = slot;
-        ++scouted.count;
+        if (found.count < kMostNeighbours) found.slots[found.count] = slot;
+        ++found.count;
       };
       if (!neighbours.for_each_if_few(own, [own](Row slot) { return slot != own; }, add)) {
-        scouted.count = kMostRivals + 1;
+        found.count = kMostNeighbours + 1;
       }
     }
   });

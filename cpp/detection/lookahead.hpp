@@ -21,30 +21,30 @@ class Lookahead {
 
   // The slots that the box at this place overlaps beyond the criterion, if they are known; some may
   // be settled by now. Call it for each kept box, in order.
-  std::optional<std::span<const Row>> rivals_at(Index place) {
+  std::optional<std::span<const Row>> neighbours_at(Index place) {
     if (--pause_ >= 0) return std::nullopt;
     return look_up(place);
   }
 
  private:
-  static constexpr Row kMostRivals = 30;
+  static constexpr Row kMostNeighbours = 30;
 
-  struct Scouted {
+  struct Found {
     Row place;
-    Row count;  // above kMostRivals when they are not known
-    Row rivals[kMostRivals];
+    Row count;  // above kMostNeighbours when they are not known
+    Row slots[kMostNeighbours];
   };
 
   std::optional<std::span<const Row>> look_up(Index place);
-  void scout_from(Index place);
+  void search_from(Index place);
 
   const ShapeIndex& index_;
   Criterion criterion_;
   std::span<const Keyed> ranked_;
   const std::vector<std::uint8_t>& settled_;
-  Buffer<Scouted> window_;
+  Buffer<Found> window_;
   Index size_ = 0, next_ = 0, used_ = 0;
-  Index pause_;  // kept boxes to let by before scouting again
+  Index pause_;  // kept boxes to let by before searching again
   Index last_pause_ = 0;
 };
 

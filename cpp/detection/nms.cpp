@@ -9,18 +9,20 @@
 #include "index/label_groups.hpp"
 #include "index/neighbours.hpp"
 #include "runtime/arithmetic.hpp"
-#include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
 
+// Times a box, from bench_nms; parallel_for decides by them whether threads pay.
+constexpr double kSortNanoseconds = 30;
+constexpr double kSuppressNanoseconds = 80;
+
 // Sorts a group best first, builds the index over it, and tags each item with its slot.
-void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index,
-                    const BoxKernels& kernels) {
+void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index) {
   const Index count = std::ssize(group);
   if (count <= kFewShapes) {
-    sort_by_score(detections, group);
+    sort_by_score(detections.scores, group);
     for (Row slot = 0; slot < count; ++slot) group[slot].tag = slot;
     index.assign(detections.boxes, group);
     return;
@@ -33,9 +35,9 @@ void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeI
     group[place].tag = place;
     layout[place] = group[place];
   }
-  parallel_for(2, nanoseconds_for(count, 30), [&](Index begin, Index end) {
-    if (begin == 0) sort_by_place(detections.boxes, layout, kernels);
-    if (end == 2) sort_by_score(detections, group);
+  parallel_for(2, nanoseconds_for(count, kSortNanoseconds), [&](Index begin, Index end) {
+    if (begin == 0) sort_by_place(detections.boxes, layout);
+    if (end == 2) sort_by_score(detections.scores, group);
   });
   {
     const Buffer<Row> slot_of(count);
@@ -49,19 +51,17 @@ void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeI
 class Suppressor {
  public:
   // `owners`, unless null, gets the owner of each row that is dropped.
-  Suppressor(const Detections& detections, Criterion criterion, Index* owners,
-             const BoxKernels& kernels)
+  Suppressor(const Detections& detections, Criterion criterion, Index* owners)
       : detections_(detections),
         criterion_(criterion),
         owners_(owners),
-        kernels_(kernels),
-        index_(common_kind(detections.boxes, detections.boxes), kernels),
+        index_(common_kind(detections.boxes, detections.boxes)),
         neighbours_(index_, index_.set(), criterion) {}
 
   // Returns the front of the group, which now holds the best `limit` survivors, best first.
   std::span<Keyed> run(std::span<Keyed> group, Index limit) {
     if (group.size() == 1) return group;
-    rank_and_index(detections_, group, index_, kernels_);
+    rank_and_index(detections_, group, index_);
     settled_.assign(group.size(), 0);
     Lookahead lookahead(index_, criterion_, group, settled_);
     Index kept = 0;
@@ -69,8 +69,8 @@ class Suppressor {
       const Keyed item = group[place];
       if (settled_[item.tag] != 0) continue;
       settle(item.tag);
-      if (const auto rivals = lookahead.rivals_at(place)) {
-        for (const Row slot : *rivals) drop(slot, item.row);
+      if (const auto slots = lookahead.neighbours_at(place)) {
+        for (const Row slot : *slots) drop(slot, item.row);
       } else {
         neighbours_.for_each(item.tag, kAdmitAll,
                              [&](Row slot, double /*overlap*/) { drop(slot, item.row); });
@@ -95,31 +95,32 @@ class Suppressor {
   const Detections& detections_;
   Criterion criterion_;
   Index* owners_;
-  const BoxKernels& kernels_;
+
   ShapeIndex index_;
   Neighbours neighbours_;
   std::vector<std::uint8_t> settled_;  // by slot: kept or dropped
 };
 
-std::vector<Row> suppress(const Detections& detections, RowRange rows, Criterion criterion,
-                          Index limit, Index* owners) {
-  const BoxKernels& table = kernels().boxes;
+std::vector<Index> suppress(const Detections& detections, RowRange rows, Criterion criterion,
+                            Index limit, Index* owners) {
   const LabelGroups groups(rows, detections.labels);
   if (groups.size() == 1) {
-    return rows_of(Suppressor(detections, criterion, owners, table).run(groups[0], limit));
+    return rows_of<Index>(Suppressor(detections, criterion, owners).run(groups[0], limit));
   }
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
-  parallel_for(groups.size(), nanoseconds_for(rows.count, 80), [&](Index begin, Index end) {
-    Suppressor suppressor(detections, criterion, owners, table);
-    for (Index group = begin; group < end; ++group) {
-      for (const Keyed& item : suppressor.run(groups[group], limit)) is_kept[item.row] = 1;
-    }
-  });
-  return best_first(detections, rows, is_kept, limit);
+  parallel_for(groups.size(), nanoseconds_for(rows.count, kSuppressNanoseconds),
+               [&](Index begin, Index end) {
+                 Suppressor suppressor(detections, criterion, owners);
+                 for (Index group = begin; group < end; ++group) {
+                   for (const Keyed& item : suppressor.run(groups[group], limit))
+                     is_kept[item.row] = 1;
+                 }
+               });
+  return best_first(detections.scores, rows, is_kept, limit);
 }
 
 // About `wanted` rows, rising, each of which ranks above all the rest.
-std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wanted) {
+std::vector<Row> best_rows(Scores scores, RowRange rows, Index wanted) {
   constexpr Index kBlock = 1024;
   const auto ranks_above = [](Keyed a, Keyed b) {
     return std::pair(a.key, a.row) < std::pair(b.key, b.row);
@@ -130,7 +131,7 @@ std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wa
   for (Index k = 0; k < std::ssize(items); ++k) {
     items[k].row = row_at(rows, k * rows.count / std::ssize(items));
   }
-  set_score_keys(detections, items);
+  set_score_keys(scores, items);
   std::nth_element(items.begin(), items.begin() + kCut, items.end(), ranks_above);
   const Keyed cut = items[kCut];
 
@@ -138,7 +139,7 @@ std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wa
   for (Index first = 0; first < rows.count; first += kBlock) {
     items.resize(std::min(kBlock, rows.count - first));
     for (Index k = 0; k < std::ssize(items); ++k) items[k].row = row_at(rows, first + k);
-    set_score_keys(detections, items);
+    set_score_keys(scores, items);
     for (const Keyed& item : items) {
       if (ranks_above(item, cut)) best.push_back(item.row);
     }
@@ -148,36 +149,38 @@ std::vector<Row> best_rows(const Detections& detections, RowRange rows, Index wa
 
 }  // namespace
 
-std::vector<Row> nms(const Detections& detections, Criterion criterion, Index max_output) {
+std::vector<Index> nms(const Detections& detections, const NmsOptions& options) {
   const IeeeMode mode;
-  const Entrants entrants(detections, Scores::Rank);
-  const RowRange rows = entrants.rows();
-  const Index limit = std::min(max_output, rows.count);
+  const Candidates candidates(detections, options, ScoresAre::Ranks);
+  const RowRange rows = candidates.rows();
+  const Index limit = candidates.limit();
   if (limit == 0) return {};
   // What the best boxes keep does not depend on the rest, so a few of them may be enough.
   for (Index wanted = 4 * limit + 256; 4 * wanted < rows.count; wanted *= 8) {
-    const std::vector<Row> best = best_rows(detections, rows, wanted);
-    std::vector<Row> kept =
-        suppress(detections, {best.data(), 0, std::ssize(best)}, criterion, limit, nullptr);
+    const std::vector<Row> best = best_rows(detections.scores, rows, wanted);
+    std::vector<Index> kept = suppress(detections, {best.data(), 0, std::ssize(best)},
+                                       candidates.criterion(), limit, nullptr);
     if (std::ssize(kept) == limit) return kept;
   }
-  return suppress(detections, rows, criterion, limit, nullptr);
+  return suppress(detections, rows, candidates.criterion(), limit, nullptr);
 }
 
-std::vector<Row> nms_groups(const Detections& detections, Criterion criterion, Index max_output,
-                            Index* owners) {
+std::vector<Index> nms_groups(const Detections& detections, std::span<Index> owners,
+                              const NmsOptions& options) {
   const IeeeMode mode;
-  return suppress_into_groups(detections, Entrants(detections, Scores::Rank), criterion, max_output,
-                              owners);
+  check_size("owners", std::ssize(owners), detections.boxes.count);
+  return suppress_into_groups(detections, Candidates(detections, options, ScoresAre::Ranks),
+                              owners.data());
 }
 
-std::vector<Row> suppress_into_groups(const Detections& detections, const Entrants& entrants,
-                                      Criterion criterion, Index max_output, Index* owners) {
+std::vector<Index> suppress_into_groups(const Detections& detections, const Candidates& candidates,
+                                        Index* owners) {
   const Index count = detections.boxes.count;
   std::fill_n(owners, count, -1);
-  std::vector<Row> kept = suppress(detections, entrants.rows(), criterion, count, owners);
-  kept.resize(std::min<Index>(std::ssize(kept), max_output));
-  for (const Row row : kept) owners[row] = row;
+  std::vector<Index> kept =
+      suppress(detections, candidates.rows(), candidates.criterion(), count, owners);
+  kept.resize(std::min<Index>(std::ssize(kept), candidates.limit()));
+  for (const Index row : kept) owners[row] = row;
   for (Index row = 0; row < count; ++row) {
     if (owners[row] >= 0 && owners[owners[row]] < 0) owners[row] = -1;
   }

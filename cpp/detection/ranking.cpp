@@ -20,19 +20,19 @@ std::uint64_t falling_key(double score) {
 
 }  // namespace
 
-void set_score_keys(const Detections& detections, std::span<Keyed> items) {
-  with_scores(detections, [&](const auto* scores) {
-    for (Keyed& item : items) item.key = falling_key(scores[item.row]);
+void set_score_keys(Scores scores, std::span<Keyed> items) {
+  with_scores(scores, [&](const auto* values) {
+    for (Keyed& item : items) item.key = falling_key(values[item.row]);
   });
 }
 
-void sort_by_score(const Detections& detections, std::span<Keyed> items) {
-  set_score_keys(detections, items);
+void sort_by_score(Scores scores, std::span<Keyed> items) {
+  set_score_keys(scores, items);
   sort_by_key(items);
 }
 
-std::vector<Row> best_first(const Detections& detections, RowRange rows,
-                            const std::vector<std::uint8_t>& is_kept, Index limit) {
+std::vector<Index> best_first(Scores scores, RowRange rows,
+                              const std::vector<std::uint8_t>& is_kept, Index limit) {
   const Buffer<Keyed> items(rows.count + 1);
   Index count = 0;
   for (Index place = 0; place < rows.count; ++place) {
@@ -40,8 +40,8 @@ std::vector<Row> best_first(const Detections& detections, RowRange rows,
     count += is_kept[items[count].row];
   }
   const std::span<Keyed> kept(items.data(), count);
-  sort_by_score(detections, kept);
-  return rows_of(kept.first(std::min(count, limit)));
+  sort_by_score(scores, kept);
+  return rows_of<Index>(kept.first(std::min(count, limit)));
 }
 
 }  // namespace npuops

@@ -4,20 +4,20 @@
 #include <span>
 #include <vector>
 
+#include "detection/candidates.hpp"
 #include "geometry/rows.hpp"
 #include "index/sort.hpp"
-#include "npuops/nms.hpp"
 
 namespace npuops {
 
 // Sets each item's key so that it rises as the score of the item's row falls.
-void set_score_keys(const Detections& detections, std::span<Keyed> items);
+void set_score_keys(Scores scores, std::span<Keyed> items);
 
 // Best first. Items must come in rising order of rows, which settles equal scores.
-void sort_by_score(const Detections& detections, std::span<Keyed> items);
+void sort_by_score(Scores scores, std::span<Keyed> items);
 
 // The best `limit` of the rows that are marked as kept.
-std::vector<Row> best_first(const Detections& detections, RowRange rows,
-                            const std::vector<std::uint8_t>& is_kept, Index limit);
+std::vector<Index> best_first(Scores scores, RowRange rows,
+                              const std::vector<std::uint8_t>& is_kept, Index limit);
 
 }  // namespace npuops

@@ -2,16 +2,16 @@
 #include <cmath>
 
 #include "detection/ranking.hpp"
-#include "geometry/validate.hpp"
 #include "index/label_groups.hpp"
 #include "index/neighbours.hpp"
 #include "npuops/nms.hpp"
 #include "runtime/arithmetic.hpp"
-#include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
+
+constexpr double kDecayNanoseconds = 500;  // a box, in a scene of bench_nms
 
 // The best living slot, as scores fall: a tree of winners over the slots. Boxes that overlap have
 // nearby slots, so the changes of one step share their paths to the root.
@@ -28,7 +28,8 @@ class Tournament {
     leaves_ = static_cast<Row>(index.size());
     entries_.reserve(2 * index.size());
     for (Row slot = 0; slot < leaves_; ++slot) {
-      entries_[leaves_ + slot] = {score_at(detections, index.row(slot)), index.row(slot), slot};
+      entries_[leaves_ + slot] = {score_at(detections.scores, index.row(slot)), index.row(slot),
+                                  slot};
     }
     for (Index node = leaves_ - 1; node > 0; --node) entries_[node] = winner_below(node);
   }
@@ -62,50 +63,53 @@ double factor_for(double overlap, Decay decay) {
 
 }  // namespace
 
-Rescored soft_nms(const Detections& detections, Criterion criterion, Decay decay,
-                  Index max_output) {
+Rescored soft_nms(const Detections& detections, const NmsOptions& options, Decay decay) {
   const IeeeMode mode;
-  const BoxKernels& table = kernels().boxes;
-  const Entrants entrants(detections, Scores::Weigh);
-  const LabelGroups groups(entrants.rows(), detections.labels);
+  if (!(decay.sigma > 0)) fail("sigma is " + text_of(decay.sigma) + "; expected a number above 0.");
+  const Candidates candidates(detections, options, ScoresAre::Weights);
+  const Criterion criterion{candidates.criterion().measure,
+                            decay.linear ? options.iou_threshold : 0};
+  const ScoreThreshold least = options.score_threshold.value_or(0);
+  const Index max_output = candidates.limit();
+  const LabelGroups groups(candidates.rows(), detections.labels);
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
   const Buffer<double> final_scores(detections.boxes.count);
 
-  parallel_for(
-      groups.size(), nanoseconds_for(entrants.rows().count, 500), [&](Index begin, Index end) {
-        ShapeIndex index(common_kind(detections.boxes, detections.boxes), table);
-        Neighbours neighbours(index, index.set(), criterion);
-        Tournament living;
+  parallel_for(groups.size(), nanoseconds_for(candidates.rows().count, kDecayNanoseconds),
+               [&](Index begin, Index end) {
+                 ShapeIndex index(common_kind(detections.boxes, detections.boxes));
+                 Neighbours neighbours(index, index.set(), criterion);
+                 Tournament living;
 
-        const auto remove = [&](Row slot) {
-          living.lower(slot, Tournament::kOut);
-          index.remove(slot);
-        };
-        const auto weaken = [&](Row slot, double overlap) {
-          const double score = living.score(slot) * factor_for(overlap, decay);
-          const bool narrow = detections.score_type == DType::Float32;  // as the caller will see it
-          if ((narrow ? static_cast<float>(score) : score) < decay.least_score) return remove(slot);
-          living.lower(slot, score);
-        };
-        for (Index group = begin; group < end; ++group) {
-          sort_by_place(detections.boxes, groups[group], table);
-          index.assign(detections.boxes, groups[group]);
-          living.assign(detections, index);
-          for (Index kept = 0; kept < max_output && living.best().score >= 0; ++kept) {
-            const Tournament::Entry best = living.best();
-            is_kept[best.row] = 1;
-            final_scores[best.row] = best.score;
-            remove(best.slot);
-            neighbours.for_each(best.slot, kAdmitAll, weaken);
-          }
-        }
-      });
+                 const auto remove = [&](Row slot) {
+                   living.lower(slot, Tournament::kOut);
+                   index.remove(slot);
+                 };
+                 const auto weaken = [&](Row slot, double overlap) {
+                   const double score = living.score(slot) * factor_for(overlap, decay);
+                   const bool narrow =
+                       detections.scores.dtype == DType::Float32;  // as the caller will see it
+                   if (!passes(narrow ? static_cast<float>(score) : score, least))
+                     return remove(slot);
+                   living.lower(slot, score);
+                 };
+                 for (Index group = begin; group < end; ++group) {
+                   sort_by_place(detections.boxes, groups[group]);
+                   index.assign(detections.boxes, groups[group]);
+                   living.assign(detections, index);
+                   for (Index kept = 0; kept < max_output && living.best().score >= 0; ++kept) {
+                     const Tournament::Entry best = living.best();
+                     is_kept[best.row] = 1;
+                     final_scores[best.row] = best.score;
+                     remove(best.slot);
+                     neighbours.for_each(best.slot, kAdmitAll, weaken);
+                   }
+                 }
+               });
 
-  Detections rescored = detections;
-  rescored.scores = final_scores.data();
-  rescored.score_type = DType::Float64;
-  Rescored result{best_first(rescored, entrants.rows(), is_kept, max_output), {}};
-  for (const Row row : result.kept) result.scores.push_back(final_scores[row]);
+  const std::span<const double> rescored(final_scores.data(), detections.boxes.count);
+  Rescored result{best_first(rescored, candidates.rows(), is_kept, max_output), {}};
+  for (const Index row : result.kept) result.scores.push_back(final_scores[row]);
   return result;
 }
 

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "geometry/validate.hpp"
+#include "detection/candidates.hpp"
 
 namespace npuops {
 
-// `nms_groups`, for rows that are already validated.
-std::vector<Row> suppress_into_groups(const Detections& detections, const Entrants& entrants,
-                                      Criterion criterion, Index max_output, Index* owners);
+// `nms_groups`, for arguments that are already checked.
+std::vector<Index> suppress_into_groups(const Detections& detections, const Candidates& candidates,
+                                        Index* owners);
 
 }  // namespace npuops

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "geometry/shape_set.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -13,21 +13,31 @@ namespace {
 
 constexpr Index kBlock = 256;
 
-using Rectangle = std::array<double, 5>;
+// Times a row; parallel_for decides by them whether threads pay.
+constexpr double kCornersNanoseconds = 10;
+constexpr double kEncloseNanoseconds = 100;
+constexpr double kNormalizeNanoseconds = 15;
+
+using RotatedRow = std::array<double, 5>;
+
+void expect_format(const Boxes& boxes, Format format) {
+  if (boxes.format == format) return;
+  fail(std::string(boxes.options.name) + " has format \"" + info_of(boxes.format).name +
+       "\"; expected \"" + info_of(format).name + "\".");
+}
 
 template <class Convert>
 void write_rectangles(const Boxes& boxes, double nanoseconds_each, FloatOutput out,
                       Convert convert) {
+  check_size("out", out.size, 5 * boxes.count);
   validate(boxes);
   parallel_blocks(boxes.count, kBlock, nanoseconds_each, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
-      const Rectangle rectangle = convert(row);
+      const RotatedRow rectangle = convert(row);
       for (int column = 0; column < 5; ++column) put(out, 5 * row + column, rectangle[column]);
     }
   });
 }
-
-Point quarter_turned(Point p) { return {-p.y, p.x}; }
 
 struct Bounds {
   Point low, high;
@@ -63,7 +73,7 @@ Point best_axis(const Point (&corners)[4]) {
   return best;
 }
 
-Rectangle enclosing(const Boxes& boxes, Index row) {
+RotatedRow enclosing(const Boxes& boxes, Index row) {
   const Point origin = point_at(boxes, row, 0);
   Point corners[4];
   for (int k = 0; k < 4; ++k) corners[k] = point_at(boxes, row, 2 * k) - origin;
@@ -81,17 +91,18 @@ Rectangle enclosing(const Boxes& boxes, Index row) {
   const Point middle = 0.5 * (low + high);
   const Point centre = origin + (middle.x * axis + middle.y * quarter_turned(axis));
   // Adding 0 turns -0 into 0, so that a half turn is positive.
-  const double radians = std::atan2((boxes.angles.clockwise ? axis.y : -axis.y) + 0.0, axis.x);
-  const double angle = boxes.angles.degrees ? radians / std::numbers::pi * 180 : radians;
+  const double radians =
+      std::atan2((boxes.options.angles.clockwise ? axis.y : -axis.y) + 0.0, axis.x);
+  const double angle = boxes.options.angles.degrees ? radians / std::numbers::pi * 180 : radians;
   return {centre.x, centre.y, high.x - low.x, high.y - low.y, angle};
 }
 
 // The range is taken as the output's type rounds it, so that a normal box stays as it is.
-Rectangle normalized(const Boxes& boxes, Index row, Convention convention, bool wide) {
+RotatedRow normalized(const Boxes& boxes, Index row, Convention convention, bool wide) {
   const auto rounded = [&](double x) { return wide ? x : static_cast<float>(x); };
   const bool long_edge =
       convention == Convention::LongEdge90 || convention == Convention::LongEdge135;
-  const double quarter = half_turn(boxes.angles) / 2;
+  const double quarter = half_turn(boxes.options.angles) / 2;
   const double period = long_edge ? 2 * quarter : quarter;
   // The one range that is closed above is handled negated.
   const double sign = convention == Convention::Acute ? -1 : 1;
@@ -100,7 +111,8 @@ Rectangle normalized(const Boxes& boxes, Index row, Convention convention, bool 
   const Point centre = point_at(boxes, row, 0);
   const Point sides = point_at(boxes, row, 2);
   bool swapped = long_edge && sides.x < sides.y;
-  double angle = sign * unwound(value_at(boxes, row, 4), boxes.angles) + (swapped ? quarter : 0);
+  double angle =
+      sign * unwound(value_at(boxes, row, 4), boxes.options.angles) + (swapped ? quarter : 0);
   if (rounded(angle) < rounded(low) || rounded(angle) >= rounded(low + period)) {
     double periods = std::floor((angle - low) / period);
     angle = std::max(angle - periods * period, low);
@@ -117,10 +129,11 @@ Rectangle normalized(const Boxes& boxes, Index row, Convention convention, bool 
 }  // namespace
 
 void to_corners(const Boxes& rectangles, FloatOutput corners) {
-  const BoxKernels& table = kernels().boxes;
+  expect_format(rectangles, Format::Rotated);
+  check_size("out", corners.size, 8 * rectangles.count);
   validate(rectangles);
-  parallel_blocks(rectangles.count, kBlock, 10, [&](Index begin, Index end) {
-    ShapeSet quads(ShapeKind::Quad, table);
+  parallel_blocks(rectangles.count, kBlock, kCornersNanoseconds, [&](Index begin, Index end) {
+    ShapeSet quads(ShapeKind::Quad);
     quads.assign(rectangles, slice(all_rows(rectangles), begin, end));
     for (Index row = begin; row < end; ++row) {
       for (int k = 0; k < 4; ++k) {
@@ -133,11 +146,15 @@ void to_corners(const Boxes& rectangles, FloatOutput corners) {
 }
 
 void to_rectangles(const Boxes& corners, FloatOutput rectangles) {
-  write_rectangles(corners, 100, rectangles, [&](Index row) { return enclosing(corners, row); });
+  expect_format(corners, Format::Quad);
+  write_rectangles(corners, kEncloseNanoseconds, rectangles,
+                   [&](Index row) { return enclosing(corners, row); });
 }
 
-void normalize(const Boxes& rectangles, Convention convention, FloatOutput out) {
-  write_rectangles(rectangles, 15, out,
+void normalize(const Boxes& rectangles, FloatOutput out, Convention convention) {
+  expect_format(rectangles, Format::Rotated);
+  check_choice("convention", convention, Convention::NegativeAcute);
+  write_rectangles(rectangles, kNormalizeNanoseconds, out,
                    [&](Index row) { return normalized(rectangles, row, convention, out.wide); });
 }
 

@@ -1,157 +1,122 @@
-// The chain rule from an intersection's corner gradients to an overlap's parameters.
+// Each set's gradient is a pass of its own, in which one task sums all the pairs of a few rows. So
+// nothing is stored for a pair, and the order of each sum is fixed.
 #include <algorithm>
-#include <array>
 
-#include "geometry/shape_set.hpp"
-#include "runtime/dispatch.hpp"
+#include "geometry/chain_rule.hpp"
+#include "geometry/pairing.hpp"
+#include "npuops/overlap.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
 
-constexpr Index kBlock = 128;
+// Times from bench_overlap; parallel_for decides by them whether threads pay.
+constexpr double kMatrixCellNanoseconds = 3;
+constexpr double kAlignedPairNanoseconds = 40;
 
-// 1, 1/2 or 0: how much the lesser of x and y follows x.
-double share_of_min(double x, double y) { return x == y ? 0.5 : static_cast<double>(x < y); }
+constexpr Index kRowsATask = 64;
 
-// A box's extent in z. Boxes in the plane all have the same.
-struct Slab {
-  double middle = 0;
-  double depth = 1;
+struct Sums {
+  double fields[kGradientFields][kRowsATask] = {};
+
+  Shapes shapes() { return {&fields[0][0], kRowsATask}; }
 };
 
-Slab slab_of(const Boxes& boxes, Row row) {
-  if (boxes.format != BoxFormat::Cuboid) return {};
-  return {value_at(boxes, row, 2), value_at(boxes, row, 5)};
-}
-
-// The partial derivatives of an overlap.
-struct Slopes {
-  double by_shared, by_own_size;
+// One set's view of the pairs.
+struct Pass {
+  const Boxes& own;
+  const Boxes& other;
+  bool own_is_first;
+  Measure measure;  // with `own` as its first shape
+  FloatInput weights;
+  FloatOutput out;
 };
 
-Slopes slopes_of(Measure measure, bool is_first, double shared, double own, double other) {
-  if (measure == Measure::OverUnion) {
-    const double both = own + other - shared;
-    return {(own + other) / both / both, -shared / both / both};
-  }
-  if (measure == Measure::Intersection) return {1, 0};
-  const double follows = measure == Measure::OverSmaller
-                             ? share_of_min(own, other)
-                             : static_cast<double>(is_first == (measure == Measure::OverFirst));
-  const double divisor = follows > 0 ? own : other;
-  return {1 / divisor, -follows * shared / divisor / divisor};
+void by_matrix_rows(const Pass& pass) {
+  ShapeSet own(common_kind(pass.own, pass.other));
+  ShapeSet other(own.kind());
+  own.assign(pass.own, all_rows(pass.own));
+  other.assign(pass.other, all_rows(pass.other));
+  Broadcast batches(batch_axes(pass.own), batch_axes(pass.other));
+  const Index repeats = batches.group_by_a();
+  const Index rows = pass.own.axes().back();
+  const Index columns = pass.other.axes().back();
+  const Index row_stride = pass.own_is_first ? columns : 1;
+  const Index column_stride = pass.own_is_first ? 1 : rows;
+  const Index down = divide_up(rows, kRowsATask);
+
+  const auto run_task = [&](Index batch, Index i) {
+    const Index height = std::min(kRowsATask, rows - i);
+    Sums sums;
+    InterruptBudget budget;
+    for (Index repeat = 0; repeat < repeats; ++repeat) {
+      const Broadcast::Place place = batches[batch * repeats + repeat];
+      for (Index j = 0; j < columns; j += kMaxTileSide) {
+        const MatrixTile tile{
+            .first_a = batch * rows + i,
+            .rows = height,
+            .first_b = place.b * columns + j,
+            .columns = std::min(kMaxTileSide, columns - j),
+            .first_cell = place.out * rows * columns + i * row_stride + j * column_stride,
+            .row_stride = row_stride,
+            .column_stride = column_stride};
+        own.kernels().gradient_tile(own.shapes(), other.shapes(), tile, pass.measure, pass.weights,
+                                    sums.shapes());
+        budget.spend(tile.rows * tile.columns);
+      }
+    }
+    write_gradients(pass.own, batch * rows + i, height, sums.shapes(), pass.out);
+  };
+  const double nanoseconds = nanoseconds_for(pass.weights.size, kMatrixCellNanoseconds);
+  parallel_for(pass.own.count / rows * down, nanoseconds, [&](Index begin, Index end) {
+    for (Index task = begin; task < end; ++task) run_task(task / down, task % down * kRowsATask);
+  });
 }
 
-using Corners = std::array<Point, 4>;
-
-double area_of(const Corners& c) { return 0.5 * cross(c[2] - c[0], c[3] - c[1]); }
-
-// Prepared corners may be in another order than the caller's, so each is found again by its place.
-void write_for_corners(const Boxes& boxes, Row row, const Corners& corners, const Corners& gradient,
-                       double* out) {
-  std::array<bool, 4> used{};
-  for (int given = 0; given < 4; ++given) {
-    const Point offset = point_at(boxes, row, 2 * given) - point_at(boxes, row, 0);
-    for (int k = 0; k < 4; ++k) {
-      if (used[k] || corners[k].x != offset.x || corners[k].y != offset.y) continue;
-      used[k] = true;
-      out[2 * given] = gradient[k].x;
-      out[2 * given + 1] = gradient[k].y;
-      break;
+void by_aligned_rows(const Pass& pass) {
+  Broadcast pairs(pass.own.axes(), pass.other.axes());
+  const Index repeats = pairs.group_by_a();
+  const double nanoseconds = nanoseconds_for(repeats, kAlignedPairNanoseconds);
+  parallel_blocks(pass.own.count, kRowsATask, nanoseconds, [&](Index first, Index last) {
+    PairBlock block(pass.own, pass.other, pairs);
+    Sums sums;
+    Sums parts;
+    for (Index begin = first * repeats; begin < last * repeats; begin += kRowsATask) {
+      const Index count = std::min(kRowsATask, last * repeats - begin);
+      double weights[kRowsATask] = {};
+      for (Index k = 0; k < count; ++k) weights[k] = get(pass.weights, pairs[begin + k].out);
+      block.assign(begin, begin + count);
+      block.first.kernels().gradient_aligned(block.first.shapes(), block.second.shapes(), count,
+                                             pass.measure, weights,
+                                             (repeats == 1 ? sums : parts).shapes());
+      for (Index k = 0; repeats > 1 && k < count; ++k) {
+        const Index row = (begin + k) / repeats - first;
+        for (int f = 0; f < kGradientFields; ++f) sums.fields[f][row] += parts.fields[f][k];
+      }
     }
-  }
-}
-
-void write_for_rectangle(const Boxes& boxes, Row row, const Corners& corners,
-                         const Corners& gradient, double* out) {
-  const int columns = columns_of(boxes.format);
-  const int width = width_column_of(boxes.format);
-  const Point sides = point_at(boxes, row, width);
-  const Point along = (0.5 / sides.x) * (corners[1] - corners[0]);
-  const Point across = (0.5 / sides.y) * (corners[3] - corners[0]);
-  for (int k = 0; k < 4; ++k) {
-    out[0] += gradient[k].x;
-    out[1] += gradient[k].y;
-    out[width] += (k == 1 || k == 2 ? 1 : -1) * dot(gradient[k], along);
-    out[width + 1] += (k >= 2 ? 1 : -1) * dot(gradient[k], across);
-    out[columns - 1] += cross(corners[k], gradient[k]) * radians_a_unit(boxes.angles);
-  }
-}
-
-// One of the two sets, for a block of pairs.
-struct Side {
-  Side(const Boxes& of, RowRange range, const BoxKernels& kernels)
-      : boxes(of), rows(range), quads(ShapeKind::Quad, kernels) {
-    quads.assign(boxes, rows);
-  }
-
-  Corners corners(Index k) const {
-    return {quads.corner(k, 0), quads.corner(k, 1), quads.corner(k, 2), quads.corner(k, 3)};
-  }
-
-  const Boxes& boxes;
-  RowRange rows;
-  ShapeSet quads;
-};
-
-// Writes the derivatives by the columns of `own`, a row for each pair.
-void write_side(const Side& own, const Side& other, bool is_first, const double* areas,
-                Measure measure, const BoxKernels& kernels, double* out) {
-  double moves[8][kBlock];
-  kernels.corner_gradients(own.quads.shapes(), other.quads.shapes(), own.rows.count,
-                           {&moves[0][0], kBlock});
-  const int columns = columns_of(own.boxes.format);
-  std::fill_n(out, own.rows.count * columns, 0.0);
-  for (Index k = 0; k < own.rows.count; ++k, out += columns) {
-    const Row row = row_at(own.rows, k);
-    const Slab slab = slab_of(own.boxes, row);
-    const Slab other_slab = slab_of(other.boxes, row_at(other.rows, k));
-    const double lift = other_slab.middle - slab.middle;
-    const Point tops{slab.depth / 2, other_slab.depth / 2 + lift};
-    const Point bottoms{slab.depth / 2, other_slab.depth / 2 - lift};  // measured downward
-    const double depth = std::min(tops.x, tops.y) + std::min(bottoms.x, bottoms.y);
-    const Corners corners = own.corners(k);
-    const double area = area_of(corners);
-    const double size = area * slab.depth;
-    const double other_size = area_of(other.corners(k)) * other_slab.depth;
-    if (!(std::min({areas[k] * depth, size, other_size}) > 0)) continue;
-
-    const auto [by_shared, by_size] =
-        slopes_of(measure, is_first, areas[k] * depth, size, other_size);
-    Corners gradient;
-    for (int c = 0; c < 4; ++c) {
-      const Point diagonal = corners[(c + 1) % 4] - corners[(c + 3) % 4];
-      gradient[c] = by_shared * depth * Point{moves[2 * c][k], moves[2 * c + 1][k]} +
-                    0.5 * by_size * slab.depth * Point{diagonal.y, -diagonal.x};
-    }
-    const bool has_corners = own.boxes.format == BoxFormat::Corners;
-    (has_corners ? write_for_corners : write_for_rectangle)(own.boxes, row, corners, gradient, out);
-    if (own.boxes.format == BoxFormat::Cuboid) {
-      const double top = share_of_min(tops.x, tops.y);
-      const double bottom = share_of_min(bottoms.x, bottoms.y);
-      out[2] = by_shared * areas[k] * (top - bottom);
-      out[5] = by_shared * areas[k] * (top + bottom) / 2 + by_size * area;
-    }
-  }
+    write_gradients(pass.own, first, last - first, sums.shapes(), pass.out);
+  });
 }
 
 }  // namespace
 
-void overlap_gradients(const Boxes& a, const Boxes& b, Pairing rows, Measure measure, double* by_a,
-                       double* by_b) {
-  const BoxKernels& table = kernels().boxes;
-  validate(a);
-  validate(b);
-  parallel_blocks(rows.count, kBlock, 150, [&](Index begin, Index end) {
-    const Side first(a, slice({rows.a, 0, rows.count}, begin, end), table);
-    const Side second(b, slice({rows.b, 0, rows.count}, begin, end), table);
-    double areas[kBlock];
-    first.quads.kernels().overlap_aligned(first.quads.shapes(), second.quads.shapes(), end - begin,
-                                          Measure::Intersection, {areas, true}, 0);
-    write_side(first, second, true, areas, measure, table, by_a + begin * columns_of(a.format));
-    write_side(second, first, false, areas, measure, table, by_b + begin * columns_of(b.format));
-  });
+void overlap_gradients(const Boxes& a, const Boxes& b, FloatInput weights, Gradients out,
+                       OverlapOptions options) {
+  check_size("weights", weights.size, overlap_count(a.axes(), b.axes(), options.aligned));
+  const Measure measure = measure_of(options.mode);
+  const Pass passes[] = {{a, b, true, measure, weights, out.by_a},
+                         {b, a, false, exchanged(measure), weights, out.by_b}};
+  for (const Pass& pass : passes) {
+    common_kind(pass.own, pass.other);
+    validate(pass.own);
+    if (pass.out.data == nullptr) continue;
+    check_size("a gradient", pass.out.size, pass.own.count * info_of(pass.own.format).columns);
+  }
+  for (const Pass& pass : passes) {
+    if (pass.out.size > 0) (options.aligned ? by_aligned_rows : by_matrix_rows)(pass);
+  }
 }
 
 }  // namespace npuops

@@ -1,60 +1,73 @@
+#include "npuops/overlap.hpp"
+
 #include <algorithm>
 
-#include "geometry/shape_set.hpp"
+#include "geometry/pairing.hpp"
 #include "runtime/arithmetic.hpp"
-#include "runtime/dispatch.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
+namespace {
 
-// Both sets are prepared in full before anything is written, so `out` may overlap them.
-void overlap_matrices(const Boxes& a, const Boxes& b, Pairing batches, Index rows, Index columns,
-                      Measure measure, FloatOutput out) {
-  const BoxKernels& table = kernels().boxes;
-  ShapeSet first(common_kind(a, b), table);
-  ShapeSet second(common_kind(a, b), table);
+// Times from bench_overlap; parallel_for decides by them whether threads pay.
+constexpr double kMatrixRowNanoseconds = 10;
+constexpr double kMatrixCellNanoseconds = 1.5;
+constexpr double kAlignedPairNanoseconds = 20;
+
+constexpr Index kCellsATile = 1 << 15;  // its results stay in the second-level cache
+
+void overlap_matrices(const Boxes& a, const Boxes& b, Measure measure, FloatOutput out) {
+  ShapeSet first(common_kind(a, b));
+  ShapeSet second(first.kind());
   if (!first.assign(a, all_rows(a))) validate(a);
   if (!second.assign(b, all_rows(b))) validate(b);
-  if (rows == 0 || columns == 0) return;
+  if (out.size == 0) return;
 
-  constexpr Index kPairsATile = 1 << 15;
+  const Broadcast batches(batch_axes(a), batch_axes(b));
+  const Index rows = a.axes().back();
+  const Index columns = b.axes().back();
   const Index across = divide_up(columns, kMaxTileSide);
   const Index width = round_up(divide_up(columns, across), kFanOut);
-  const Index height = std::min(kPairsATile / width, kMaxTileSide);
+  const Index height = std::min(kCellsATile / width, kMaxTileSide);
   const Index down = divide_up(rows, height);
-  const double nanoseconds =
-      nanoseconds_for(batches.count * rows, 10 + nanoseconds_for(columns, 1.5));
-  parallel_for(batches.count * down * across, nanoseconds, [&](Index begin, Index end) {
+  const double nanoseconds = nanoseconds_for(batches.count() * rows, kMatrixRowNanoseconds) +
+                             nanoseconds_for(out.size, kMatrixCellNanoseconds);
+  parallel_for(batches.count() * down * across, nanoseconds, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) {
-      const Index batch = task / (down * across);
+      const Broadcast::Place batch = batches[task / (down * across)];
       const Index i = task / across % down * height;
       const Index j = task % across * width;
-      const MatrixTile tile{row_at({batches.a, 0, 0}, batch) * rows + i,
-                            std::min(height, rows - i),
-                            row_at({batches.b, 0, 0}, batch) * columns + j,
-                            std::min(width, columns - j),
-                            (batch * rows + i) * columns + j,
-                            columns};
+      const MatrixTile tile{.first_a = batch.a * rows + i,
+                            .rows = std::min(height, rows - i),
+                            .first_b = batch.b * columns + j,
+                            .columns = std::min(width, columns - j),
+                            .first_cell = (batch.out * rows + i) * columns + j,
+                            .row_stride = columns,
+                            .column_stride = 1};
       first.kernels().overlap_tile(first.shapes(), second.shapes(), tile, measure, out);
     }
   });
 }
 
-// Shapes are prepared a block at a time, while they are in cache; `out` must not overlap the boxes.
-void overlap_aligned(const Boxes& a, const Boxes& b, Pairing rows, Measure measure,
-                     FloatOutput out) {
-  constexpr Index kBlock = 256;
-  const BoxKernels& table = kernels().boxes;
+void overlap_aligned(const Boxes& a, const Boxes& b, Measure measure, FloatOutput out) {
+  common_kind(a, b);
   validate(a);
   validate(b);
-  parallel_blocks(rows.count, kBlock, 20, [&](Index begin, Index end) {
-    ShapeSet first(common_kind(a, b), table);
-    ShapeSet second(common_kind(a, b), table);
-    first.assign(a, slice({rows.a, 0, rows.count}, begin, end));
-    second.assign(b, slice({rows.b, 0, rows.count}, begin, end));
-    first.kernels().overlap_aligned(first.shapes(), second.shapes(), end - begin, measure, out,
-                                    begin);
+  const Broadcast pairs(a.axes(), b.axes());
+  parallel_blocks(out.size, PairBlock::kSize, kAlignedPairNanoseconds, [&](Index begin, Index end) {
+    PairBlock block(a, b, pairs);
+    block.assign(begin, end);
+    block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(), end - begin,
+                                          measure, out, begin);
   });
+}
+
+}  // namespace
+
+void overlap(const Boxes& a, const Boxes& b, FloatOutput out, OverlapOptions options) {
+  check_size("out", out.size, overlap_count(a.axes(), b.axes(), options.aligned));
+  (options.aligned ? overlap_aligned : overlap_matrices)(a, b, measure_of(options.mode), out);
 }
 
 }  // namespace npuops

@@ -17,6 +17,7 @@ inline Point operator-(Point p, Point q) { return {p.x - q.x, p.y - q.y}; }
 inline Point operator*(double k, Point p) { return {k * p.x, k * p.y}; }
 inline double dot(Point p, Point q) { return p.x * q.x + p.y * q.y; }
 inline double cross(Point p, Point q) { return p.x * q.y - p.y * q.x; }
+inline Point quarter_turned(Point p) { return {-p.y, p.x}; }
 
 inline double half_turn(Angles angles) { return angles.degrees ? 180 : std::numbers::pi; }
 

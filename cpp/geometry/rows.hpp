@@ -5,7 +5,6 @@
 
 #include "geometry/kernels/table.hpp"
 #include "geometry/plane.hpp"
-#include "npuops/nms.hpp"
 
 namespace npuops {
 
@@ -21,11 +20,18 @@ inline Row row_at(RowRange rows, Index place) {
 
 inline double value_at(const Boxes& boxes, Index row, int column) {
   const auto read = [&](auto value) -> double {
-    const Index place = row * columns_of(boxes.format) + column;
+    const Index place = row * info_of(boxes.format).columns + column;
     std::memcpy(&value, static_cast<const char*>(boxes.data) + place * sizeof value, sizeof value);
     return value;
   };
   return boxes.wide ? read(0.0) : read(0.0F);
+}
+
+// Side k as it was written, which may be negative.
+inline double side_at(const Boxes& boxes, Index row, int k) {
+  const FormatInfo info = info_of(boxes.format);
+  return value_at(boxes, row, info.first_side + k) -
+         (info.by_far_corner ? value_at(boxes, row, k) : 0);
 }
 
 // The two columns from `column` on.
@@ -33,25 +39,9 @@ inline Point point_at(const Boxes& boxes, Index row, int column) {
   return {value_at(boxes, row, column), value_at(boxes, row, column + 1)};
 }
 
-// Calls visit(pointer to the scores, in their own type).
-template <class Visit>
-void with_scores(const Detections& detections, Visit visit) {
-  switch (detections.score_type) {
-    case DType::Float32:
-      return visit(static_cast<const float*>(detections.scores));
-    case DType::Float64:
-      return visit(static_cast<const double*>(detections.scores));
-    case DType::Int64:
-      return visit(static_cast<const std::int64_t*>(detections.scores));
-    default:
-      return visit(static_cast<const std::uint64_t*>(detections.scores));
-  }
-}
-
-inline double score_at(const Detections& detections, Row row) {
-  double score = 0;
-  with_scores(detections, [&](const auto* scores) { score = static_cast<double>(scores[row]); });
-  return score;
+inline double get(FloatInput values, Index place) {
+  return values.wide ? static_cast<const double*>(values.data)[place]
+                     : static_cast<const float*>(values.data)[place];
 }
 
 // Sets element `place` of `out`.

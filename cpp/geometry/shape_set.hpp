@@ -2,20 +2,24 @@
 #pragma once
 
 #include "geometry/rows.hpp"
-#include "kernels/table.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace npuops {
 
-// The kind of shape in which both sets can be compared.
+// The kind of shape in which both sets can be compared. Throws if there is none.
 ShapeKind common_kind(const Boxes& a, const Boxes& b);
+
+Measure measure_of(Mode mode);
+// The same measure, with the shapes exchanged.
+Measure exchanged(Measure measure);
 
 class ShapeSet {
  public:
-  ShapeSet(ShapeKind kind, const BoxKernels& kernels)
-      : kind_(kind), kernels_(kernels.of[static_cast<int>(kind)]) {}
+  explicit ShapeSet(ShapeKind kind)
+      : kind_(kind), kernels_(npuops::kernels<GeometryKernels>().of[static_cast<int>(kind)]) {}
 
-  // Shape k becomes the box at place k of `rows`. Invalid boxes get size 0, and make this false.
+  // Shape k becomes the box at place k of `rows`. Bad rows get size 0, and make this false.
   bool assign(const Boxes& boxes, RowRange rows);
 
   Shapes shapes() const { return {fields_.data(), pitch_}; }
@@ -27,6 +31,10 @@ class ShapeSet {
   // Of a set of quads: where a corner lies, from the shape's origin.
   Point origin(Index shape) const { return point(0, shape); }
   Point corner(Index shape, int k) const { return point(2 + 2 * k, shape); }
+  // Of a set of rectangles or cuboids.
+  Point half_sides(Index shape) const { return point(2, shape); }
+  Point width_axis(Index shape) const { return point(4, shape); }
+  ShapeKind kind() const { return kind_; }
   const ShapeKernels& kernels() const { return kernels_; }
 
  private:

@@ -1,24 +1,19 @@
-// Checks of values, beside `validate` in boxes.hpp. All throw std::invalid_argument.
+// Checks of the values in rows, beside `validate` in boxes.hpp.
 #pragma once
 
+#include <optional>
+#include <string>
+
 #include "geometry/rows.hpp"
-#include "npuops/nms.hpp"
-#include "runtime/buffer.hpp"
 
 namespace npuops {
 
-enum class Scores : std::uint8_t { Rank, Weigh };
+std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows);
 
-// The rows that take part, rising, once their boxes and scores have been validated.
-class Entrants {
- public:
-  Entrants(const Detections& detections, Scores use);
+// Throws a message that calls the row `label`, and says what is wrong with it.
+[[noreturn]] void refuse_row(const Boxes& boxes, Row row, const std::string& label);
 
-  RowRange rows() const { return rows_; }
-
- private:
-  Buffer<Row> list_;
-  RowRange rows_;
-};
+// Throws for the first bad one of these rows, unless the boxes admit bad rows.
+void validate(const Boxes& boxes, RowRange rows);
 
 }  // namespace npuops

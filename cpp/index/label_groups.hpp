@@ -12,8 +12,8 @@ namespace npuops {
 // Rows in groups of one label, by rising unsigned label and then by rising row.
 class LabelGroups {
  public:
-  // `labels` may be null, which makes one group.
-  LabelGroups(RowRange rows, const Index* labels);
+  // `labels` has one for each row of the boxes, or none, which makes one group.
+  LabelGroups(RowRange rows, std::span<const Index> labels);
 
   Index size() const { return std::ssize(starts_) - 1; }
   // Until it is overwritten, each item's key is its label.

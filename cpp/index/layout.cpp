@@ -12,6 +12,7 @@ namespace {
 
 constexpr Index kSample = 64;
 constexpr Index kCrowdedCell = 2 * kFanOut;
+constexpr double kKeyNanoseconds = 5;  // a row, by bench_nms
 
 double median_positive(double (&values)[kSample]) {
   double* end = std::remove_if(values, values + kSample, [](double value) { return value <= 0; });
@@ -21,10 +22,10 @@ double median_positive(double (&values)[kSample]) {
 }
 
 // The usual width and height of the upright bounds, from a sample.
-Point typical_extent(const Boxes& boxes, std::span<const Keyed> items, const BoxKernels& kernels) {
+Point typical_extent(const Boxes& boxes, std::span<const Keyed> items) {
   Row rows[kSample];
   for (Index k = 0; k < kSample; ++k) rows[k] = items[k * std::ssize(items) / kSample].row;
-  ShapeSet sample(ShapeKind::Quad, kernels);
+  ShapeSet sample(ShapeKind::Quad);
   sample.assign(boxes, {rows, 0, kSample});
   double widths[kSample];
   double heights[kSample];
@@ -54,16 +55,15 @@ Grid grid_over(const Boxes& boxes, std::span<const Keyed> items, Point typical) 
           std::max(typical.x, typical.y)};
 }
 
-void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Point typical,
-                  const BoxKernels& kernels) {
+void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Point typical) {
   constexpr Index kBlock = 512;
   const Index count = std::ssize(items);
   const Grid grid = grid_over(boxes, items, typical);
-  parallel_blocks(count, kBlock, 5, [&](Index begin, Index end) {
+  parallel_blocks(count, kBlock, kKeyNanoseconds, [&](Index begin, Index end) {
     Row rows[kBlock];
     std::uint64_t keys[kBlock];
     for (Index k = begin; k < end; ++k) rows[k - begin] = items[k].row;
-    kernels.place_keys(boxes, {rows, 0, end - begin}, grid, keys);
+    kernels<IndexKernels>().place_keys(boxes, {rows, 0, end - begin}, grid, keys);
     for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];
   });
   sort_by_key(items);
@@ -71,14 +71,14 @@ void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Point typical,
 
 }  // namespace
 
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels) {
+void sort_by_place(const Boxes& boxes, std::span<Keyed> items) {
   if (std::ssize(items) <= kFewShapes) return;
-  const Point typical = typical_extent(boxes, items, kernels);
+  const Point typical = typical_extent(boxes, items);
   for (std::vector pending{items}; !pending.empty();) {
     const std::span<Keyed> part = pending.back();
     const Index count = std::ssize(part);
     pending.pop_back();
-    sort_on_grid(boxes, part, typical, kernels);
+    sort_on_grid(boxes, part, typical);
     for (Index begin = 0, end = 1; end <= count; ++end) {
       if (end < count && part[end].key == part[begin].key) continue;
       if (end - begin > kCrowdedCell && end - begin < count)

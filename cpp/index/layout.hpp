@@ -2,7 +2,7 @@
 
 #include <span>
 
-#include "geometry/kernels/table.hpp"
+#include "index/kernels/table.hpp"
 #include "index/sort.hpp"
 
 namespace npuops {
@@ -11,6 +11,6 @@ namespace npuops {
 inline constexpr Index kFewShapes = 768;
 
 // Sorts the items so that boxes of like size and place are neighbours. Overwrites their keys.
-void sort_by_place(const Boxes& boxes, std::span<Keyed> items, const BoxKernels& kernels);
+void sort_by_place(const Boxes& boxes, std::span<Keyed> items);
 
 }  // namespace npuops

@@ -3,9 +3,17 @@
 #include <algorithm>
 
 #include "index/shape_index.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
+
+// Checks the arguments that the caller knows as `mode` and `name`.
+inline Criterion criterion_of(Mode mode, double threshold, std::string_view name) {
+  check_choice("mode", mode, Mode::Ios);
+  check_in_range(name, threshold, 0, 1);
+  return {measure_of(mode), threshold};
+}
 
 inline constexpr auto kAdmitAll = [](Row /*slot*/) { return true; };
 
@@ -43,8 +51,8 @@ class Neighbours {
   static constexpr Index kFew = 256;
 
   Index search(Row one, Row* lists, Index room) const {
-    return queries_.kernels().search(index_.tree(), queries_.shapes(), one, criterion_, lists,
-                                     lists + room + kListSlack, room);
+    return index_.kernels().search(index_.tree(), queries_.shapes(), one, criterion_, lists,
+                                   lists + room + kListSlack, room);
   }
 
   template <class Admits, class Visit>

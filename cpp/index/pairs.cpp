@@ -7,7 +7,6 @@
 #include "index/label_groups.hpp"
 #include "index/neighbours.hpp"
 #include "runtime/arithmetic.hpp"
-#include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -15,7 +14,8 @@ namespace {
 
 using Pair = OverlappingPairs::Pair;
 
-constexpr double kNanosecondsABox = 200;
+constexpr double kSearchNanoseconds = 200;  // a box, in a scene of bench_nms
+constexpr double kWriteNanoseconds = 10;    // a pair
 
 struct Match {
   std::span<Keyed> a, b;
@@ -38,19 +38,21 @@ struct Search {
   const Boxes& b;
   bool within;  // b is a
   Criterion criterion;
-  const BoxKernels& kernels;
 
   // The pairs of the boxes of `queries`, each box's together and sorted.
   std::vector<Pair> run(std::span<const Keyed> queries, const ShapeIndex& index) const {
     const std::vector<Row> rows = rows_of(queries);
-    ShapeSet shapes(common_kind(a, b), kernels);
+    ShapeSet shapes(common_kind(a, b));
     shapes.assign(a, {rows.data(), 0, std::ssize(rows)});
     Neighbours neighbours(index, shapes, criterion);
     std::vector<Pair> pairs;
     for (Row one = 0; one < rows.size(); ++one) {
       const Row i = rows[one];
       const Index first = std::ssize(pairs);
-      const auto admits = [&](Row slot) { return !within || index.row(slot) > i; };
+      const auto admits = [&](Row slot) {
+        if (!within) return true;
+        return criterion.measure == Measure::OverFirst ? index.row(slot) != i : index.row(slot) > i;
+      };
       const auto add = [&](Row slot, double overlap) {
         pairs.push_back({i, index.row(slot), overlap});
       };
@@ -64,29 +66,43 @@ struct Search {
 
 }  // namespace
 
-OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes* b,
-                                   Criterion criterion)
-    : starts_(a.boxes.count + 1) {
+OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes& b,
+                                   PairOptions options) {
+  if (!a.labels.empty() || !b.labels.empty()) {
+    check_size("labels_a", std::ssize(a.labels), a.boxes.count);
+    check_size("labels_b", std::ssize(b.labels), b.boxes.count);
+  }
+  common_kind(a.boxes, b.boxes);
+  find(a, &b, options);
+}
+
+OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, PairOptions options) {
+  if (!a.labels.empty()) check_size("labels_a", std::ssize(a.labels), a.boxes.count);
+  find(a, nullptr, options);
+}
+
+void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, PairOptions options) {
   constexpr Index kQueriesABatch = 1024;
   const IeeeMode mode;
-  const Search search{a.boxes, b != nullptr ? b->boxes : a.boxes, b == nullptr, criterion,
-                      kernels().boxes};
+  const Search search{a.boxes, b != nullptr ? b->boxes : a.boxes, b == nullptr,
+                      criterion_of(options.mode, options.threshold, "threshold")};
+  starts_.resize(a.boxes.count + 1);
   validate(search.a);
   if (b != nullptr) validate(search.b);
   const LabelGroups groups_a(all_rows(search.a), a.labels);
   const LabelGroups groups_b(b != nullptr ? all_rows(search.b) : RowRange{},
-                             b != nullptr ? b->labels : nullptr);
+                             b != nullptr ? b->labels : std::span<const Index>{});
   const std::vector<Match> matches =
       groups_of_equal_label(groups_a, search.within ? groups_a : groups_b);
 
   std::mutex mutex;
   const auto join = [&](Match match, ShapeIndex& index) {
     // Queries that follow each other in place find the same nodes in cache.
-    if (!search.within) sort_by_place(search.a, match.a, search.kernels);
-    sort_by_place(search.b, match.b, search.kernels);
+    if (!search.within) sort_by_place(search.a, match.a);
+    sort_by_place(search.b, match.b);
     index.assign(search.b, match.b);
     parallel_blocks(
-        std::ssize(match.a), kQueriesABatch, kNanosecondsABox, [&](Index begin, Index end) {
+        std::ssize(match.a), kQueriesABatch, kSearchNanoseconds, [&](Index begin, Index end) {
           std::vector<Pair> pairs = search.run(match.a.subspan(begin, end - begin), index);
           if (pairs.empty()) return;
           for (const Pair& pair : pairs) ++starts_[pair.i + 1];
@@ -94,26 +110,32 @@ OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes* 
           batches_.push_back(std::move(pairs));
         });
   };
-  const double nanoseconds = nanoseconds_for(search.a.count + search.b.count, kNanosecondsABox / 2);
+  const double nanoseconds =
+      nanoseconds_for(search.a.count + search.b.count, kSearchNanoseconds / 2);
   parallel_for(std::ssize(matches), nanoseconds, [&](Index begin, Index end) {
-    ShapeIndex index(common_kind(search.a, search.b), search.kernels);
+    ShapeIndex index(common_kind(search.a, search.b));
     for (Index k = begin; k < end; ++k) join(matches[k], index);
   });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
 }
 
-void OverlappingPairs::write(Index* i, Index* j, FloatOutput overlaps) const {
-  parallel_for(std::ssize(batches_), nanoseconds_for(size(), 10), [&](Index begin, Index end) {
-    for (const std::vector<Pair>& batch : std::span(batches_).subspan(begin, end - begin)) {
-      Index place = 0;
-      for (Index k = 0; k < std::ssize(batch); ++k) {
-        place = k > 0 && batch[k].i == batch[k - 1].i ? place + 1 : starts_[batch[k].i];
-        i[place] = batch[k].i;
-        j[place] = batch[k].j;
-        put(overlaps, place, batch[k].overlap);
-      }
-    }
-  });
+void OverlappingPairs::write(std::span<Index> i, std::span<Index> j, FloatOutput overlaps) const {
+  check_size("i", std::ssize(i), size());
+  check_size("j", std::ssize(j), size());
+  check_size("overlaps", overlaps.size, size());
+  parallel_for(
+      std::ssize(batches_), nanoseconds_for(size(), kWriteNanoseconds),
+      [&](Index begin, Index end) {
+        for (const std::vector<Pair>& batch : std::span(batches_).subspan(begin, end - begin)) {
+          Index place = 0;
+          for (Index k = 0; k < std::ssize(batch); ++k) {
+            place = k > 0 && batch[k].i == batch[k - 1].i ? place + 1 : starts_[batch[k].i];
+            i[place] = batch[k].i;
+            j[place] = batch[k].j;
+            put(overlaps, place, batch[k].overlap);
+          }
+        }
+      });
 }
 
 }  // namespace npuops

@@ -6,6 +6,7 @@
 namespace npuops {
 
 void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
+  constexpr double kLeafNanoseconds = 4;  // a shape, by bench_nms
   size_ = std::ssize(layout);
   rows_.reserve(size_);
   std::transform(layout.begin(), layout.end(), rows_.data(), [](Keyed item) { return item.row; });
@@ -13,14 +14,13 @@ void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
 
   Index count = divide_up(size_, kFanOut);
   nodes_.reserve(count + count / (kFanOut - 1) + std::ssize(tree_.levels));
-  envelopes_.reserve(count);
+  bounds_.reserve(count);
   const auto children = [](Index node, Index below) {
     return static_cast<int>(std::min<Index>(kFanOut, below - node * kFanOut));
   };
-  parallel_for(count, nanoseconds_for(size_, 4), [&](Index begin, Index end) {
+  parallel_for(count, nanoseconds_for(size_, kLeafNanoseconds), [&](Index begin, Index end) {
     for (Index n = begin; n < end; ++n) {
-      envelopes_[n] =
-          set_.kernels().build_leaf(set_.shapes(), n * kFanOut, children(n, size_), nodes_[n]);
+      bounds_[n] = kernels().build_leaf(set_.shapes(), n * kFanOut, children(n, size_), nodes_[n]);
     }
   });
   tree_ = {{nodes_.data()}, 1, 0, 0};
@@ -28,7 +28,7 @@ void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
   while (size_ > kFewShapes && count > 2) {
     Node* level = tree_.levels[tree_.height - 1] + count;
     for (Index n = 0; n < divide_up(count, kFanOut); ++n) {
-      envelopes_[n] = kernels_.build_branch(&envelopes_[n * kFanOut], children(n, count), level[n]);
+      bounds_[n] = kernels_.build_branch(&bounds_[n * kFanOut], children(n, count), level[n]);
     }
     tree_.levels[tree_.height++] = level;
     count = divide_up(count, kFanOut);

@@ -11,7 +11,7 @@ namespace npuops {
 // Shapes are known by their slot, which is their place in the layout.
 class ShapeIndex {
  public:
-  ShapeIndex(ShapeKind kind, const BoxKernels& kernels) : kernels_(kernels), set_(kind, kernels) {}
+  explicit ShapeIndex(ShapeKind kind) : kernels_(npuops::kernels<IndexKernels>()), set_(kind) {}
 
   // Slot k gets the row of item k. Any order is right; that of `sort_by_place` is fast.
   void assign(const Boxes& boxes, std::span<const Keyed> layout);
@@ -19,6 +19,7 @@ class ShapeIndex {
   Index size() const { return size_; }
   Row row(Row slot) const { return rows_[slot]; }
   const ShapeSet& set() const { return set_; }
+  const TreeKernels& kernels() const { return kernels_.of[static_cast<int>(set_.kind())]; }
   const Tree& tree() const { return tree_; }
 
   // Starts to fetch what a search from this slot reads first.
@@ -42,12 +43,12 @@ class ShapeIndex {
   }
 
  private:
-  const BoxKernels& kernels_;
+  const IndexKernels& kernels_;
   ShapeSet set_;
   Index size_ = 0;
   Buffer<Row> rows_;
   Buffer<Node> nodes_;
-  Buffer<Envelope> envelopes_;
+  Buffer<NodeBounds> bounds_;
   Tree tree_{};
 };
 

@@ -15,8 +15,9 @@ namespace {
 
 constexpr Row kInsertionLimit = 24;
 constexpr int kMaxDigitBits = 11;
-constexpr Row kSmallSort = 512;
-constexpr Row kLargeSort = 1 << 14;
+constexpr Row kSmallSort = 512;               // whose spare room is on the stack
+constexpr Row kLargeSort = 1 << 14;           // from here on, buckets are sorted on threads
+constexpr double kBucketSortNanoseconds = 8;  // an item, by bench_nms
 
 // `from` may be `to`.
 void insertion_sort(const Keyed* from, Row count, Keyed* to) {
@@ -55,7 +56,7 @@ void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
   if (largest <= kInsertionLimit) return insertion_sort(spare, count, to);
 
   // Neighbouring small buckets share one insertion sort.
-  parallel_for(digits, count > kLargeSort ? nanoseconds_for(count, 8) : 0,
+  parallel_for(digits, count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
                [&](Index begin, Index end) {
                  Row sorted = begin == 0 ? 0 : ends[begin - 1];
                  for (Row start = sorted; begin < end; start = ends[begin++]) {

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "npuops/boxes.hpp"
+#include "geometry/kernels/table.hpp"
 
 namespace npuops {
 
@@ -15,8 +15,9 @@ struct Keyed {
   Row tag;  // free for the caller
 };
 
-inline std::vector<Row> rows_of(std::span<const Keyed> items) {
-  std::vector<Row> rows(items.size());
+template <class T = Row>
+std::vector<T> rows_of(std::span<const Keyed> items) {
+  std::vector<T> rows(items.size());
   std::transform(items.begin(), items.end(), rows.begin(), [](Keyed item) { return item.row; });
   return rows;
 }

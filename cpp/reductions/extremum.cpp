@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <atomic>
 #include <cstring>
-#include <stdexcept>
 #include <string>
 
 #include "npuops/reductions.hpp"
@@ -12,16 +11,16 @@
 namespace npuops {
 namespace {
 
-class Winners {
+class ExtremumReducer {
  public:
   using Word = Index;
   using State = TileState<Word>;
   static constexpr int kFields = 2;
 
-  Winners(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
-          const ElementKernels& kernels, Extremum which, Index* out, void* values)
+  ExtremumReducer(const ArrayView& x, const ReductionPlan& plan, const ElementKernels& kernels,
+                  ExtremumOptions which, Index* out, void* values)
       : x_(x),
-        reduced_(x, axes),
+        reduced_(x, which.axes),
         plan_(plan),
         kernel_(plan.by_rows ? kernels.extremum_rows : kernels.extremum_columns),
         which_(which),
@@ -33,7 +32,8 @@ class Winners {
   bool add(State& state, Walk::Stop tile, Walk::Stop step, char* buffer) {
     if (stops_early_ && step.position > unbeatable_at_) return false;
     const Panel panel = plan_.panel(tile, step, buffer);
-    const Extremum in_memory{which_.largest, which_.last == plan_.indices_rise()};
+    const ExtremumOptions in_memory{.largest = which_.largest,
+                                    .last = which_.last == plan_.indices_rise()};
     if (plan_.steps.count() == 1) {
       kernel_(panel, in_memory, state.field(kIndex), nullptr);
       to_indices(state.field(kIndex), tile, step);
@@ -41,10 +41,10 @@ class Winners {
     }
     alignas(64) Word words[kFields * kMaxPanelLanes];
     const State found = state.count == 0 ? state : State{words, kMaxPanelLanes, 1};
-    kernel_(panel, in_memory, found.field(kIndex), found.field(kMerit));
+    kernel_(panel, in_memory, found.field(kIndex), found.field(kKey));
     to_indices(found.field(kIndex), tile, step);
     join(state, found, tile);
-    if (stops_early_ && *state.field(kMerit) == kUnbeatable) unbeatable_at_ = *state.field(kIndex);
+    if (stops_early_ && *state.field(kKey) == kUnbeatable) unbeatable_at_ = *state.field(kIndex);
     return true;
   }
 
@@ -62,15 +62,15 @@ class Winners {
   void join(const State& state, const State& other, Walk::Stop tile) const {
     if (other.count == 0) return;
     Index* indices = state.field(kIndex);
-    Index* merits = state.field(kMerit);
+    Index* best_keys = state.field(kKey);
     const bool last = which_.last;
     for (Index lane = 0; lane < tile.extent; ++lane) {
       const Index index = other.field(kIndex)[lane];
-      const Index merit = other.field(kMerit)[lane];
+      const Index key = other.field(kKey)[lane];
       const bool wins =
-          (merit > merits[lane]) | ((merit == merits[lane]) & ((index > indices[lane]) == last));
+          (key > best_keys[lane]) | ((key == best_keys[lane]) & ((index > indices[lane]) == last));
       indices[lane] += (index - indices[lane]) & -Index{wins};
-      merits[lane] = std::max(merit, merits[lane]);
+      best_keys[lane] = std::max(key, best_keys[lane]);
     }
   }
 
@@ -93,7 +93,7 @@ class Winners {
 
  private:
   static constexpr int kIndex = 0;
-  static constexpr int kMerit = 1;
+  static constexpr int kKey = 1;
 
   // Copies the winners while they are in cache, so that -0.0 and NaN keep their bits.
   template <int kSize>
@@ -124,7 +124,7 @@ class Winners {
   FlatAxes reduced_;
   const ReductionPlan& plan_;
   ExtremumKernel kernel_;
-  Extremum which_;
+  ExtremumOptions which_;
   Index* out_;
   void* values_;
   // A lone search for the first extreme can end at a NaN, a True or the largest integer.
@@ -134,19 +134,23 @@ class Winners {
 
 }  // namespace
 
-void arg_extremum(const ArrayView& x, AxisSet axes, Extremum which, Index* indices, void* values) {
-  const Counts counts = counts_of(x, axes);
+void arg_extremum(const ArrayView& x, std::span<Index> indices, ExtremumOptions options,
+                  std::span<std::byte> values) {
+  const Counts counts = counts_of(x, options.axes);
   if (counts.reduced == 0) {
-    throw std::invalid_argument(
-        std::string("x has no elements along the reduced axis; attempt to get ") +
-        (which.largest ? "argmax" : "argmin") + " of an empty sequence.");
+    fail(std::string("x has no elements along the reduced axis; attempt to get ") +
+         (options.largest ? "argmax" : "argmin") + " of an empty sequence.");
   }
+  check_size("indices", std::ssize(indices), counts.outputs);
+  if (!values.empty()) check_size("values", std::ssize(values), counts.outputs * size_of(x.dtype));
   if (counts.outputs == 0) return;
-  const KernelTable& table = kernels();
-  const ElementKernels& element = table.reductions.of[static_cast<int>(x.dtype)];
-  const ReductionPlan plan(x, axes, true, table.vector_bytes / size_of(x.dtype), element);
-  Winners winners(x, axes, plan, element, which, indices, values);
-  if (x.dtype != DType::Bool || !winners.settle_by_first_step()) reduce(plan, winners);
+  const auto& table = kernels<ReductionKernels>();
+  const ElementKernels& element = table.of[static_cast<int>(x.dtype)];
+  const ReductionPlan plan(x, options.axes, Order::Kept, table.vector_bytes / size_of(x.dtype),
+                           element);
+  ExtremumReducer reducer(x, plan, element, options, indices.data(),
+                          values.empty() ? nullptr : values.data());
+  if (x.dtype != DType::Bool || !reducer.settle_by_first_step()) reduce(plan, reducer);
 }
 
 }  // namespace npuops

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <algorithm>
-#include <stdexcept>
 #include <string>
 
 #include "reductions/kernels/table.hpp"
+#include "runtime/checks.hpp"
 
 namespace npuops {
 
@@ -15,12 +15,12 @@ struct Counts {
 };
 
 inline Counts counts_of(const ArrayView& x, AxisSet axes) {
+  if (axes != kAllAxes && x.rank < kMaxRank && axes >> x.rank != 0) {
+    fail("axes names an axis that x lacks; expected axes below " + std::to_string(x.rank) + ".");
+  }
   Counts counts;
-  for (int k = 0; k < x.rank; ++k)
+  for (int k = 0; k < x.rank; ++k) {
     ((axes >> k & 1) != 0 ? counts.reduced : counts.outputs) *= x.shape[k];
-  if (counts.outputs * counts.reduced > kMaxElements) {
-    throw std::invalid_argument("x has " + std::to_string(counts.outputs * counts.reduced) +
-                                " elements; expected at most 2**53.");
   }
   return counts;
 }

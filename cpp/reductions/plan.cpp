@@ -15,10 +15,18 @@ constexpr Index kRowPanelBytes = 65536;  // of a panel read in place along rows
 // Shorter runs are packed together. One that has to be transposed must be shorter still.
 constexpr Index kShortRunBytes = 2048;
 constexpr Index kShortTransposedBytes = 256;
-constexpr Index kRowPrefetchBytes = 4096;
+constexpr Index kRowPrefetchBytes = 4096;  // a page: the processor's own prefetch stops at its end
+
+// Few outputs are split along the reduced axes, into parts that threads can share.
 constexpr Index kEnoughTasks = 64;
 constexpr Index kLeastPartBytes = 131072;
 constexpr Index kLeastPartDepth = 512;  // so that joining parts costs little beside reading them
+
+// Times from bench_reductions; parallel_for decides by them whether threads pay.
+constexpr double kByteNanoseconds = 0.02;
+constexpr double kPackedElementNanoseconds = 0.3;
+constexpr double kRowOutputNanoseconds = 8;  // a row ends by folding a vector
+constexpr double kColumnOutputNanoseconds = 1;
 
 }  // namespace
 
@@ -52,6 +60,7 @@ void Walk::simplify(Index element_size, bool reverse_all) {
     }
   }
   rank_ = last + 1;
+  // A contiguous axis that runs backwards can be read in place; short ones are packed anyway.
   if (axes_[0].stride == -element_size &&
       (rank_ == 1 || axes_[0].extent * element_size >= kShortRunBytes)) {
     reverse(axes_[0]);
@@ -103,13 +112,14 @@ Walk::Stop Walk::operator[](Index n) const {
   return stop;
 }
 
-ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, bool ordered, Index width,
+ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, Order order, Index width,
                              const ElementKernels& kernels)
     : data_(static_cast<const char*>(x.data)),
       size_(size_of(x.dtype)),
       width_(width),
       byte_swapped_(x.byte_swapped),
       kernels_(kernels) {
+  const bool ordered = order == Order::Kept;
   Index outputs = 1;
   for (int k = x.rank - 1; k >= 0; --k) {
     if ((axes >> k & 1) != 0) {
@@ -124,13 +134,14 @@ ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, bool ordered, Ind
   steps.simplify(size_, !ordered);
   tiles.choose_cut();
   steps.choose_cut();
-  choose_kernel();
+  if (!join_short_runs()) choose_kernel();
   choose_pieces();
 
   const Index bytes = outputs * reduced * size_;
-  nanoseconds = nanoseconds_for(bytes, 0.02) +
-                nanoseconds_for(outputs * reduced, packed_ ? 0.3 : 0) +
-                nanoseconds_for(outputs, by_rows ? 8 : 1);
+  nanoseconds =
+      nanoseconds_for(bytes, kByteNanoseconds) +
+      nanoseconds_for(outputs * reduced, packed_ ? kPackedElementNanoseconds : 0) +
+      nanoseconds_for(outputs, by_rows ? kRowOutputNanoseconds : kColumnOutputNanoseconds);
   if (steps.count() > 1) {
     parts = std::max<Index>(
         1, std::min({kEnoughTasks / tiles.count(), steps.count(),
@@ -138,30 +149,42 @@ ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, bool ordered, Ind
   }
 }
 
+// With one output and only short runs, such as the rows of a cropped image, a kernel call a run
+// would cost more than the run. Many are packed into one long row instead.
+bool ReductionPlan::join_short_runs() {
+  const Axis run = steps.cut();
+  const Index run_bytes = run.extent * size_;
+  if (tiles.cut().extent > 1 || steps.rank() == 1 || run_bytes >= kShortRunBytes) return false;
+  const Walk rest = steps.without_cut();
+  const bool needs_transposing = run.index_stride > rest.cut().index_stride;
+  if (needs_transposing && run_bytes >= kShortTransposedBytes) return false;
+  if (run.extent * rest.cut().extent < width_) return false;
+  run_ = run;
+  steps = rest;
+  packed_ = by_rows = true;
+  return true;
+}
+
+// Reading in place beats packing. The row kernel folds a vector for each output, so it needs deep
+// rows; the column kernel needs a vector of outputs.
 void ReductionPlan::choose_kernel() {
   const Axis lane = tiles.cut();
   const Axis depth = steps.cut();
   const bool deep = depth.extent >= std::max(width_, kLongAxis);
   const bool wide = lane.extent >= width_;
-  if (lane.extent == 1 && steps.rank() > 1 && depth.extent * size_ < kShortRunBytes) {
-    const Walk rest = steps.without_cut();
-    const bool cheap = depth.index_stride <= rest.cut().index_stride ||
-                       depth.extent * size_ < kShortTransposedBytes;
-    if (cheap && depth.extent * rest.cut().extent >= width_) {
-      run_ = depth;
-      steps = rest;
-      packed_ = by_rows = true;
-      return;
-    }
-  }
-  if (!byte_swapped_ && depth.stride == size_ && depth.extent >= width_ && (deep || !wide)) {
+  const bool rows_in_place = !byte_swapped_ && depth.stride == size_ && depth.extent >= width_;
+  const bool columns_in_place = !byte_swapped_ && lane.stride == size_ && wide;
+  if (rows_in_place && (deep || !wide)) {
     by_rows = true;
-  } else if (byte_swapped_ || lane.stride != size_ || !wide) {
+  } else if (!columns_in_place) {
+    const bool few_lanes = lane.extent < kLongAxis || !wide;
+    const bool depth_is_nearer = std::abs(depth.stride) < lane.stride;
     packed_ = true;
-    by_rows = deep && (lane.extent < kLongAxis || !wide || std::abs(depth.stride) < lane.stride);
+    by_rows = deep && (few_lanes || depth_is_nearer);
   }
 }
 
+// A panel fills the buffer, or if it is read in place, a stretch that stays in cache.
 void ReductionPlan::choose_pieces() {
   const Index room = (packed_ ? kPackBytes : kRowPanelBytes) / size_;
   const Index lanes = tiles.cut().extent;
@@ -176,6 +199,7 @@ void ReductionPlan::choose_pieces() {
                      width_);
     tiles.set_pieces(std::min(room / steps.piece(), kMaxPanelLanes), 1);
   } else {
+    // As many steps as fit beside all the lanes; then the lanes in pieces of equal width.
     const Index fitting = std::clamp(room / std::max(lanes, width_), kLongAxis, kMaxColumnDepth);
     steps.set_pieces(packed_ ? fitting : kMaxColumnDepth, 1);
     const Index most =

@@ -3,11 +3,14 @@
 
 #include <utility>
 
-#include "kernels/table.hpp"
+#include "reductions/kernels/table.hpp"
 
 namespace npuops {
 
-inline constexpr Index kPackBytes = 16384;
+inline constexpr Index kPackBytes = 16384;  // half of the smallest first-level cache
+
+// Whether a reduction needs each element's flat index, or may take the elements in any order.
+enum class Order : std::uint8_t { Kept, Free };
 
 struct Axis {
   Index extent;
@@ -54,9 +57,8 @@ class Walk {
 // steps are shared among `parts` tasks. All of this depends on the layout alone, never on threads.
 class ReductionPlan {
  public:
-  // `ordered` keeps the flat index of each element. The kernels read `width` elements at a time.
-  // No axis may be empty.
-  ReductionPlan(const ArrayView& x, AxisSet axes, bool ordered, Index width,
+  // The kernels read `width` elements at a time. No axis may be empty.
+  ReductionPlan(const ArrayView& x, AxisSet axes, Order order, Index width,
                 const ElementKernels& kernels);
 
   // The panel of a tile's step: in place, or packed into `buffer`, which holds kPackBytes. A panel
@@ -84,6 +86,7 @@ class ReductionPlan {
   double nanoseconds = 0;
 
  private:
+  bool join_short_runs();
   void choose_kernel();
   void choose_pieces();
   std::pair<Axis, Axis> joined_axes(Walk::Stop step) const;

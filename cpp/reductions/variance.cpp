@@ -1,8 +1,8 @@
+#include "reductions/variance.hpp"
+
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "npuops/reductions.hpp"
 #include "reductions/flat_axes.hpp"
 #include "reductions/reduce.hpp"
 #include "runtime/dispatch.hpp"
@@ -10,27 +10,28 @@
 namespace npuops {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+// What the arithmetic adds to the plan's time for reading, from bench_reductions.
+constexpr double kElementNanoseconds = 0.05;
 
 Moments moments_of(const TileState<double>& state) {
   return {state.field(0), state.field(1), state.field(2)};
 }
 
-class Spreads {
+class VarianceReducer {
  public:
   using Word = double;
   using State = TileState<Word>;
   static constexpr int kFields = 3;
 
-  Spreads(const ArrayView& x, AxisSet axes, const ReductionPlan& plan,
-          const ReductionKernels& kernels, Spread spread, SpreadOutputs out)
+  VarianceReducer(const ArrayView& x, const ReductionPlan& plan, const ReductionKernels& kernels,
+                  VarianceOptions options, VarianceOutputs out)
       : x_(x),
-        reduced_(x, axes),
+        reduced_(x, options.axes),
         plan_(plan),
         kernels_(kernels),
         element_(kernels.of[static_cast<int>(x.dtype)]),
-        divisor_(std::max(static_cast<double>(plan.reduced) - spread.correction, 0.0)),
-        root_(spread.root),
+        divisor_(divisor_for(static_cast<double>(plan.reduced), options)),
+        root_(options.root),
         out_(out) {}
 
   bool add(const State& state, Walk::Stop tile, Walk::Stop step, char* buffer) const {
@@ -59,7 +60,7 @@ class Spreads {
       if (out.data != nullptr)
         kernels_.write_floats(values, tile.extent, out, tile.position, out_stride);
     };
-    write(moments.squares, out_.spreads);
+    write(moments.squares, out_.variances);
     write(moments.mean, out_.means);
     write(moments.mean_rest, out_.mean_rests);
   }
@@ -101,22 +102,21 @@ class Spreads {
   }
 
   void redo_scaled_down(const char* first, const Moments& result) const {
-    constexpr double kDown = 0x1p-600;
-    constexpr Index kLanes = 8;  // a vector on any target; only the first is used
+    constexpr Index kLanes = OneLane::kLanes;
     const MomentsKernel kernel = kernels_.of[static_cast<int>(DType::Float64)].moments_columns;
     double column[kBlock][kLanes] = {};
-    double words[kFields * kLanes];
-    const Moments moments = moments_of({words, kLanes, 0});
+    OneLane lane;
+    const Moments moments = lane.moments();
     read_line(first, [&](const double* values, Index count, Index before) {
-      for (Index k = 0; k < count; ++k) column[k][0] = values[k] * kDown;
+      for (Index k = 0; k < count; ++k) column[k][0] = values[k] * kScaleDown;
       kernel({reinterpret_cast<const char*>(column), kLanes, count, sizeof column[0], 0}, moments,
              static_cast<double>(before));
       return true;
     });
     kernels_.finish_moments(moments, 1, divisor_, root_);
-    *result.squares = *moments.squares / kDown / (root_ ? 1 : kDown);
-    *result.mean = *moments.mean / kDown;
-    *result.mean_rest = *moments.mean_rest / kDown;
+    *result.squares = *moments.squares / kScaleDown / (root_ ? 1 : kScaleDown);
+    *result.mean = *moments.mean / kScaleDown;
+    *result.mean_rest = *moments.mean_rest / kScaleDown;
   }
 
   const ArrayView& x_;
@@ -126,7 +126,7 @@ class Spreads {
   const ElementKernels& element_;
   double divisor_;
   bool root_;
-  SpreadOutputs out_;
+  VarianceOutputs out_;
 };
 
 void fill_with_nan(FloatOutput out, Index count) {
@@ -140,19 +140,28 @@ void fill_with_nan(FloatOutput out, Index count) {
 
 }  // namespace
 
-void variance(const ArrayView& x, AxisSet axes, Spread spread, SpreadOutputs out) {
-  const Counts counts = counts_of(x, axes);
-  if (counts.outputs == 0 || counts.reduced == 0) {
-    for (const FloatOutput one : {out.spreads, out.means, out.mean_rests})
+void write_variance(const ArrayView& x, VarianceOptions options, VarianceOutputs out) {
+  const Counts counts = counts_of(x, options.axes);
+  check_is_number("correction", options.correction);
+  check_size("variances", out.variances.size, counts.outputs);
+  if (out.means.data != nullptr) check_size("means", out.means.size, counts.outputs);
+  if (x.size == 0) {
+    for (const FloatOutput one : {out.variances, out.means, out.mean_rests}) {
       fill_with_nan(one, counts.outputs);
+    }
     return;
   }
-  const KernelTable& table = kernels();
-  ReductionPlan plan(x, axes, false, table.vector_bytes / Index{sizeof(double)},
-                     table.reductions.of[static_cast<int>(x.dtype)]);
-  plan.nanoseconds += nanoseconds_for(counts.outputs * counts.reduced, 0.05);
-  Spreads reducer(x, axes, plan, table.reductions, spread, out);
+  const auto& table = kernels<ReductionKernels>();
+  ReductionPlan plan(x, options.axes, Order::Free, table.vector_bytes / Index{sizeof(double)},
+                     table.of[static_cast<int>(x.dtype)]);
+  plan.nanoseconds += nanoseconds_for(x.size, kElementNanoseconds);
+  VarianceReducer reducer(x, plan, table, options, out);
   reduce(plan, reducer);
+}
+
+void variance(const ArrayView& x, FloatOutput variances, VarianceOptions options,
+              FloatOutput means) {
+  write_variance(x, options, {variances, means, {}});
 }
 
 }  // namespace npuops

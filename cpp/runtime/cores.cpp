@@ -18,7 +18,7 @@ namespace npuops {
 namespace {
 
 // The start of a small file; empty if there is none.
-std::string text_of(const std::string& path) {
+std::string contents_of(const std::string& path) {
   std::FILE* file = std::fopen(path.c_str(), "r");
   if (file == nullptr) return {};
   std::string text(8192, '\0');
@@ -38,10 +38,10 @@ int cores_granted(const std::string& text) {
 }
 
 std::string quota_v1(const std::string& group) {
-  return text_of(group + "/cpu.cfs_quota_us") + " " + text_of(group + "/cpu.cfs_period_us");
+  return contents_of(group + "/cpu.cfs_quota_us") + " " + contents_of(group + "/cpu.cfs_period_us");
 }
 
-std::string quota_v2(const std::string& group) { return text_of(group + "/cpu.max"); }
+std::string quota_v2(const std::string& group) { return contents_of(group + "/cpu.max"); }
 
 // Every ancestor binds too. A container may see its own group at the mount, under the host's path.
 int least_on_the_way_up(const std::string& mount, std::string path,
@@ -83,7 +83,8 @@ void move_off_this_core([[maybe_unused]] std::thread& thread) {
 }
 
 int quota_cores(const std::string& root) {
-  const std::string groups = text_of(root + "/proc/self/cgroup");  // lines of id:controllers:path
+  const std::string groups =
+      contents_of(root + "/proc/self/cgroup");  // lines of id:controllers:path
   const std::string mount = root + "/sys/fs/cgroup/";
   int cores = kMaxThreads;
   for (std::string_view rest = groups; !rest.empty();) {

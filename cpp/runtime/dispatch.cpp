@@ -9,37 +9,23 @@
 
 #include "npuops/runtime.hpp"
 
-#ifdef NPUOPS_HAS_avx2
+#ifdef __x86_64__
 #include <cpuid.h>
 #endif
 
 namespace npuops {
 
-namespace generic {
-KernelTable make_table();
-}
-namespace avx2 {
-KernelTable make_table();
-}
-namespace avx512 {
-KernelTable make_table();
-}
-namespace neon {
-KernelTable make_table();
-}
-
 namespace {
 
 struct Target {
-  Target(const char* target_name, bool runs_here, KernelTable (*make_table)())
-      : name(target_name), supported(runs_here), table(runs_here ? make_table() : KernelTable{}) {}
-
   const char* name;
   bool supported;
-  KernelTable table;
 };
 
-#ifdef NPUOPS_HAS_avx2
+bool runs_generic() { return true; }
+[[maybe_unused]] bool runs_neon() { return true; }
+
+#ifdef __x86_64__
 // Each asks for all that CMakeLists.txt compiles its target with. A hypervisor can hide any one.
 bool runs_avx2() {
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;  // Clang 14 has no name for F16C
@@ -55,16 +41,9 @@ bool runs_avx512() {
 #endif
 
 const auto& targets() {
-  static const std::array all = {
-      Target("generic", true, generic::make_table),
-#ifdef NPUOPS_HAS_avx2
-      Target("avx2", runs_avx2(), avx2::make_table),
-      Target("avx512", runs_avx512(), avx512::make_table),
-#endif
-#ifdef NPUOPS_HAS_neon
-      Target("neon", true, neon::make_table),
-#endif
-  };
+#define NPUOPS_DESCRIBE(target, unused) Target{#target, runs_##target()},
+  static const std::array all{NPUOPS_EACH_TARGET(NPUOPS_DESCRIBE, )};
+#undef NPUOPS_DESCRIBE
   return all;
 }
 
@@ -113,6 +92,8 @@ std::string current_target() { return current().name; }
 
 void use_target(std::string_view name) { chosen = &supported_target(name, "target"); }
 
-const KernelTable& kernels() { return current().table; }
+bool target_is_supported(int number) { return targets()[number].supported; }
+
+int current_target_number() { return static_cast<int>(&current() - targets().data()); }
 
 }  // namespace npuops

@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "npuops/runtime.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/team.hpp"
 
 #ifndef _WIN32
@@ -25,6 +26,7 @@ struct Caller {
 };
 
 thread_local Caller caller;
+constinit thread_local const HostThreads* host = nullptr;
 
 #ifndef _WIN32
 // A child has only the thread that forked, so that thread's team ends first.
@@ -51,8 +53,22 @@ Team& team_of(int helpers) {
 
 }  // namespace
 
+HostThreads::HostThreads(int threads, Run runner)
+    : count(threads), run(std::move(runner)), outer_(host) {
+  check_in_range("count", count, 1, kMaxThreads);
+  if (!run) fail("run is empty; expected a function.");
+  host = this;
+}
+
+HostThreads::~HostThreads() { host = outer_; }
+
 void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* context) {
   if (Job::current() != nullptr) return body(context, 0, count);
+  if (host != nullptr) {
+    Job job(count, nanoseconds, host->count, body, context);
+    host->run(host->count, [&job](int thread) { job.work(thread); });
+    return job.rethrow();
+  }
   Job job(count, nanoseconds, threads_for(nanoseconds), body, context);
   if (job.threads() > 1) {
     team_of(job.threads() - 1).run(job);
@@ -65,6 +81,7 @@ void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* 
 
 bool has_free_threads() {
   if (Job::current() != nullptr) return false;
+  if (host != nullptr) return host->count > 1;
   const int threads = get_num_threads();
   return threads > 1 && team_of(threads - 1).has_ready_helper();
 }

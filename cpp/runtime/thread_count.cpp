@@ -43,13 +43,13 @@ int get_num_threads() {
   return changed_since ? std::min(setting, chosen) : chosen;
 }
 
-void set_num_threads(int count) {
+void set_num_threads(Index count) {
   if (count < 1 || count > kMaxThreads) {
     throw std::invalid_argument("n is " + std::to_string(count) + "; expected 1 to " +
                                 std::to_string(kMaxThreads) + " threads.");
   }
   setting_when_chosen = openmp_setting();
-  chosen_threads = count;
+  chosen_threads = static_cast<int>(count);
   thread_limit = kMaxThreads;
 }
 

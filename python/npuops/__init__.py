@@ -9,15 +9,8 @@ from npuops._detection.nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
 from npuops._geometry.convert import box_corners, box_from_corners, box_normalize
 from npuops._geometry.overlap import box_intersection, box_iou, box_iou_3d
 from npuops._index.pairs import box_pairs
-from npuops._reductions.reductions import (
-    argmax,
-    argmin,
-    max_with_index,
-    min_with_index,
-    std,
-    var,
-    var_mean,
-)
+from npuops._reductions.extremum import argmax, argmin, max_with_index, min_with_index
+from npuops._reductions.variance import std, var, var_mean
 from npuops._runtime import get_num_threads, info, set_num_threads
 
 __all__ = [

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 import npuops
-from npuops._inputs.arrays import Array
+from npuops._types import Array
 
 OBJECTS, COPIES, CLASSES = 10_000, 10, 15
 

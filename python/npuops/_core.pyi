@@ -1,18 +1,15 @@
-from typing import TypeAlias
+from collections.abc import Sequence
 
-from npuops._detection.detections import Detections
+from npuops._detection.decode import Decoding
+from npuops._detection.suppression import Suppression
 from npuops._geometry.boxes import BoxSet
-from npuops._inputs.arrays import Array, DType
-
-_Criterion: TypeAlias = tuple[int, float]  # measure, threshold
+from npuops._types import Array
 
 version: str
+
+# Reductions
 DTYPES: dict[str, int]
-FORMATS: dict[str, int]
-MEASURES: dict[str, int]
-CONVENTIONS: dict[str, int]
-MAX_BOXES: int
-MAX_THREADS: int
+SUMMARY_BYTES: int
 
 def arg_extremum(
     x: Array,
@@ -30,67 +27,64 @@ def variance(
     axes: int,
     correction: float,
     root: bool,
-    spreads: Array,
+    variances: Array,
     means: Array | None,
-    mean_rests: Array | None,
     /,
 ) -> None: ...
-def overlap_matrices(
+def summarize(x: Array, dtype: int, axes: int, out: Array, /) -> None: ...
+def join_summaries(parts: Array, wholes: Array, /) -> None: ...
+def summary_variance(
+    summaries: Array, correction: float, root: bool, variances: Array, means: Array, /
+) -> None: ...
+
+# Geometry
+FORMATS: dict[str, int]
+COLUMNS: list[int]
+MODES: dict[str, int]
+INTERSECTION: int
+BAD_ROWS: dict[str, int]
+NEGATIVE_SIDES: dict[str, int]
+CONVENTIONS: dict[str, int]
+MAX_BOXES: int
+
+def overlap(a: BoxSet, b: BoxSet, mode: int, aligned: bool, out: Array | None, /) -> Array: ...
+def overlap_gradients(
     a: BoxSet,
     b: BoxSet,
-    batches_a: Array | None,
-    batches_b: Array | None,
-    measure: int,
-    out: Array,
+    mode: int,
+    aligned: bool,
+    weights: Array,
+    by_a: Array | None,
+    by_b: Array | None,
     /,
 ) -> None: ...
-def overlap_aligned(
-    a: BoxSet, b: BoxSet, rows_a: Array | None, rows_b: Array | None, measure: int, out: Array, /
-) -> None: ...
-def overlap_gradients(
-    a: BoxSet, b: BoxSet, rows_a: Array, rows_b: Array, measure: int, /
-) -> tuple[Array, Array]: ...
+def overlap_shape(a: Sequence[int], b: Sequence[int], aligned: bool, /) -> list[int]: ...
 def validate(boxes: BoxSet, /) -> None: ...
-def to_corners(rectangles: BoxSet, out: Array, /) -> None: ...
+def to_corners(boxes: BoxSet, out: Array, /) -> None: ...
 def to_rectangles(corners: BoxSet, out: Array, /) -> None: ...
-def normalize(rectangles: BoxSet, convention: int, out: Array, /) -> None: ...
+def normalize(rectangles: BoxSet, out: Array, convention: int, /) -> None: ...
+
+# Index
 def pairs(
     a: BoxSet,
     labels_a: Array | None,
     b: BoxSet | None,
     labels_b: Array | None,
-    criterion: _Criterion,
-    dtype: DType,
+    threshold: float,
+    mode: int,
     /,
 ) -> tuple[Array, Array, Array]: ...
-def nms(detections: Detections, criterion: _Criterion, limit: int, /) -> Array: ...
-def nms_groups(
-    detections: Detections, criterion: _Criterion, limit: int, owners: Array, /
-) -> Array: ...
-def merge_boxes(
-    detections: Detections, criterion: _Criterion, limit: int, /
-) -> tuple[Array, Array]: ...
-def soft_nms(
-    detections: Detections,
-    criterion: _Criterion,
-    limit: int,
-    linear: bool,
-    sigma: float,
-    least_score: float,
-    /,
-) -> tuple[Array, Array]: ...
-def decode_obb(
-    head: Array,
-    dtype: int,
-    score_threshold: float,
-    iou_threshold: float,
-    limit: int,
-    agnostic: bool,
-    degrees: bool,
-    clockwise: bool,
-    /,
-) -> list[tuple[Array, Array, Array]]: ...
-def columns_of(format: int, /) -> int: ...
+
+# Detection
+LAYOUTS: dict[str, int]
+
+def nms(call: Suppression, /) -> Array: ...
+def nms_groups(call: Suppression, owners: Array, /) -> Array: ...
+def merge_boxes(call: Suppression, /) -> tuple[Array, Array]: ...
+def soft_nms(call: Suppression, linear: bool, sigma: float, /) -> tuple[Array, Array]: ...
+def decode(head: Array, dtype: int, call: Decoding, /) -> list[tuple[Array, Array, Array]]: ...
+
+# Runtime
 def built_targets() -> list[str]: ...
 def supported_targets() -> list[str]: ...
 def current_target() -> str: ...

@@ -5,6 +5,7 @@ import importlib.util
 from typing import TypedDict
 
 from npuops import _core
+from npuops._docstrings import documented
 from npuops._inputs.arguments import as_integer
 
 _core.current_target()  # a bad NPUOPS_SIMD fails on import, not in the middle of a job
@@ -20,8 +21,16 @@ class Info(TypedDict):
 
 
 def info() -> Info:
-    """The version, the SIMD target in use, those built in and those this CPU runs, and threads.
+    """What is installed, and how it runs here.
 
+    Returns
+    -------
+    info : dict
+        The `version`; the `simd` target in use, the `targets` built in and those `supported` by
+        this CPU; the `threads`, and whether `openmp` is there.
+
+    Examples
+    --------
     >>> info()["simd"] in info()["targets"]
     True
     """
@@ -38,22 +47,36 @@ def info() -> Info:
 def get_num_threads() -> int:
     """The most threads that a call from this thread uses.
 
+    Returns
+    -------
+    n : int
+
+    Examples
+    --------
     >>> get_num_threads() >= 1
     True
     """
     return _core.get_num_threads()
 
 
+@documented()
 def set_num_threads(n: int) -> None:
     """Use up to `n` threads in every later call. Results do not depend on `n`.
 
     Other libraries' OpenMP threads are left alone. A build without OpenMP stays at one.
 
+    Parameters
+    ----------
+    n : int
+        From 1 to 1,024.
+
+    Examples
+    --------
     >>> set_num_threads(1)
     >>> get_num_threads()
     1
     """
-    _core.set_num_threads(as_integer(n, "n", 1, _core.MAX_THREADS))
+    _core.set_num_threads(as_integer(n, "n"))
     _join_threadpoolctl()
 
 

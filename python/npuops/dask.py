@@ -7,31 +7,38 @@ its worker's thread, so Dask alone decides how many cores are busy.
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 import npuops
 from npuops import _core
-from npuops._geometry.boxes import BATCHES, Reading, Shape, as_measure
-from npuops._geometry.overlap import paired_shape
-from npuops._inputs.arguments import as_axis_set, axes_in
-from npuops._inputs.arrays import (
-    Array,
-    DType,
-    as_array,
-    element_code,
-    numpy_bfloat16,
-    working_dtype,
-)
+from npuops._docstrings import documented
+from npuops._geometry.boxes import SHAPES_DOC, as_mode, read_boxes
+from npuops._geometry.formats import BATCHES, layout_of
+from npuops._geometry.overlap import OVERLAP_DOC
+from npuops._inputs.arguments import as_axis_set, as_flag, axes_in
+from npuops._inputs.arrays import as_array, element_code, numpy_bfloat16, working_dtype
 from npuops._inputs.extras import require
 from npuops._inputs.tensors import TENSOR_BFLOAT16
-from npuops._reductions import partials as _partials
-from npuops._reductions.reductions import Axes, VarMean, as_correction, search_axes, spread_dtype
+from npuops._reductions import partials
+from npuops._reductions.axes import REDUCTION_DOC
+from npuops._reductions.extremum import SEARCH_DOC, search_axes
+from npuops._reductions.variance import VARIANCE_DOC, as_correction, spread_dtype
+from npuops._types import Array, ArrayLike, Axes, DType, Mode, Shape
 
 da = require("dask.array", extra="dask")
+if TYPE_CHECKING:
+    from dask.array.core import Array as Lazy
+else:
+    Lazy = da.Array
 
 __all__ = ["argmax", "argmin", "box_iou", "std", "var", "var_mean"]
+
+
+class LazyVarMean(NamedTuple):
+    var: Lazy
+    mean: Lazy
 
 
 def _serially(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
@@ -112,32 +119,51 @@ def _chunk_winners(
     axis: int | None, largest: bool, last: bool, chunk: Array, block_info: Any = None
 ) -> Any:
     start = tuple(begin for begin, _ in block_info[0]["array-location"])
-    return _serially(_partials.winners, chunk, axis, largest, last, start, block_info[0]["shape"])
+    return _serially(partials.winners, chunk, axis, largest, last, start, block_info[0]["shape"])
 
 
 def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: bool) -> Any:
     x = _without_empty_chunks(_lazy(value, "x"), "x")
+    keepdims, last = as_flag(keepdims, "keepdims"), as_flag(last, "last")
     axes = axes_in(search_axes(axis, x.ndim), x.ndim)
     if x.size == 0 or x.ndim == 0:  # no chunk needs reading
         search = npuops.argmax if largest else npuops.argmin
         return da.asarray(search(np.zeros(x.shape), axis, keepdims=keepdims))
     first = partial(_chunk_winners, None if axis is None else axes[0], largest, last)
-    join = partial(_partials.join_winners, largest=largest, last=last)
-    return _reduce(x, axes, keepdims, _partials.winners_dtype(x.dtype), first, join)["index"]
+    join = partial(partials.join_winners, largest=largest, last=last)
+    return _reduce(x, axes, keepdims, partials.winners_dtype(x.dtype), first, join)["index"]
 
 
-def argmax(x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False) -> Any:
+@documented(REDUCTION_DOC, SEARCH_DOC)
+def argmax(
+    x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
+) -> Lazy:
     """A lazy `npuops.argmax`.
 
+    Returns
+    -------
+    indices : dask.array.Array
+
+    Examples
+    --------
     >>> argmax(da.from_array(np.array([[1, 7, 7], [9, 2, 3]]), chunks=2), axis=1).compute()
     array([1, 0])
     """
     return _search(x, axis, keepdims, True, last)
 
 
-def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False, last: bool = False) -> Any:
+@documented(REDUCTION_DOC, SEARCH_DOC)
+def argmin(
+    x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
+) -> Lazy:
     """A lazy `npuops.argmin`.
 
+    Returns
+    -------
+    indices : dask.array.Array
+
+    Examples
+    --------
     >>> x = da.from_array(np.array([[1, 7, 1], [9, 2, 3]]), chunks=2)
     >>> argmin(x, axis=1, last=True).compute()
     array([2, 1])
@@ -145,66 +171,87 @@ def argmin(x: Any, axis: int | None = None, *, keepdims: bool = False, last: boo
     return _search(x, axis, keepdims, False, last)
 
 
-def _finish(read: Callable[[Array], Any], dtype: DType, records: Array) -> Array:
-    return np.asarray(read(records)).astype(dtype)
+def _finish(correction: float, root: bool, which: int, dtype: DType, records: Array) -> Array:
+    return partials.variance_and_mean(np.asarray(records), correction, root)[which].astype(dtype)
 
 
 def _spread(
     value: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool
-) -> VarMean:
-    x = _lazy(value, "x")
+) -> LazyVarMean:
+    x, keepdims = _lazy(value, "x"), as_flag(keepdims, "keepdims")
     axes, dtype = axes_in(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype, False)
-    first = partial(_serially, partial(_partials.moments, axes=axes))
-    records = _reduce(x, axes, keepdims, _partials.MOMENTS, first, _partials.join_moments)
-    reads = partial(_partials.spread_of, correction=correction, root=root), _partials.mean_of
-    return VarMean(*(_map(records, partial(_finish, read, dtype), dtype) for read in reads))
+    first = partial(_serially, partial(partials.summaries, axes=axes))
+    records = _reduce(x, axes, keepdims, partials.SUMMARY, first, partials.join_summaries)
+    finishes = (partial(_finish, correction, root, which, dtype) for which in (0, 1))
+    return LazyVarMean(*(_map(records, finish, dtype) for finish in finishes))
 
 
+@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var(
-    x: Any,
+    x: ArrayLike,
     axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
     dtype: Any = None,
     ddof: float | None = None,
-) -> Any:
+) -> Lazy:
     """A lazy `npuops.var`.
 
+    Returns
+    -------
+    var : dask.array.Array
+
+    Examples
+    --------
     >>> var(da.from_array(1e9 + np.array([[1.0, 5], [3, 5]]), chunks=1), axis=0).compute()
     array([1., 0.])
     """
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False).var
 
 
+@documented(REDUCTION_DOC, VARIANCE_DOC)
 def std(
-    x: Any,
+    x: ArrayLike,
     axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
     dtype: Any = None,
     ddof: float | None = None,
-) -> Any:
+) -> Lazy:
     """A lazy `npuops.std`.
 
+    Returns
+    -------
+    std : dask.array.Array
+
+    Examples
+    --------
     >>> std(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0).compute()
     array([3., 0.])
     """
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True).var
 
 
+@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var_mean(
-    x: Any,
+    x: ArrayLike,
     axis: Axes = None,
     *,
     correction: float = 0,
     keepdims: bool = False,
     dtype: Any = None,
     ddof: float | None = None,
-) -> VarMean:
+) -> LazyVarMean:
     """A lazy `npuops.var_mean`. Computed together, the two share one read of `x`.
 
+    Returns
+    -------
+    var, mean : dask.array.Array
+
+    Examples
+    --------
     >>> da.compute(*var_mean(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0))
     (array([9., 0.]), array([4., 5.]))
     """
@@ -214,7 +261,7 @@ def var_mean(
 def _validated(name: str, chunk: Array, block_info: Any = None) -> Array:
     """A bad row is named by its chunk's slice of the whole, then by its place in that."""
     slices = ", ".join(f"{begin}:{end}" for begin, end in block_info[0]["array-location"][:-1])
-    boxes = Reading(BATCHES, False, True).read(chunk, f"{name}[{slices}]")
+    boxes = read_boxes(chunk, f"{name}[{slices}]", None, BATCHES, False, True)
     _serially(_core.validate, boxes)
     return boxes.rows
 
@@ -222,32 +269,41 @@ def _validated(name: str, chunk: Array, block_info: Any = None) -> Array:
 def _lazy_boxes(value: Any, name: str) -> Any:
     """As (..., N, columns) in the working dtype, each row whole in its chunk."""
     x = _without_empty_chunks(_lazy(value, name), name)
-    axes, form = Reading(BATCHES, False, True).layout(x.shape, name)
+    axes, form = layout_of(x.shape, name, None, BATCHES)
     if x.size == 0:
-        x = da.empty((*axes, _core.columns_of(form)), dtype=x.dtype, chunks=-1)
+        x = da.empty((*axes, _core.COLUMNS[form]), dtype=x.dtype, chunks=-1)
     x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1))
-    x = x.reshape(*axes, _core.columns_of(form))
+    x = x.reshape(*axes, _core.COLUMNS[form])
     return _map(x, partial(_validated, name), working_dtype(x.dtype, name))
 
 
+@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
-    mode: str = "iou",
+    mode: Mode = "iou",
     aligned: bool = False,
     degrees: bool = False,
     clockwise: bool = True,
-) -> Any:
+) -> Lazy:
     """A lazy `npuops.box_iou`, chunked as the rows of `a` and `b` are.
 
+    Returns
+    -------
+    overlap : dask.array.Array
+
+    Examples
+    --------
     >>> boxes = da.from_array(np.array([[0, 0, 4, 2, 0], [0, 0, 2, 2, 0]]), chunks=1)
     >>> box_iou(boxes, boxes).compute().tolist()
     [[1.0, 0.5], [0.5, 1.0]]
     """
     first, second = _lazy_boxes(a, "a"), _lazy_boxes(b, "b")
-    as_measure(mode)
-    shape = paired_shape(first.shape[:-1], second.shape[:-1], aligned)
+    as_mode(mode)
+    aligned, degrees = as_flag(aligned, "aligned"), as_flag(degrees, "degrees")
+    clockwise = as_flag(clockwise, "clockwise")
+    shape = _core.overlap_shape(first.shape[:-1], second.shape[:-1], aligned)
     ndim, dtype = len(shape), np.result_type(first.dtype, second.dtype)
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=-1)

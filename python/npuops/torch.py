@@ -5,14 +5,19 @@ They take the arguments of the top-level functions, and `torch.compile` keeps th
 
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 import npuops
-from npuops._detection.detections import as_criterion, as_limit
-from npuops._geometry.boxes import BATCHES, CUBOIDS, FOOTPRINTS, PLANAR, Reading, as_measure
-from npuops._geometry.overlap import overlap_gradients
+from npuops import _core
+from npuops._detection.suppression import SUPPRESSION_DOC, as_limit, cast_threshold
+from npuops._docstrings import documented
+from npuops._geometry.boxes import SHAPES_DOC, as_mode, cuboid_format, read_boxes
+from npuops._geometry.formats import BATCHES
+from npuops._geometry.overlap import CUBOIDS_DOC, OVERLAP_DOC
 from npuops._inputs.arguments import as_flag, as_number
-from npuops._inputs.arrays import FLOAT64, as_array, cast, like
+from npuops._inputs.arrays import as_array, packed, working_dtype
 from npuops._inputs.extras import require
-from npuops._inputs.tensors import check_no_tangent, check_tensor
+from npuops._inputs.tensors import array_dtype, check_no_tangent, check_tensor
 
 torch = require("torch")
 if TYPE_CHECKING:
@@ -33,34 +38,47 @@ def _check_tensors(**arguments: Any) -> None:
 
 def _options(mode: str, **flags: bool) -> tuple[Any, ...]:
     """Checked here, since the operator's own check of types is a RuntimeError."""
-    as_measure(mode)
+    as_mode(mode)
     return mode, *(as_flag(value, name) for name, value in flags.items())
 
 
-_FORMATS = {"planar": PLANAR, "volume": CUBOIDS, "bev": FOOTPRINTS}
-
-
-@torch.library.custom_op("npuops::overlap_backward", mutates_args=())
+# The schema is written out, since torch 2.4 cannot infer that of a list of tensors.
+@torch.library.custom_op(
+    "npuops::overlap_backward",
+    mutates_args=(),
+    schema="(Tensor weights, Tensor a, Tensor b, bool[] wanted, str? format, str mode, "
+    "bool aligned, bool degrees, bool clockwise) -> Tensor[]",
+)
 def _overlap_backward(
     weights: Tensor,
     a: Tensor,
     b: Tensor,
-    kind: str,
+    wanted: list[bool],
+    format: str | None,
     mode: str,
     aligned: bool,
     degrees: bool,
     clockwise: bool,
-) -> tuple[Tensor, Tensor]:
-    reading = Reading(BATCHES, degrees, clockwise, _FORMATS[kind])
-    sets = reading.read(a, "a"), reading.read(b, "b")
-    wide = cast(as_array(weights, "weights"), FLOAT64)
-    by_a, by_b = overlap_gradients(*sets, as_measure(mode), aligned, wide)
-    return like(a, by_a.reshape(a.shape)).to(a.dtype), like(b, by_b.reshape(b.shape)).to(b.dtype)
+) -> list[Tensor]:
+    first, second = (
+        read_boxes(x, name, format, BATCHES, degrees, clockwise) for x, name in ((a, "a"), (b, "b"))
+    )
+    upstream = as_array(weights, "weights")
+    upstream = packed(upstream, working_dtype(upstream.dtype, "weights"))
+    by_a, by_b = (
+        np.empty_like(x.rows) if w else None for x, w in zip((first, second), wanted, strict=True)
+    )
+    _core.overlap_gradients(first, second, as_mode(mode), aligned, upstream, by_a, by_b)
+    return [
+        torch.from_numpy(by.reshape(x.shape)).to(x.dtype)
+        for x, by in ((a, by_a), (b, by_b))
+        if by is not None
+    ]
 
 
 @_overlap_backward.register_fake
-def _(weights: Tensor, a: Tensor, b: Tensor, *options: Any) -> tuple[Tensor, Tensor]:
-    return a.new_empty(a.shape), b.new_empty(b.shape)
+def _(weights: Tensor, a: Tensor, b: Tensor, wanted: list[bool], *options: Any) -> list[Tensor]:
+    return [x.new_empty(x.shape) for x, is_wanted in zip((a, b), wanted, strict=True) if is_wanted]
 
 
 def _fake_overlap(
@@ -76,16 +94,14 @@ def _fake_overlap(
 
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
-    ctx.save_for_backward(*inputs[:2], output > 0)
-    ctx.options = inputs[2:6]
-    ctx.kind = "planar" if len(inputs) == 6 else "bev" if inputs[6] else "volume"
+    ctx.save_for_backward(*inputs[:2])
+    ctx.options = None if len(inputs) == 6 else cuboid_format(inputs[6]), *inputs[2:6]
 
 
 def _backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
-    a, b, meet = ctx.saved_tensors
-    weights = torch.where(meet, upstream, 0)
-    gradients = _overlap_backward(weights, a, b, ctx.kind, *ctx.options)
-    return (*gradients, *[None] * (len(ctx.needs_input_grad) - 2))
+    wanted = list(ctx.needs_input_grad[:2])
+    gradients = iter(_overlap_backward(upstream, *ctx.saved_tensors, wanted, *ctx.options))
+    return tuple(next(gradients) if is_wanted else None for is_wanted in ctx.needs_input_grad)
 
 
 @torch.library.custom_op("npuops::box_iou", mutates_args=())
@@ -97,7 +113,7 @@ def _box_iou(
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Tensor:
-    return npuops.box_iou(a, b, mode=mode, aligned=aligned, degrees=degrees, clockwise=clockwise)
+    return npuops.box_iou(a, b, mode=mode, aligned=aligned, degrees=degrees, clockwise=clockwise)  # type: ignore[call-overload]
 
 
 @torch.library.custom_op("npuops::box_iou_3d", mutates_args=())
@@ -110,7 +126,7 @@ def _box_iou_3d(
     clockwise: bool = True,
     bev: bool = False,
 ) -> Tensor:
-    return npuops.box_iou_3d(
+    return npuops.box_iou_3d(  # type: ignore[call-overload]
         a, b, mode=mode, aligned=aligned, bev=bev, degrees=degrees, clockwise=clockwise
     )
 
@@ -132,7 +148,7 @@ def _nms(
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Tensor:
-    return npuops.nms(
+    return npuops.nms(  # type: ignore[call-overload]
         boxes,
         scores,
         iou_threshold,
@@ -150,6 +166,7 @@ def _(boxes: Tensor, *arguments: Any) -> Tensor:
     return boxes.new_empty(torch.library.get_ctx().new_dynamic_size(), dtype=torch.int64)
 
 
+@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
     a: Tensor,
     b: Tensor,
@@ -164,6 +181,12 @@ def box_iou(
     The gradient is 0 where shapes share nothing. Where edges coincide it is the mean of the two
     one-sided derivatives. There is no second derivative.
 
+    Returns
+    -------
+    overlap : Tensor
+
+    Examples
+    --------
     >>> a = torch.tensor([[1.0, 0, 4, 2, 0]], requires_grad=True)
     >>> box_iou(a, torch.tensor([[0.0, 0, 4, 2, 0]]), aligned=True).backward()
     >>> a.grad[0, 0]
@@ -173,6 +196,7 @@ def box_iou(
     return _box_iou(a, b, *_options(mode, aligned=aligned, degrees=degrees, clockwise=clockwise))
 
 
+@documented(SHAPES_DOC, OVERLAP_DOC, CUBOIDS_DOC)
 def box_iou_3d(
     a: Tensor,
     b: Tensor,
@@ -185,6 +209,12 @@ def box_iou_3d(
 ) -> Tensor:
     """`npuops.box_iou_3d` with the gradients of `box_iou`.
 
+    Returns
+    -------
+    overlap : Tensor
+
+    Examples
+    --------
     >>> a = torch.tensor([[0.0, 0, 1, 4, 2, 4, 0]], requires_grad=True)
     >>> box_iou_3d(a, torch.tensor([[0.0, 0, 0, 4, 2, 4, 0]]), aligned=True).backward()
     >>> a.grad[0, 2]
@@ -195,6 +225,7 @@ def box_iou_3d(
     return _box_iou_3d(a, b, *options)
 
 
+@documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms(
     boxes: Tensor,
     scores: Tensor,
@@ -209,14 +240,22 @@ def nms(
 ) -> Tensor:
     """`npuops.nms` as an operator whose output length depends on the data.
 
+    Returns
+    -------
+    keep : int64 Tensor
+
+    Examples
+    --------
     >>> nms(torch.tensor([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1]]), torch.tensor([0.8, 0.9]), 0.5)
     tensor([1])
     """
     _check_tensors(boxes=boxes, scores=scores, **({} if labels is None else {"labels": labels}))
     if not torch.compiler.is_compiling():  # there a number may be symbolic
-        iou_threshold, max_output = as_criterion(mode, iou_threshold)[1], as_limit(max_output)
+        iou_threshold, max_output = as_number(iou_threshold, "iou_threshold"), as_limit(max_output)
         if score_threshold is not None:
-            score_threshold = as_number(score_threshold, "score_threshold")
+            # The operator takes a Python float, which would be rounded to narrow scores.
+            score_threshold = float(cast_threshold(score_threshold, array_dtype(scores.dtype)))
+            scores = scores.double() if scores.is_floating_point() else scores
     options = (
         labels,
         score_threshold,

@@ -109,7 +109,7 @@ std::vector<std::vector<Real>> lines_of(const ArrayView& x, AxisSet axes) {
   return lines;
 }
 
-Index plain_extremum(const std::vector<Real>& line, Extremum which) {
+Index plain_extremum(const std::vector<Real>& line, ExtremumOptions which) {
   const auto beats = [&](Real a, Real b) {
     return !std::isnan(b) && (std::isnan(a) || (which.largest ? a > b : a < b));
   };
@@ -125,8 +125,8 @@ void expect_variance(std::vector<Real> line, double variance, double mean) {
     return expect(std::isnan(variance), "NaN or infinity gives a NaN variance");
   }
   const auto count = static_cast<Real>(line.size());
-  const Real first = static_cast<double>(line[0]);
-  for (Real& x : line) x = static_cast<double>(x) - first;
+  const Real first = line[0];
+  for (Real& x : line) x -= first;
   const Real offset = std::accumulate(line.begin(), line.end(), Real{0}) / count;
   Real exact = 0;
   for (const Real x : line) exact += (x - offset) * (x - offset) / count;
@@ -144,8 +144,8 @@ void check_reductions(Choices& choices) {
   const int size = size_of(dtype);
   const Layout layout = draw_layout(choices, size);
   const int rank = static_cast<int>(layout.shape.size());
-  const AxisSet axes = choices.one_in(3) ? ~AxisSet{0} : choices.bits(1);
-  const Extremum which{choices.one_in(2), choices.one_in(2)};
+  const AxisSet axes = choices.one_in(3) ? kAllAxes : choices.below(1 << rank);
+  const ExtremumOptions which{axes, choices.one_in(2), choices.one_in(2)};
   const bool swapped = choices.one_in(8);
 
   // Few free bits give ties and offsets; many give every special value.
@@ -158,8 +158,7 @@ void check_reductions(Choices& choices) {
     const std::uint64_t bits = base ^ (noise() * 0x9E37'79B9'7F4A'7C15 & free_bits);
     std::memcpy(&memory[at], &bits, std::min<Index>(size, layout.bytes - at));
   }
-  const ArrayView x{&memory[layout.first], dtype, swapped, rank, layout.shape.data(),
-                    layout.strides.data()};
+  const ArrayView x{&memory[layout.first], dtype, layout.shape, layout.strides, swapped};
 
   const auto lines = lines_of(x, axes);
   const Index outputs = std::ssize(lines);
@@ -167,8 +166,15 @@ void check_reductions(Choices& choices) {
   const Guarded<char> values(outputs * size);
   const Guarded<double> variances(outputs);
   const Guarded<double> means(outputs);
-  arg_extremum(x, axes, which, indices.data(), values.data());
-  variance(x, axes, {0, false}, {{variances.data(), true}, {means.data(), true}, {}});
+  arg_extremum(x, indices.all(), which, std::as_writable_bytes(values.all()));
+  variance(x, variances, {.axes = axes}, means);
+  const Guarded<Summary> summaries(outputs);
+  summarize(x, axes, summaries.all());
+  std::vector<Summary> whole(1);
+  join_summaries(summaries.all(), whole);
+  double joined[2];
+  variance(whole, std::span(joined, 1), {}, std::span(joined + 1, 1));
+  expect_variance(lines_of(x, kAllAxes)[0], joined[0], joined[1]);
   for (Index k = 0; k < outputs; ++k) {
     expect(indices[k] == plain_extremum(lines[k], which), "the index is the plain loop's");
     const Real value = element(&values[k * size], dtype, false);

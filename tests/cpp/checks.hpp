@@ -48,7 +48,7 @@ class Choices {
 template <class T>
 class Guarded {
  public:
-  explicit Guarded(Index count, bool at_start = false) {
+  explicit Guarded(Index count, bool at_start = false) : count_(count) {
     const Index page = sysconf(_SC_PAGESIZE);
     const Index bytes = count * Index{sizeof(T)};
     const Index inner = (bytes + page - 1) / page * page;
@@ -62,10 +62,13 @@ class Guarded {
   Guarded(const Guarded&) = delete;
   Guarded& operator=(const Guarded&) = delete;
 
+  std::size_t size() const { return count_; }
+  std::span<T> all() const { return {data_, count_}; }
   T* data() const { return data_; }
   T& operator[](Index k) const { return data_[k]; }
 
  private:
+  std::size_t count_;
   char* mapping_;
   Index length_;
   T* data_;
@@ -77,5 +80,14 @@ inline void expect(bool holds, const char* promise) {
 
 void check_reductions(Choices& choices);
 void check_boxes(Choices& choices);
+void check_options(Choices& choices);
+
+struct Check {
+  const char* name;
+  void (*run)(Choices&);
+};
+
+inline constexpr Check kChecks[] = {
+    {"reductions", check_reductions}, {"boxes", check_boxes}, {"options", check_options}};
 
 }  // namespace npuops::tests

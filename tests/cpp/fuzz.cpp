@@ -8,6 +8,6 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   Choices choices({data, size}, size);
   npuops::set_num_threads(1);
   npuops::use_target(targets[choices.below(std::ssize(targets))]);
-  (choices.one_in(2) ? check_reductions : check_boxes)(choices);
+  kChecks[choices.below(std::ssize(kChecks))].run(choices);
   return 0;
 }

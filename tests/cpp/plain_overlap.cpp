@@ -25,15 +25,15 @@ bool segments_cross(Point a, Point b, Point c, Point d) {
   return turn(a, b, c) * turn(a, b, d) < 0 && turn(c, d, a) * turn(c, d, b) < 0;
 }
 
-Polygon polygon_of(std::span<const double> row, BoxFormat format, Angles angles, Point origin) {
+Polygon polygon_of(std::span<const double> row, Format format, Angles angles, Point origin) {
   Polygon p;
-  if (format == BoxFormat::Corners) {
+  if (format == Format::Quad) {
     for (int k = 0; k < 4; ++k) p.push_back(Point(row[2 * k], row[2 * k + 1]) - origin);
     if (segments_cross(p[0], p[1], p[2], p[3])) std::swap(p[1], p[2]);
     if (segments_cross(p[1], p[2], p[3], p[0])) std::swap(p[2], p[3]);
     return p;
   }
-  const int width = format == BoxFormat::Rectangle ? 2 : 3;
+  const int width = format == Format::Rotated ? 2 : 3;
   const Real angle =
       angles.degrees ? std::fmod(row.back(), 360) * std::numbers::pi_v<Real> / 180 : row.back();
   for (const Point corner : {Point(-1, -1), Point(1, -1), Point(1, 1), Point(-1, 1)}) {
@@ -85,8 +85,8 @@ bool is_ambiguous(std::span<const double> row) {
 
 }  // namespace
 
-PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::span<const double> b,
-                           BoxFormat format_b, Angles angles, Measure measure) {
+PlainOverlap plain_overlap(std::span<const double> a, Format format_a, std::span<const double> b,
+                           Format format_b, Angles angles, Mode mode) {
   const Point origin(a[0], a[1]);
   const Polygon p = polygon_of(a, format_a, angles, origin);
   const Polygon q = polygon_of(b, format_b, angles, origin);
@@ -102,7 +102,7 @@ PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::s
   if (is_ambiguous(a) || is_ambiguous(b)) return {0, false};
   const bool is_promised =
       longest <= 1e5 * size_a / diameter(p) && longest <= 1e5 * size_b / diameter(q);
-  if (format_a == BoxFormat::Cuboid) {
+  if (format_a == Format::Cuboid) {
     const Real lift = Real{b[2]} - a[2];
     const Real reach = (Real{a[5]} + b[5]) / 2 - std::abs(lift);
     shared *= std::clamp<Real>(reach, 0, std::min(a[5], b[5]));
@@ -110,9 +110,9 @@ PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::s
     size_b *= b[5];
     if (std::max(a[5], b[5]) > 1e5 * std::min(a[5], b[5])) return {0, false};
   }
-  Real divisor = measure == Measure::OverFirst ? size_a : size_b;
-  if (measure == Measure::OverUnion) divisor = size_a + size_b - shared;
-  if (measure == Measure::OverSmaller) divisor = std::min(size_a, size_b);
+  Real divisor = size_a;
+  if (mode == Mode::Iou) divisor = size_a + size_b - shared;
+  if (mode == Mode::Ios) divisor = std::min(size_a, size_b);
   return {shared > 0 ? static_cast<double>(shared / divisor) : 0, is_promised};
 }
 

@@ -13,7 +13,7 @@ struct PlainOverlap {
 };
 
 // `a` and `b` are valid rows of their formats.
-PlainOverlap plain_overlap(std::span<const double> a, BoxFormat format_a, std::span<const double> b,
-                           BoxFormat format_b, Angles angles, Measure measure);
+PlainOverlap plain_overlap(std::span<const double> a, Format format_a, std::span<const double> b,
+                           Format format_b, Angles angles, Mode mode);
 
 }  // namespace npuops::tests

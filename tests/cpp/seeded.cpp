@@ -1,7 +1,6 @@
 // npuops_tests [CASES]: runs that many seeded cases of each check on every target of this CPU.
 #include <cstdio>
 #include <string>
-#include <utility>
 
 #include "checks.hpp"
 #include "npuops/runtime.hpp"
@@ -14,8 +13,7 @@ int main(int argc, char** argv) try {
   for (const std::string& target : npuops::supported_targets()) {
     npuops::use_target(target);
     std::printf("target %s\n", target.c_str());
-    for (const auto& [name, check] :
-         {std::pair("reductions", &check_reductions), std::pair("boxes", &check_boxes)}) {
+    for (const auto& [name, check] : kChecks) {
       for (int seed = 0; seed < cases; ++seed) {
         try {
           Choices choices({}, seed);

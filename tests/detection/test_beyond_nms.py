@@ -132,6 +132,8 @@ def test_dtypes_and_empty_input():
         (lambda: npuops.soft_nms([BOX], [1], method="hard"), "method is 'hard'"),
         (lambda: npuops.soft_nms([BOX], [1], sigma=0), "sigma is 0"),
         (lambda: npuops.soft_nms([BOX], [np.inf]), r"scores\[0\] is negative or infinite"),
+        (lambda: npuops.soft_nms([BOX], [np.nan]), r"scores\[0\] is NaN"),
+        (lambda: npuops.soft_nms([BOX], [-1]), r"scores\[0\] is negative"),
         (lambda: npuops.merge_boxes([BOX, BOX], [1, -1], 0.5), r"scores\[1\] is negative"),
         (lambda: npuops.nms_groups([BOX], [np.nan], 0.5), r"scores\[0\] is NaN"),
     ],

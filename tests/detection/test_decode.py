@@ -43,6 +43,38 @@ def test_the_threshold_compares_as_numpy_does(dtype, threshold):
     assert len(image.scores) == np.sum(head[0, 4] >= threshold)
 
 
+FINAL_ROW = [50, 50, 40, 20, 0.9, 2, 0.1]
+
+
+@pytest.mark.parametrize("rows", [1, 7, 10, 300])
+@pytest.mark.parametrize("options", [{}, {"layout": "final"}, {"score_threshold": 0}])
+def test_final_rows_and_their_padding(rows, options):
+    head = np.zeros((1, rows, 7))
+    head[0, 0] = FINAL_ROW
+    [image] = npuops.decode_obb(head, **options)
+    assert [column.tolist() for column in image] == [[[50, 50, 40, 20, 0.1]], [0.9], [2]]
+
+
+def test_final_rows_are_sorted_and_not_suppressed():
+    head = np.array([[FINAL_ROW] * 4])
+    head[0, :, 4] = 0.3, 0.1, 0.8, 0.5
+    assert npuops.decode_obb(head)[0].scores.tolist() == [0.8, 0.5, 0.3]
+    assert npuops.decode_obb(head, max_output=1)[0].scores.tolist() == [0.8]
+    head[0, 2, 5] = 1.5
+    with pytest.raises(ValueError, match=r"head\[0, 2\] has class 1.5"):
+        npuops.decode_obb(head, layout="final")
+
+
+def test_a_named_layout_has_any_proportions_and_negative_sides_count_by_size():
+    head = workloads.yolo_head(1, 80, 20, 10)
+    [expected] = npuops.decode_obb(head, layout="channels")
+    head[:, 2:4, ::2] *= -1
+    [image] = npuops.decode_obb(head.swapaxes(1, 2), layout="anchors")
+    assert len(expected.scores)
+    for ours, theirs in zip(image, expected, strict=True):
+        assert_array_equal(ours, theirs)
+
+
 def test_no_images_or_no_anchors():
     assert npuops.decode_obb(np.empty((0, 20, 100))) == []
     assert npuops.decode_obb(np.empty((1, 20, 0)))[0].boxes.shape == (0, 5)
@@ -51,18 +83,18 @@ def test_no_images_or_no_anchors():
 @pytest.mark.parametrize(
     ("shape", "hint"),
     [
-        ((1, 8400, 20), "look swapped"),
+        ((1, 8400, 20), "anchors.*final.*pass layout="),
         ((1, 5, 8400), "at least 6 channels"),
         ((20, 8400), r"head\[None\]"),
     ],
 )
 def test_a_misshapen_head_is_told_the_expected_shape(shape, hint):
     with pytest.raises(ValueError, match=rf"expected \(B, 4 \+ C \+ 1, A\).*{hint}"):
-        npuops.decode_obb(np.zeros(shape))
+        npuops.decode_obb(np.full(shape, 0.5))
 
 
 @pytest.mark.parametrize(
-    ("channel", "value", "message"), [(2, -1, "negative side"), (5, np.nan, "NaN class score")]
+    ("channel", "value", "message"), [(2, np.inf, "an infinity"), (5, np.nan, "NaN class score")]
 )
 def test_the_first_bad_anchor_is_named(channel, value, message):
     head = np.ones((4, 7, 50))

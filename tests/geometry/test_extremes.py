@@ -86,7 +86,7 @@ def test_more_than_two_billion_elements():
 def test_too_much_is_refused_at_once():
     for reduction in (npuops.argmax, npuops.var):
         with pytest.raises(
-            ValueError, match=r"x has 9223372036854775807 elements; expected at most 2\*\*53"
+            ValueError, match=r"shape \(9223372036854775807,\); expected at most 2\*\*53"
         ):
             reduction(np.broadcast_to(np.int8(1), 2**63 - 1))
     with pytest.raises(ValueError, match="boxes has 2147483648 boxes; expected at most 2147483647"):

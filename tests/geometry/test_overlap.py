@@ -184,7 +184,8 @@ def test_the_first_bad_row_is_named_and_out_is_untouched(
             r"a has shape \(9, 6\); expected .*5\), .*8\) or .*4, 2\).*pass a\[:, :5\]",
         ),
         (np.ones((9, 4)), {}, "an angle of 0"),
-        (np.ones((9, 7)), {}, "box_iou_3d"),
+        (np.ones((9, 7)), {}, r"For cuboids.*for a box, score and class pass a\[:, :5\]"),
+        (np.ones((9, 9)), {}, r"a\[:, :8\].*a\[:, 1:\]"),
         (BOX, {}, r"For one box, pass \[a\]"),
         (3.0, {}, r"a has shape \(\)"),
         (np.ones((3, 9, 5)), {}, r"a holds \(3, 9\) boxes and b holds \(2, 4\)"),
@@ -198,3 +199,12 @@ def test_the_first_bad_row_is_named_and_out_is_untouched(
 def test_bad_arguments(a, options, message):
     with pytest.raises(ValueError, match=message):
         npuops.box_iou(a, np.ones((2, 4, 5)), **options)
+
+
+@pytest.mark.parametrize(("side", "dtype"), [(300, "f2"), (1e20, "f4")])
+def test_an_area_that_overflows_is_an_error(side, dtype):
+    boxes, out = np.float32([[0, 0, side, side, 0]]), np.zeros((1, 1), dtype)
+    with pytest.raises(ValueError, match="too large for float"):
+        npuops.box_intersection(boxes, boxes, out=out)
+    assert out == 0
+    assert npuops.box_intersection(boxes, boxes * np.float32(1e-3), out=out) > 0

@@ -24,6 +24,8 @@ def test_agrees_with_shapely(simd_target, mode, n, k, rng):
     for threshold in (0, 0.2):
         options = {"mode": mode, "threshold": threshold}
         beyond, upper = across > threshold + 1e-12, np.triu(within > threshold + 1e-12, 1)
+        if mode == "iof":
+            upper = (within > threshold + 1e-12) & ~np.eye(n, dtype=bool)
         assert_pairs(npuops.box_pairs(a, b, **options), across, beyond)
         assert_pairs(npuops.box_pairs(a, **options), within, upper)
         labelled = npuops.box_pairs(a, b, labels_a=labels_a, labels_b=labels_b, **options)

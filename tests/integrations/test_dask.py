@@ -133,10 +133,10 @@ def test_a_bad_row_is_named_within_the_whole():
 
 def test_tasks_do_not_start_threads_of_their_own(client, monkeypatch):
     assert sum(client.run(npuops.get_num_threads).values()) <= max(os.cpu_count(), 2)
-    seen, variance = [], npuops._core.variance
+    seen, variance = [], npuops._core.summarize
     monkeypatch.setattr(
         npuops._core,
-        "variance",
+        "summarize",
         lambda *given: seen.append(npuops.get_num_threads()) or variance(*given),
     )
     before = npuops.get_num_threads()
@@ -168,3 +168,8 @@ def test_an_xarray_stays_lazy():
     var = lazy.var(optional("xarray").DataArray(x))
     assert not reads
     assert var.compute(scheduler="sync") == 5.25
+
+
+def test_large_integers_keep_every_digit():
+    x = da.from_array(1_700_000_000_000_000_000 + np.arange(100), 7)
+    assert_allclose(lazy.var(x).compute(), 833.25, 1e-14)

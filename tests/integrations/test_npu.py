@@ -35,7 +35,8 @@ def test_searches(ours, theirs, rng):
 
 def test_extremes_have_int32_indices(rng):
     x = rng.random((3, 4)).astype(np.float16)
-    values, indices = npu.npu_max(x, -1, True)
+    result = npu.npu_max(x, -1, True)
+    values, indices = result.values, result.indices
     assert_array_equal(values, x.max(1, keepdims=True), strict=True)
     assert_array_equal(indices, x.argmax(1, keepdims=True).astype(np.int32), strict=True)
 
@@ -78,6 +79,12 @@ def test_overlaps_and_iou(simd_target, trans):
 def test_boxes_are_rounded_to_float32_and_the_result_cast_back():
     a = np.array([[[1e9 + 30, 0, 4, 2, 0]]])
     assert_array_equal(npu.npu_rotated_overlaps(a, a - [30, 0, 0, 0, 0]), [[[8.0]]], strict=True)
+
+
+def test_integer_boxes_give_float32():
+    result = npu.npu_rotated_iou([[[0, 0, 4, 2, 0]]], [[[0, 0, 4, 2, 10]]])
+    assert result.dtype == np.float32
+    assert_allclose(result, 0.8254, atol=5e-5)
 
 
 def test_padding_overlaps_nothing(simd_target):
@@ -127,9 +134,9 @@ ONE = np.ones((1, 2, 5))
         (lambda: npu.npu_rotated_overlaps(ONE, np.ones((2, 2, 5))), ValueError, "the same B"),
         (lambda: npu.npu_rotated_iou(ONE, ONE[:, :1], is_cross=False), ValueError, "B and N"),
         (
-            lambda: npu.npu_rotated_overlaps(np.uint8(40 * ONE), 40 * ONE),
+            lambda: npu.npu_rotated_overlaps(np.float16(300 * ONE), 300 * ONE),
             ValueError,
-            "uint8, too small",
+            "too large for float16; pass float32",
         ),
         (lambda: npu.npu_rotated_iou(ONE, ONE, mode=2), ValueError, "mode is 2"),
         (lambda: npu.npu_rotated_iou(ONE, ONE, e_threshold=0.1), ValueError, "e_threshold is 0.1"),

@@ -24,7 +24,7 @@ def evaluate(node, inputs, opset=18):
     evaluator = optional("onnx.reference").ReferenceEvaluator(
         model, new_ops=npuops.onnx.operators()
     )
-    assert type(evaluator.rt_nodes_[0])._run.__module__ == "npuops.onnx"
+    assert type(evaluator.rt_nodes_[0])._run.__module__.startswith("npuops.onnx")
     [result] = evaluator.run(None, dict(zip(node.input, inputs, strict=True)))
     assert_array_equal(npuops.onnx.run_node(node, inputs, opset=opset)[0], result, strict=True)
     return result

@@ -62,6 +62,42 @@ def test_gradients_are_finite_and_bounded_on_hard_pairs(simd_target, dtype):
                 assert gradient.abs().max() < 1e-9
 
 
+@pytest.mark.parametrize("mode", ["iou", "ios"])
+def test_a_box_turned_by_pi_is_identical(simd_target, mode):
+    for function, boxes in [(ops.box_iou, rectangles(200, 0)), (ops.box_iou_3d, cuboids(200, 0))]:
+        turned = boxes.copy()
+        turned[:, -1] += np.pi
+        a, b = leaves(boxes, turned)
+        function(a, b, mode=mode, aligned=True).sum().backward()
+        assert max(a.grad.abs().max(), b.grad.abs().max()) < 1e-9
+
+
+@pytest.mark.parametrize(
+    ("axes_a", "axes_b"), [((70,), (1100,)), ((2, 1, 9), (3, 4)), ((0, 3), (1, 4)), ((3,), (0,))]
+)
+def test_a_matrix_has_the_gradients_of_its_pairs(simd_target, axes_a, axes_b):
+    a, b = leaves(
+        *(rectangles(np.prod(n), k).reshape(*n, 5) for k, n in enumerate((axes_a, axes_b)))
+    )
+    matrix = ops.box_iou(a, b, mode="iof")
+    weights = torch.randn_like(matrix)
+    rows = a[..., :, None, :], b[..., None, :, :]
+    expanded = (x.contiguous() for x in torch.broadcast_tensors(*rows))
+    expected = torch.autograd.grad(
+        ops.box_iou(*expanded, mode="iof", aligned=True), (a, b), weights
+    )
+    for result in (matrix, ops.box_iou(*rows, mode="iof", aligned=True)):
+        torch.testing.assert_close(torch.autograd.grad(result, (a, b), weights), expected)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("threshold", [0.7, np.float64(0.7), np.float32(0.7)])
+def test_nms_has_the_top_level_threshold(dtype, threshold):
+    given = torch.ones(2, 5), torch.tensor([0.9, 0.7], dtype=dtype), 1
+    expected = npuops.nms(*given, score_threshold=threshold)
+    assert torch.equal(ops.nms(*given, score_threshold=threshold), expected)
+
+
 def test_shapes_that_share_nothing_have_no_gradient():
     a, b = leaves(
         [[0.0, 0, 0, 2, 2, 2, 0]] * 3,

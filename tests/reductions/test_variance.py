@@ -20,7 +20,7 @@ LAYOUTS = {
 
 def exact_moments(line):
     """In integers: every double is a multiple of 2**-1074."""
-    ratios = [value.as_integer_ratio() for value in line.astype(np.float64).tolist()]
+    ratios = [value.as_integer_ratio() for value in line.tolist()]
     unit = max(denominator for _, denominator in ratios)
     whole = [numerator * (unit // denominator) for numerator, denominator in ratios]
     n, total = len(whole), sum(whole)
@@ -79,6 +79,19 @@ def test_offsets_and_outliers_meet_the_bound(simd_target, layout, dtype, n, rng)
         assert_within_bound(var, exact_var)
         assert_within_bound(mean, exact_mean)
         assert_within_bound(npuops.var(*LAYOUTS[layout](line), dtype=np.float64), exact_var)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("n", [3, 100, 70_001])
+def test_large_integers_keep_every_digit(simd_target, layout, n, rng):
+    steps, lone = rng.integers(0, 5000, n), np.arange(n) == n // 2
+    lines = [1_700_000_000_000_000_000 + np.arange(n), -(2**63) + steps, 2**62 + 2047 + lone]
+    lines += [~steps.astype(np.uint64), rng.choice([-(2**63), 2**63 - 1], n), 2000 + lone]
+    for line in lines:
+        for ours, exact in zip(
+            npuops.var_mean(*LAYOUTS[layout](line)), exact_moments(line), strict=True
+        ):
+            assert_within_bound(ours, exact)
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)

@@ -120,10 +120,10 @@ def test_running_out_of_memory_is_an_error_and_no_more(spare_megabytes):
 def test_a_limit_on_processes_only_costs_threads():
     run_code(f"""{SETUP}
         x = np.arange(2e7)
+        npuops.set_num_threads(16)
         if os.getuid() == 0:
             os.setuid(54321)  # the limit does not bind root
         resource.setrlimit(resource.RLIMIT_NPROC, (12, 12))
-        npuops.set_num_threads(16)
         assert npuops.argmax(x) == len(x) - 1
     """)
 

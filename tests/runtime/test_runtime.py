@@ -7,9 +7,16 @@ import pytest
 
 import npuops
 from reference import workloads
-from support import linux_only, random_quads, run_code
+from support import linux_only, random_quads, run_code, unavailable
 
 needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
+
+
+def test_the_build_has_openmp():
+    if not npuops.info()["openmp"]:
+        unavailable("built without OpenMP, so no test uses threads")
+    npuops.set_num_threads(2)
+    assert npuops.get_num_threads() == 2
 
 
 def every_result():

@@ -2,13 +2,14 @@
 #pragma once
 
 #include <pybind11/numpy.h>
+#include <pybind11/stl.h>
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <vector>
 
-#include "npuops/nms.hpp"
-#include "npuops/reductions.hpp"
+#include "npuops/array.hpp"
 
 namespace npuops::python {
 
@@ -16,87 +17,88 @@ namespace py = pybind11;
 
 static_assert(sizeof(py::ssize_t) == sizeof(Index), "npuops needs a 64-bit platform");
 
-inline py::array borrow(py::handle array) { return py::reinterpret_borrow<py::array>(array); }
+// An argument that is an ndarray already. pybind11's own would first try to convert it.
+struct Array {
+  py::array array = py::reinterpret_steal<py::array>(py::handle());
 
-inline const Index* as_indices(const py::ssize_t* values) {
-  return reinterpret_cast<const Index*>(values);
+  const py::array* operator->() const { return &array; }
+};
+
+inline std::span<const Index> shape_of(const py::array& x) {
+  return {reinterpret_cast<const Index*>(x.shape()), static_cast<std::size_t>(x.ndim())};
 }
 
-// A flag means what `if flag:` would make of it.
-inline bool truth_of(py::handle flag) {
-  return py::bool_(py::reinterpret_borrow<py::object>(flag));
-}
-
-// Null for None.
-template <class T>
-const T* data_of(py::handle array) {
-  return array.is_none() ? nullptr : static_cast<const T*>(borrow(array).data());
-}
-
-inline ArrayView view_of(const py::array& x, int dtype) {
+inline ArrayView view_of(const Array& x, int dtype) {
   constexpr char kForeignOrder = std::endian::native == std::endian::little ? '>' : '<';
-  return {x.data(),
-          static_cast<DType>(dtype),
-          x.dtype().byteorder() == kForeignOrder,
-          static_cast<int>(x.ndim()),
-          as_indices(x.shape()),
-          as_indices(x.strides())};
+  const ArrayView view{x->data(),
+                       static_cast<DType>(dtype),
+                       shape_of(x.array),
+                       {reinterpret_cast<const Index*>(x->strides()), shape_of(x.array).size()},
+                       x->dtype().byteorder() == kForeignOrder};
+  if (x->itemsize() != size_of(view.dtype)) throw py::type_error("the dtype is not the array's.");
+  return view;
 }
 
-inline FloatOutput floats_of(py::handle array) {
-  if (array.is_none()) return {nullptr, false};
-  py::array out = borrow(array);
-  return {out.mutable_data(), out.itemsize() == sizeof(double)};
-}
-
-// A new array with the axes of x that are not reduced.
-inline py::array reduced_array(const py::array& x, AxisSet axes, const py::dtype& dtype) {
-  std::vector<py::ssize_t> shape;
-  for (int k = 0; k < x.ndim(); ++k) {
-    if ((axes >> k & 1) == 0) shape.push_back(x.shape(k));
+// The bytes of a C-contiguous array, as values of T, which is const for an input.
+template <class T>
+std::span<T> span_of(py::array x) {
+  if ((x.flags() & py::array::c_style) == 0) throw py::type_error("expected a contiguous array.");
+  const auto size = static_cast<std::size_t>(x.nbytes()) / sizeof(T);
+  if constexpr (std::is_const_v<T>) {
+    return {static_cast<T*>(x.data()), size};
+  } else {
+    return {static_cast<T*>(x.mutable_data()), size};
   }
-  return {dtype, std::move(shape)};
 }
 
-template <class To, class From>
-py::array_t<To> array_of(const std::vector<From>& values) {
-  py::array_t<To> array(std::ssize(values));
-  std::copy(values.begin(), values.end(), array.mutable_data());
+// Empty for None.
+template <class T>
+std::span<T> span_of(const std::optional<Array>& x) {
+  return x ? span_of<T>(x->array) : std::span<T>{};
+}
+
+inline FloatInput floats_in(const py::array& x) {
+  if (x.itemsize() == sizeof(double)) return span_of<const double>(x);
+  return span_of<const float>(x);
+}
+
+inline FloatOutput floats_out(const py::array& x) {
+  if (x.itemsize() == sizeof(double)) return span_of<double>(x);
+  return span_of<float>(x);
+}
+
+inline FloatOutput floats_out(const std::optional<Array>& x) {
+  return x ? floats_out(x->array) : FloatOutput{};
+}
+
+// pybind11's constructors allocate several vectors, which is felt in a small call.
+inline py::array new_array(py::dtype dtype, std::span<const Index> shape) {
+  const auto& numpy = py::detail::npy_api::get();
+  auto* extents = const_cast<Py_intptr_t*>(reinterpret_cast<const Py_intptr_t*>(shape.data()));
+  PyObject* array = numpy.PyArray_NewFromDescr_(numpy.PyArray_Type_, dtype.release().ptr(),
+                                                static_cast<int>(shape.size()), extents, nullptr,
+                                                nullptr, 0, nullptr);
+  if (array == nullptr) throw py::error_already_set();
+  return py::reinterpret_steal<py::array>(array);
+}
+
+template <class T>
+py::array array_of(const std::vector<T>& values) {
+  const Index size = std::ssize(values);
+  py::array array = new_array(py::dtype::of<T>(), {&size, 1});
+  std::copy(values.begin(), values.end(), static_cast<T*>(array.mutable_data()));
   return array;
 }
 
-// From npuops._boxes.BoxSet.
-inline Boxes boxes_of(py::handle tuple) {
-  const auto set = py::reinterpret_borrow<py::tuple>(tuple);
-  const py::array rows = borrow(set[0]);
-  const auto format = static_cast<BoxFormat>(set[1].cast<int>());
-  return {rows.data(),
-          rows.itemsize() == sizeof(double),
-          rows.size() / columns_of(format),
-          format,
-          {truth_of(set[2]), truth_of(set[3])},
-          truth_of(set[5]),
-          PyUnicode_AsUTF8(set[4].ptr()),
-          {as_indices(rows.shape()), static_cast<std::size_t>(rows.ndim() - 1)}};
-}
-
-// From (measure, threshold).
-inline Criterion criterion_of(py::handle tuple) {
-  const auto pair = py::reinterpret_borrow<py::tuple>(tuple);
-  return {static_cast<Measure>(pair[0].cast<int>()), pair[1].cast<double>()};
-}
-
-// From npuops._detections.Detections.
-inline Detections detections_of(py::handle tuple) {
-  const auto scene = py::reinterpret_borrow<py::tuple>(tuple);
-  Detections detections{boxes_of(scene[0]),
-                        borrow(scene[1]).data(),
-                        static_cast<DType>(scene[2].cast<int>()),
-                        data_of<Index>(scene[3]),
-                        {}};
-  if (!scene[4].is_none())
-    detections.rows.emplace(data_of<Index>(scene[4]), borrow(scene[4]).size());
-  return detections;
-}
-
 }  // namespace npuops::python
+
+template <>
+struct pybind11::detail::type_caster<npuops::python::Array> {
+  PYBIND11_TYPE_CASTER(npuops::python::Array, const_name("numpy.ndarray"));
+
+  bool load(handle source, bool /*convert*/) {
+    if (!isinstance<array>(source)) return false;
+    value.array = reinterpret_borrow<array>(source);
+    return true;
+  }
+};

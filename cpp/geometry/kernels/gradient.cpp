@@ -1,27 +1,33 @@
-// How the intersection of two quads changes with their corners.
+// How an overlap changes with the corners of its first shape.
 //
 // Moving an edge outward adds area only along the part of it that lies inside the other shape, so
 // the derivative is an integral over those parts. They are found without a list of points: along
 // the edge's line, each edge of the other shape that crosses it switches "inside" on or off.
-#include "geometry/kernels/shapes.hpp"
-#include "kernels/table.hpp"
+#include "geometry/kernels/intersection.hpp"
+#include "geometry/kernels/tile_bounds.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
-// `shift` is the origin of b seen from that of a.
-NPUOPS_INLINE void write_gradient(const Quad& a, const Quad& b, Point shift, Shapes out,
-                                  Index first) {
-  Point gradient[4] = {};
+struct Gradient {
+  Point corners[4];
+  F64 z, depth;
+};
+static_assert(sizeof(Gradient) == kGradientFields * sizeof(F64));
+
+NPUOPS_INLINE void add_shared_area_slopes(const Quad& a, const Quad& b, Point (&gradient)[4]) {
+  const Point shift = b.origin - a.origin;
+#pragma GCC unroll 4
   for (int k = 0; k < 4; ++k) {
     const Point edge = a.corners[(k + 1) % 4] - a.corners[k];
-    const F64 length = max(dot(edge, edge), splat<F64>(1e-300));
+    const F64 length = max(dot(edge, edge), splat<F64>(kTiny));
+    const F64 per_length = 1 / length;
     F64 along[4];
     F64 side[4];
     F64 sign[4];
     for (int j = 0; j < 4; ++j) {
       const Point corner = (b.corners[j] - a.corners[k]) + shift;
-      along[j] = dot(edge, corner) / length;
+      along[j] = dot(edge, corner) * per_length;
       side[j] = cross(edge, corner);
       // A corner on the line, up to rounding, gets sign 0. Edges that coincide then count half,
       // which is the mean of the derivatives on their two sides.
@@ -44,22 +50,124 @@ NPUOPS_INLINE void write_gradient(const Quad& a, const Quad& b, Point shift, Sha
     gradient[k] = gradient[k] + outward(inside - moment);
     gradient[(k + 1) % 4] = gradient[(k + 1) % 4] + outward(moment);
   }
+}
+
+// 1, 1/2 or 0: how much the lesser of x and y follows x. Values this near tie, as edges do.
+NPUOPS_INLINE F64 share_of_min(F64 x, F64 y) {
+  const Mask64 tie = abs(x - y) <= kRoundingShare * (abs(x) + abs(y));
+  return tie ? splat<F64>(0.5) : (x < y ? splat<F64>(1) : F64{});
+}
+
+// How much the measure's divisor grows with the size of the first shape.
+NPUOPS_INLINE F64 divisor_slope(Measure measure, F64 size_a, F64 size_b) {
+  if (measure == Measure::OverSmaller) return share_of_min(size_a, size_b);
+  return splat<F64>(measure == Measure::OverUnion || measure == Measure::OverFirst ? 1 : 0);
+}
+
+template <class S>
+NPUOPS_INLINE Gradient gradient_of(const S& a, const S& b, Measure measure, F64 weight) {
+  constexpr bool kIsSolid = std::is_same_v<S, Cuboid>;
+  using Planar = std::conditional_t<kIsSolid, Rectangle, S>;
+  const F64 area = intersection(static_cast<const Planar&>(a), static_cast<const Planar&>(b));
+  F64 depth = splat<F64>(1);
+  if constexpr (kIsSolid) depth = shared_depth(a, b);
+  const F64 shared = area * depth;
+  const F64 inverse = 1 / max(divisor_of(measure, shared, a.size(), b.size()), splat<F64>(kTiny));
+  const F64 scale = shared > 0 ? weight * inverse : F64{};
+  const F64 ratio = shared * inverse;
+  const F64 by_shared = measure == Measure::OverUnion ? scale * (1 + ratio) : scale;
+  const F64 by_size = -scale * ratio * divisor_slope(measure, a.size(), b.size());
+
+  Gradient gradient{};
+  F64 by_area = by_size;
+  if constexpr (kIsSolid) {
+    const F64 lift = b.z - a.z;
+    const F64 top = share_of_min(0.5 * a.depth, 0.5 * b.depth + lift);
+    const F64 bottom = share_of_min(0.5 * a.depth, 0.5 * b.depth - lift);
+    gradient.z = by_shared * area * (top - bottom);
+    gradient.depth = 0.5 * by_shared * area * (top + bottom) + by_size * a.area();
+    by_area *= a.depth;
+  }
+  const Quad own = as_quad(a);
+  add_shared_area_slopes(own, as_quad(b), gradient.corners);
   for (int k = 0; k < 4; ++k) {
-    store(out.data + 2 * k * out.pitch + first, gradient[k].x);
-    store(out.data + (2 * k + 1) * out.pitch + first, gradient[k].y);
+    const Point diagonal = own.corners[(k + 1) % 4] - own.corners[(k + 3) % 4];
+    Point& corner = gradient.corners[k];
+    corner = select(shared > 0,
+                    {by_shared * depth * corner.x + 0.5 * by_area * diagonal.y,
+                     by_shared * depth * corner.y - 0.5 * by_area * diagonal.x},
+                    Point{});
+  }
+  return gradient;
+}
+
+NPUOPS_INLINE F64 field_in(const Gradient& gradient, int field) {
+  return load<F64>(reinterpret_cast<const char*>(&gradient) + field * sizeof(F64));
+}
+
+template <class S>
+void gradient_aligned(Shapes a, Shapes b, Index count, Measure measure, const double* weights,
+                      Shapes out) {
+  for (Index k = 0; k < count; k += kDoubles) {
+    const Gradient gradient =
+        gradient_of(load_shapes<S>(a, k), load_shapes<S>(b, k), measure, load<F64>(weights + k));
+    for (int f = 0; f < kGradientFields; ++f) {
+      store(out.data + f * out.pitch + k, field_in(gradient, f));
+    }
   }
 }
 
-void corner_gradients(Shapes a, Shapes b, Index count, Shapes out) {
-  for (Index k = 0; k < count; k += kDoubles) {
-    const auto first = load_shapes<Quad>(a, k);
-    const auto second = load_shapes<Quad>(b, k);
-    write_gradient(first, second, second.origin - first.origin, out, k);
+template <class S>
+void gradient_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, FloatInput weights,
+                   Shapes sums) {
+  constexpr int kSlots = 8;  // pair k is added to slot k % 8, so every target sums in one order
+  TileBounds rows;
+  TileBounds columns;
+  rows.fill<S>(a, tile.first_a, tile.rows);
+  columns.fill<S>(b, tile.first_b, tile.columns);
+  Row list[kMaxTileSide + kListSlack];
+  double listed_weights[kMaxTileSide + kListSlack];
+
+  for (Index row = 0; row < tile.rows; ++row) {
+    const Index found = columns.meeting(tile.columns, rows, row, 0, list) - list;
+    Index count = 0;
+    for (Index k = 0; k < found; ++k) {
+      const Index cell = tile.first_cell + row * tile.row_stride + list[k] * tile.column_stride;
+      const double weight = weights.wide ? static_cast<const double*>(weights.data)[cell]
+                                         : static_cast<const float*>(weights.data)[cell];
+      listed_weights[count] = weight;
+      list[count] = static_cast<Row>(tile.first_b + list[k]);
+      count += weight != 0 ? 1 : 0;
+    }
+    if (count == 0) continue;
+    pad_list(list, count);
+    store(listed_weights + count, F64{});
+
+    const S shape = splat_shape<S>(a, tile.first_a + row);
+    double slots[kGradientFields][kSlots] = {};
+    for (Index k = 0; k < count; k += kDoubles) {
+      const Gradient gradient =
+          gradient_of(shape, gather_shapes<S>(b, list + k), measure, load<F64>(listed_weights + k));
+      for (int f = 0; f < kGradientFields; ++f) {
+        double* slot = &slots[f][k % kSlots];
+        store(slot, load<F64>(slot) + field_in(gradient, f));
+      }
+    }
+    for (int f = 0; f < kGradientFields; ++f) {
+      double total = 0;
+      for (const double slot : slots[f]) total += slot;
+      sums.data[f * sums.pitch + row] += total;
+    }
   }
 }
 
 }  // namespace
 
-void add_gradient(BoxKernels& table) { table.corner_gradients = corner_gradients; }
+void add_gradient(GeometryKernels& table) {
+  for_each_shape(table, []<class S>(ShapeKernels& kernels) {
+    kernels.gradient_tile = gradient_tile<S>;
+    kernels.gradient_aligned = gradient_aligned<S>;
+  });
+}
 
 }  // namespace npuops::NPUOPS_TARGET

@@ -160,8 +160,8 @@ NPUOPS_INLINE F64 intersection(const Quad& first, const Quad& second) {
   // The terms of shapes that lie apart cancel to rounding, concave ones too, which SAT would miss.
   // A spike 1e16 times longer than wide has no such precision, so the upright axes are tested too.
   const F64 whole = min(first.area(), second.area());
-  const Reach p = first.reach();
-  const Reach q = second.reach();
+  const Bounds p = first.offset_bounds();
+  const Bounds q = second.offset_bounds();
   const Point before = (first.origin + p.low) - (second.origin + q.high);
   const Point after = (second.origin + q.low) - (first.origin + p.high);
   const F64 gap = max(max(before.x, before.y), max(after.x, after.y));
@@ -179,9 +179,10 @@ NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b
       return size_b;
     case Measure::OverSmaller:
       return min(size_a, size_b);
-    default:
-      return splat<F64>(1);
+    case Measure::Intersection:
+      break;
   }
+  return splat<F64>(1);
 }
 
 // The intersection never passes either size, so ratios lie in [0, 1].

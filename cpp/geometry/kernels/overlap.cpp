@@ -1,49 +1,9 @@
 // Overlaps of many pairs: a tile of a matrix, row by row, or one shape with a list.
 #include "geometry/kernels/intersection.hpp"
-#include "kernels/table.hpp"
+#include "geometry/kernels/tile_bounds.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
-
-// The bounds of up to kMaxTileSide shapes.
-class TileBounds {
- public:
-  template <class S>
-  NPUOPS_INLINE void fill(Shapes shapes, Index first, Index count) {
-    for (Index k = 0; k < count; k += kDoubles) {
-      const Reach bounds = bounds_of(load_shapes<S>(shapes, first + k));
-      store_as(left_ + k, bounds.low.x);
-      store_as(top_ + k, bounds.low.y);
-      store_as(right_ + k, bounds.high.x);
-      store_as(bottom_ + k, bounds.high.y);
-    }
-    for (Index k = count; k % kFanOut != 0; ++k) {
-      left_[k] = top_[k] = right_[k] = bottom_[k] = __builtin_nanf("");
-    }
-  }
-
-  // Appends first + k for each of `count` boxes k that meets box `one` of `others`.
-  NPUOPS_INLINE Row* meeting(Index count, const TileBounds& others, Index one, Row first,
-                             Row* end) const {
-    const FloatBounds all{left_, top_, right_, bottom_};
-    const auto left = splat<F32>(others.left_[one]);
-    const auto top = splat<F32>(others.top_[one]);
-    const auto right = splat<F32>(others.right_[one]);
-    const auto bottom = splat<F32>(others.bottom_[one]);
-    for (Index k = 0; k < count; k += kFanOut) {
-      const unsigned bits =
-          fan_bits([&](int lane) { return all.meet(k + lane, left, top, right, bottom); });
-      end = append_set_bits(end, static_cast<Row>(first + k), bits);
-    }
-    return end;
-  }
-
- private:
-  alignas(64) float left_[kMaxTileSide];
-  alignas(64) float top_[kMaxTileSide];
-  alignas(64) float right_[kMaxTileSide];
-  alignas(64) float bottom_[kMaxTileSide];
-};
 
 template <class S>
 void overlap_listed(Shapes a, Index one, Shapes b, Row* list, Index count, Measure measure,
@@ -81,7 +41,7 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
   double overlaps[kMaxTileSide + kListSlack];
   Index pooled = 0;
   const auto cell = [&](Index i, Index j) -> T& {
-    return out[tile.first_out + (i - tile.first_a) * tile.out_pitch + (j - tile.first_b)];
+    return out[tile.first_cell + (i - tile.first_a) * tile.row_stride + (j - tile.first_b)];
   };
 
   for (Index row = 0; row < tile.rows; ++row) {
@@ -135,7 +95,7 @@ void overlap_aligned(Shapes a, Shapes b, Index count, Measure measure, FloatOutp
 
 }  // namespace
 
-void add_overlap(BoxKernels& table) {
+void add_overlap(GeometryKernels& table) {
   for_each_shape(table, []<class S>(ShapeKernels& kernels) {
     kernels.overlap_tile = overlap_tile<S>;
     kernels.overlap_aligned = overlap_aligned<S>;

@@ -19,7 +19,7 @@ NPUOPS_INLINE Point select(Mask64 mask, Point p, Point q) {
 }
 
 // Upright bounds, as offsets from a shape's origin.
-struct Reach {
+struct Bounds {
   Point low, high;
 };
 
@@ -33,7 +33,7 @@ struct Rectangle {
 
   NPUOPS_INLINE F64 area() const { return 4 * half.x * half.y; }
   NPUOPS_INLINE F64 size() const { return area(); }
-  NPUOPS_INLINE Reach reach() const {
+  NPUOPS_INLINE Bounds offset_bounds() const {
     const Point turn{abs(axis.x), abs(axis.y)};
     const Point high{dot(half, turn), half.x * turn.y + half.y * turn.x};
     return {Point{} - high, high};
@@ -58,19 +58,29 @@ struct Quad {
 
   NPUOPS_INLINE F64 area() const { return enclosed; }
   NPUOPS_INLINE F64 size() const { return enclosed; }
-  NPUOPS_INLINE Reach reach() const {
-    Reach reach{corners[0], corners[0]};
+  NPUOPS_INLINE Bounds offset_bounds() const {
+    Bounds offsets{corners[0], corners[0]};
     for (int k = 1; k < 4; ++k) {
-      reach.low = {min(reach.low.x, corners[k].x), min(reach.low.y, corners[k].y)};
-      reach.high = {max(reach.high.x, corners[k].x), max(reach.high.y, corners[k].y)};
+      offsets.low = {min(offsets.low.x, corners[k].x), min(offsets.low.y, corners[k].y)};
+      offsets.high = {max(offsets.high.x, corners[k].x), max(offsets.high.y, corners[k].y)};
     }
-    return reach;
+    return offsets;
   }
 };
 
+// The shape in the plane, as a quad whose first edge is the width.
+NPUOPS_INLINE Quad as_quad(const Quad& quad) { return quad; }
+NPUOPS_INLINE Quad as_quad(const Rectangle& box) {
+  const Point along{box.half.x * box.axis.x, box.half.x * box.axis.y};
+  const Point across{-box.half.y * box.axis.y, box.half.y * box.axis.x};
+  const Point p1 = along - across;
+  const Point p2 = along + across;
+  return {box.origin, {Point{} - p2, p1, p2, Point{} - p1}, box.area()};
+}
+
 // Calls fill.operator()<S>(kernels of S) for every shape S.
-template <class Fill>
-void for_each_shape(BoxKernels& table, Fill fill) {
+template <class Table, class Fill>
+void for_each_shape(Table& table, Fill fill) {
   fill.template operator()<Rectangle>(table.of[static_cast<int>(Rectangle::kKind)]);
   fill.template operator()<Cuboid>(table.of[static_cast<int>(Cuboid::kKind)]);
   fill.template operator()<Quad>(table.of[static_cast<int>(Quad::kKind)]);
@@ -126,12 +136,12 @@ NPUOPS_INLINE void pad_list(Row* list, Index count) {
 // Bounds in the plane, inside out for a shape of size 0. Rounding keeps order, so the bounds of
 // shapes that overlap never come apart, in float64 or once narrowed to float32.
 template <class S>
-NPUOPS_INLINE Reach bounds_of(const S& shape) {
-  const Reach reach = shape.reach();
+NPUOPS_INLINE Bounds bounds_of(const S& shape) {
+  const Bounds offsets = shape.offset_bounds();
   const Mask64 solid = shape.size() > 0;
   const Point far{splat<F64>(kInfinity), splat<F64>(kInfinity)};
-  return {select(solid, shape.origin + reach.low, far),
-          select(solid, shape.origin + reach.high, Point{} - far)};
+  return {select(solid, shape.origin + offsets.low, far),
+          select(solid, shape.origin + offsets.high, Point{} - far)};
 }
 
 // Arrays of bounds. `meet` tells which of a vector of them touch or overlap the query.

@@ -1,19 +1,23 @@
-// What the box kernels take and give. Plain data only, for the reason in reduction_kernels.hpp.
+// What the geometry kernels take and give.
 #pragma once
 
 #include <cstdint>
 
 #include "npuops/boxes.hpp"
+#include "runtime/targets.hpp"
 
 namespace npuops {
+
+using Row = std::uint32_t;
 
 // Lists that kernels read or write have room for this many entries past their end.
 inline constexpr Index kListSlack = 16;
 inline constexpr Index kMaxTileSide = 1024;
+// Bounds are tested this many at a time: a vector of floats on the widest target.
+inline constexpr int kFanOut = 16;
 
-enum class ShapeKind : std::uint8_t { Rectangle, Cuboid, Quad };
-inline constexpr int kShapeKindCount = 3;
-inline constexpr int kShapeFields[kShapeKindCount] = {6, 8, 11};
+inline constexpr int kShapeFields[] = {6, 11, 8};  // by ShapeKind; shapes.hpp checks them
+static_assert(sizeof kShapeFields / sizeof(int) == kShapeKindCount);
 
 // Prepared shapes as a structure of arrays: field f of shape i is data[f * pitch + i].
 struct Shapes {
@@ -28,68 +32,51 @@ struct RowRange {
   Index count;
 };
 
-// At most kMaxTileSide shapes of one set, against at most as many of another.
+// What the intersection of a first and a second shape is divided by.
+enum class Measure : std::uint8_t { Intersection, OverUnion, OverFirst, OverSecond, OverSmaller };
+
+// At most kMaxTileSide shapes of one set, against at most as many of another. Its cell (i, j) is
+// element first_cell + i * row_stride + j * column_stride of a matrix.
 struct MatrixTile {
   Index first_a, rows;
   Index first_b, columns;
-  Index first_out, out_pitch;
+  Index first_cell, row_stride, column_stride;
 };
 
-// The upright bounds and the range of sizes of a shape, or of all shapes below a node.
-struct Envelope {
-  double left, top, right, bottom, least, most;
-};
-
-inline constexpr int kFanOut = 16;
-
-// The envelopes of a node's children, in float32 at the node's own origin and scale, so that they
-// stay tight wherever the node lies. Rounding keeps order, so touching stays touching.
-struct alignas(64) Node {
-  float left[kFanOut], top[kFanOut], right[kFanOut], bottom[kFanOut];
-  float least[kFanOut], most[kFanOut];
-  double origin_x, origin_y, scale;
-  std::uint32_t living;  // bit k: child k is there, and has not been removed
-};
-
-// Child k of node n is node 16 n + k of the level below; below level 0 are the shapes.
-struct Tree {
-  Node* levels[8];
-  int height;
-  Row first_root, roots;  // the nodes of the top level that a search starts from
-};
-
-inline constexpr double kGridCells = 1 << 28;
-
-// kGridCells by kGridCells cells, from (left, top).
-struct Grid {
-  double left, top, cells_a_unit_x, cells_a_unit_y;
-  double typical_side;
-};
+// The derivatives by a shape's x0, y0, ..., x3, y3, and by a cuboid's z and depth.
+inline constexpr int kGradientFields = 10;
 
 struct ShapeKernels {
-  // Writes whole vectors. Returns the place in `rows` of the first invalid box, or -1.
+  // Writes whole vectors. Returns the place in `rows` of the first bad row, or -1.
   Index (*prepare)(const Boxes&, RowRange rows, Shapes out);
+  // The column stride must be 1.
   void (*overlap_tile)(Shapes a, Shapes b, const MatrixTile&, Measure, FloatOutput);
   void (*overlap_aligned)(Shapes a, Shapes b, Index count, Measure, FloatOutput, Index first_out);
   // Shape `one` of a with the listed shapes of b. Pads the list.
   void (*overlap_listed)(Shapes a, Index one, Shapes b, Row* list, Index count, Measure,
                          double* out);
-  // Builds the node over shapes first .. first + count, and returns its envelope.
-  Envelope (*build_leaf)(Shapes, Index first, int count, Node&);
-  // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
-  // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
-  Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
-                  Index room);
+  // Adds to entry i of `sums` the weighted gradients by a of the tile's row i.
+  void (*gradient_tile)(Shapes a, Shapes b, const MatrixTile&, Measure, FloatInput weights,
+                        Shapes sums);
+  // Reads and writes whole vectors.
+  void (*gradient_aligned)(Shapes a, Shapes b, Index count, Measure, const double* weights,
+                           Shapes out);
 };
 
-struct BoxKernels {
+struct GeometryKernels {
   ShapeKernels of[kShapeKindCount];
-  Index (*first_invalid)(const Boxes&, RowRange rows);  // as `prepare`
-  // Keys whose order keeps boxes of like size and place together. Writes whole vectors.
-  void (*place_keys)(const Boxes&, RowRange rows, const Grid&, std::uint64_t* keys);
-  Envelope (*build_branch)(const Envelope* children, int count, Node&);
-  // For quads, the derivatives of each intersection by x0, y0, ..., y3 of a. Whole vectors.
-  void (*corner_gradients)(Shapes a, Shapes b, Index count, Shapes out);
+  Index (*first_bad_row)(const Boxes&, RowRange rows);  // as `prepare`
 };
+
+NPUOPS_KERNEL_TABLE(GeometryKernels)
+
+#ifdef NPUOPS_TARGET
+// Each kernel source fills in its own entries.
+namespace NPUOPS_TARGET {
+void add_prepare(GeometryKernels& table);
+void add_overlap(GeometryKernels& table);
+void add_gradient(GeometryKernels& table);
+}  // namespace NPUOPS_TARGET
+#endif
 
 }  // namespace npuops

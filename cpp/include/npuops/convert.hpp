@@ -6,10 +6,10 @@
 namespace npuops {
 
 // Rectangles to corners. The first is at (-w/2, -h/2), and the first edge is the width.
-void to_corners(const Boxes& rectangles, FloatOutput corners);
+NPUOPS_API void to_corners(const Boxes& rectangles, FloatOutput corners);
 
 // The rectangle of least area around each set of corners, its width nearest to the first edge.
-void to_rectangles(const Boxes& corners, FloatOutput rectangles);
+NPUOPS_API void to_rectangles(const Boxes& corners, FloatOutput rectangles);
 
 enum class Convention : std::uint8_t {
   LongEdge90,     // w >= h, angle in [-90, 90)
@@ -18,6 +18,6 @@ enum class Convention : std::uint8_t {
   NegativeAcute,  // angle in [-90, 0)
 };
 
-void normalize(const Boxes& rectangles, Convention convention, FloatOutput out);
+NPUOPS_API void normalize(const Boxes& rectangles, FloatOutput out, Convention convention);
 
 }  // namespace npuops

@@ -1,6 +1,7 @@
 // Non-maximum suppression: exact, greedy, and linear in memory.
 #pragma once
 
+#include <concepts>
 #include <optional>
 #include <span>
 #include <vector>
@@ -9,48 +10,79 @@
 
 namespace npuops {
 
-// Boxes go by falling score, and equal scores by rising row. A NaN score is an error.
-struct Detections {
-  Boxes boxes;
-  const void* scores;   // contiguous and aligned, one a box
-  DType score_type;     // Float32, Float64, Int64 or UInt64
-  const Index* labels;  // only boxes of one label meet; null gives all the same label
-  std::optional<std::span<const Index>> rows;  // rising; the other rows are never read
+// Contiguous scores. No other type compiles.
+struct Scores {
+  template <class Range>
+    requires RangeOf<Range, float> || RangeOf<Range, double> || RangeOf<Range, std::int64_t> ||
+                 RangeOf<Range, std::uint64_t>
+  Scores(const Range& values)
+      : data(std::data(values)),
+        size(std::ssize(values)),
+        dtype(dtype_of<std::remove_cvref_t<decltype(values[0])>>()) {}
+
+  const void* const data;
+  const Index size;
+  const DType dtype;
 };
 
-// In all of these the first shape of the criterion's measure is the one that is kept.
+// Boxes go by falling score, and equal scores by rising row.
+struct Detections {
+  Boxes boxes;
+  Scores scores;
+  std::span<const Index> labels{};  // only boxes of one label meet; if empty, all do
+};
 
-// The best `max_output` rows that no kept box overlaps by more than the threshold, best first.
-std::vector<Row> nms(const Detections& detections, Criterion criterion, Index max_output);
+// Passes scores that are no less. An integer is compared with integer scores exactly.
+struct ScoreThreshold {
+  ScoreThreshold(double least) : value(least) {}
+  template <std::integral T>
+  ScoreThreshold(T least) : value(static_cast<double>(least)), is_whole(true), whole(least) {}
+
+  double value;
+  bool is_whole = false;
+  __int128 whole = 0;
+};
+
+struct NmsOptions {
+  double iou_threshold = 0.5;
+  std::optional<ScoreThreshold> score_threshold{};  // rows that do not pass are never read
+  std::optional<Index> max_output{};
+  Mode mode = Mode::Iou;
+};
+
+// The rows that no kept box overlaps by more than the threshold, best first.
+NPUOPS_API std::vector<Index> nms(const Detections& detections, const NmsOptions& options = {});
 
 // As `nms`, and gives each row its owner: itself if kept, the best kept box that dropped it, or -1
 // if it took no part or `max_output` left its owner out.
-std::vector<Row> nms_groups(const Detections& detections, Criterion criterion, Index max_output,
-                            Index* owners);
+NPUOPS_API std::vector<Index> nms_groups(const Detections& detections, std::span<Index> owners,
+                                         const NmsOptions& options = {});
 
-// The rest take scores as weights, which must be finite and not negative.
+// The rest take scores as weights, all of which must be finite and not negative.
 
 struct Merged {
-  std::vector<Row> kept;
+  std::vector<Index> kept;
   std::vector<double> boxes;  // a row for each kept box, in the form of that box
 };
 
-// The weighted mean of each group of `nms_groups`. Takes rectangles or corners.
-Merged merge_boxes(const Detections& detections, Criterion criterion, Index max_output);
+// The weighted mean of each group of `nms_groups`.
+NPUOPS_API Merged merge_boxes(const Detections& detections, const NmsOptions& options = {});
 
-// An overlap beyond the criterion multiplies the score by exp(-overlap^2 / sigma), or with `linear`
-// by 1 - overlap. A box whose score falls below `least_score` is dropped.
+// An overlap multiplies the score by exp(-overlap^2 / sigma), or with `linear`, if it exceeds
+// `iou_threshold`, by 1 - overlap. A box is dropped once its score fails `score_threshold`.
 struct Decay {
-  bool linear;
-  double sigma;
-  double least_score;
+  bool linear = false;
+  double sigma = 0.5;
 };
 
 struct Rescored {
-  std::vector<Row> kept;  // best first
+  std::vector<Index> kept;  // best first
   std::vector<double> scores;
 };
 
-Rescored soft_nms(const Detections& detections, Criterion criterion, Decay decay, Index max_output);
+NPUOPS_API Rescored soft_nms(const Detections& detections,
+                             const NmsOptions& options = {.iou_threshold = 0.3,
+                                                          .score_threshold = 0.001},
+                             Decay decay = {});
 
 }  // namespace npuops

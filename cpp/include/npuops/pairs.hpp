@@ -9,24 +9,33 @@ namespace npuops {
 
 struct LabelledBoxes {
   Boxes boxes;
-  const Index* labels;  // only boxes of one label meet; null in both sets or in neither
+  std::span<const Index> labels{};  // only boxes of one label meet; empty in both sets or neither
 };
 
-class OverlappingPairs {
+struct PairOptions {
+  double threshold = 0;
+  Mode mode = Mode::Iou;
+};
+
+// The pairs whose overlap exceeds the threshold.
+class NPUOPS_API OverlappingPairs {
  public:
-  // Finds the pairs that exceed the criterion. With a null `b`, those within `a` that have i < j.
-  OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes* b, Criterion criterion);
+  OverlappingPairs(const LabelledBoxes& a, const LabelledBoxes& b, PairOptions options = {});
+  // Within one set: each pair once, with i < j. Under Mode::Iof, where order matters, all i != j.
+  explicit OverlappingPairs(const LabelledBoxes& a, PairOptions options = {});
 
   Index size() const { return starts_.back(); }
   // Sorted by i, then by j.
-  void write(Index* i, Index* j, FloatOutput overlaps) const;
+  void write(std::span<Index> i, std::span<Index> j, FloatOutput overlaps) const;
 
   struct Pair {
-    Row i, j;
+    std::uint32_t i, j;
     double overlap;
   };
 
  private:
+  void find(const LabelledBoxes& a, const LabelledBoxes* b, PairOptions options);
+
   std::vector<std::vector<Pair>> batches_;  // the pairs of one i stand together, in one batch
   std::vector<Index> starts_;               // of each i in the output
 };

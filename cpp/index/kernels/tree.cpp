@@ -1,24 +1,24 @@
 // The nodes of the spatial index: how they are built and searched.
 #include "geometry/kernels/shapes.hpp"
-#include "kernels/table.hpp"
+#include "index/kernels/table.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
-struct Envelopes {
-  Reach bounds;
+struct ChildBounds {
+  Bounds bounds;
   F64 least, most;
 };
 
-// `children(k)` gives the envelopes of children k to k + kDoubles; one of size 0 is left out.
+// `children(k)` gives the bounds of children k to k + kDoubles; one of size 0 is left out.
 template <class Children>
-NPUOPS_INLINE Envelope build_node(Children children, int count, Node& node) {
+NPUOPS_INLINE NodeBounds build_node(Children children, int count, Node& node) {
   const auto far = splat<F64>(kInfinity);
-  Envelopes parts[kFanOut / kDoubles];
-  Envelopes all{{{far, far}, {-far, -far}}, far, F64{}};
+  ChildBounds parts[kFanOut / kDoubles];
+  ChildBounds all{{{far, far}, {-far, -far}}, far, F64{}};
   node.living = 0;
   for (int k = 0; k < kFanOut; k += kDoubles) {
-    const Envelopes part = parts[k / kDoubles] = children(k);
+    const ChildBounds part = parts[k / kDoubles] = children(k);
     const Mask64 there = (lane_numbers() < static_cast<double>(count - k)) & (part.most > 0);
     const Point low = select(there, part.bounds.low, {far, far});
     const Point high = select(there, part.bounds.high, {-far, -far});
@@ -30,13 +30,13 @@ NPUOPS_INLINE Envelope build_node(Children children, int count, Node& node) {
   }
   // The middle and extent of one child: a far child does not drag the frame from the others.
   const int child = __builtin_ctz(node.living | 1U << kFanOut) % kFanOut;
-  const Reach& near = parts[child / kDoubles].bounds;
+  const Bounds& near = parts[child / kDoubles].bounds;
   node.origin_x = node.living != 0 ? (near.low.x + near.high.x)[child % kDoubles] / 2 : 0;
   node.origin_y = node.living != 0 ? (near.low.y + near.high.y)[child % kDoubles] / 2 : 0;
   const Point extent = near.high - near.low;
   node.scale = 1 / clamp((extent.x + extent.y)[child % kDoubles], kMinSide, kMaxCoordinate);
   for (int k = 0; k < kFanOut; k += kDoubles) {
-    const Envelopes& part = parts[k / kDoubles];
+    const ChildBounds& part = parts[k / kDoubles];
     store_as(node.left + k, (part.bounds.low.x - node.origin_x) * node.scale);
     store_as(node.top + k, (part.bounds.low.y - node.origin_y) * node.scale);
     store_as(node.right + k, (part.bounds.high.x - node.origin_x) * node.scale);
@@ -49,44 +49,44 @@ NPUOPS_INLINE Envelope build_node(Children children, int count, Node& node) {
 }
 
 template <class S>
-Envelope build_leaf(Shapes shapes, Index first, int count, Node& node) {
+NodeBounds build_leaf(Shapes shapes, Index first, int count, Node& node) {
   const auto children = [&](int k) {
     const S shape = load_shapes<S>(shapes, first + (k < count ? k : 0));
-    return Envelopes{bounds_of(shape), shape.size(), shape.size()};
+    return ChildBounds{bounds_of(shape), shape.size(), shape.size()};
   };
   return build_node(children, count, node);
 }
 
-Envelope build_branch(const Envelope* below, int count, Node& node) {
+NodeBounds build_branch(const NodeBounds* below, int count, Node& node) {
   const auto children = [&](int k) {
-    const auto field = [&](double Envelope::* member) {
+    const auto field = [&](double NodeBounds::* member) {
       return from_lanes<F64>([&](int lane) { return below[min(k + lane, count - 1)].*member; });
     };
-    return Envelopes{{{field(&Envelope::left), field(&Envelope::top)},
-                      {field(&Envelope::right), field(&Envelope::bottom)}},
-                     field(&Envelope::least),
-                     field(&Envelope::most)};
+    return ChildBounds{{{field(&NodeBounds::left), field(&NodeBounds::top)},
+                        {field(&NodeBounds::right), field(&NodeBounds::bottom)}},
+                       field(&NodeBounds::least),
+                       field(&NodeBounds::most)};
   };
   return build_node(children, count, node);
 }
 
 // What a shape must meet, in place and in size, to overlap this one by more than the threshold.
 template <class S>
-NPUOPS_INLINE Envelope window_of(const S& shape, Measure measure, double threshold) {
+NPUOPS_INLINE NodeBounds window_of(const S& shape, Measure measure, double threshold) {
   const bool needs_share = measure == Measure::OverUnion || measure == Measure::OverFirst;
   const bool gives_share = measure == Measure::OverUnion || measure == Measure::OverSecond;
   const double share = needs_share ? threshold : 0;
   // A strip along the edge of the bounds cannot hold the share until it is deep enough.
-  const Reach reach = shape.reach();
-  const Point extent = reach.high - reach.low;
+  const Bounds offsets = shape.offset_bounds();
+  const Point extent = offsets.high - offsets.low;
   const double needed = 0.999 * share * shape.area()[0];
   const double inset_x = needed / extent.y[0];
   const double inset_y = needed / extent.x[0];
   const double size = shape.size()[0];
-  return {shape.origin.x[0] + (reach.low.x[0] + inset_x),
-          shape.origin.y[0] + (reach.low.y[0] + inset_y),
-          shape.origin.x[0] + (reach.high.x[0] - inset_x),
-          shape.origin.y[0] + (reach.high.y[0] - inset_y),
+  return {shape.origin.x[0] + (offsets.low.x[0] + inset_x),
+          shape.origin.y[0] + (offsets.low.y[0] + inset_y),
+          shape.origin.x[0] + (offsets.high.x[0] - inset_x),
+          shape.origin.y[0] + (offsets.high.y[0] - inset_y),
           size * share,
           gives_share && threshold > 0 ? size / threshold : kInfinity};
 }
@@ -97,7 +97,7 @@ Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* fo
              Index room) {
   const S shape = splat_shape<S>(a, one);
   if (shape.size()[0] == 0) return 0;
-  const Envelope window = window_of(shape, criterion.measure, criterion.threshold);
+  const NodeBounds window = window_of(shape, criterion.measure, criterion.threshold);
   const auto narrow = [](double value) { return splat<F32>(static_cast<float>(value)); };
   const F32 least = narrow(window.least);
   const F32 most = narrow(window.most);
@@ -132,12 +132,13 @@ Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* fo
 
 }  // namespace
 
-void add_tree(BoxKernels& table) {
-  for_each_shape(table, []<class S>(ShapeKernels& kernels) {
+void fill_table(const Tag* /*target*/, IndexKernels& table) {
+  for_each_shape(table, []<class S>(TreeKernels& kernels) {
     kernels.build_leaf = build_leaf<S>;
     kernels.search = search<S>;
   });
   table.build_branch = build_branch;
+  add_keys(table);
 }
 
 }  // namespace npuops::NPUOPS_TARGET

@@ -1,7 +1,7 @@
 // Where the extreme lies. Elements are read as keys of which the largest wins, so one search serves
 // minimum and maximum for every element type.
-#include "kernels/table.hpp"
 #include "reductions/kernels/elements.hpp"
+#include "reductions/kernels/table.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
@@ -41,7 +41,8 @@ class Keys {
     }
   }
 
-  static NPUOPS_INLINE std::int64_t merit(Key key) {
+  // An integer that orders as the key does, whatever its type.
+  static NPUOPS_INLINE std::int64_t widened(Key key) {
     if constexpr (kHasNan) {
       const auto bits = bit_cast<Bits>(key);
       const std::int64_t magnitude = bits & kTop;
@@ -124,7 +125,8 @@ NPUOPS_INLINE const char* locate(const char* begin, const char* last, bool wants
 }
 
 template <class T>
-void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64_t* merits) {
+void extremum_rows(const Panel& panel, ExtremumOptions which, Index* depths,
+                   std::int64_t* best_keys) {
   const Keys<T> keys(which.largest);
   const Index bytes = panel.depth * Index{sizeof(T)};
   for (Index lane = 0; lane < panel.lanes; ++lane) {
@@ -137,7 +139,7 @@ void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64
       const char* hit = locate<T>(row, near, false, [&](const char* at) { return keys(at) != 0; });
       if ((*hit != 0) == which.largest) {
         depths[lane] = hit - row;
-        if (merits != nullptr) merits[lane] = kUnbeatable;
+        if (best_keys != nullptr) best_keys[lane] = kUnbeatable;
         continue;
       }
     }
@@ -147,11 +149,11 @@ void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64
     const Index skew = bit_cast<std::uintptr_t>(row) % 64 / sizeof(T) * sizeof(T);
     for (Index next = bytes > kBlockBytes ? kBlockBytes - skew : bytes; next < bytes;
          next += kBlockBytes) {
-      const std::int64_t to_beat = keys.merit(best);
+      const std::int64_t to_beat = keys.widened(best);
       if (to_beat == kUnbeatable && !which.last) break;
       const Index block = min(next, bytes - kVectorBytes);
       const auto key = best_key(keys, row + block, last_vector(block), panel.ahead);
-      if (which.last ? keys.merit(key) >= to_beat : keys.merit(key) > to_beat) {
+      if (which.last ? keys.widened(key) >= to_beat : keys.widened(key) > to_beat) {
         best = key;
         winner = block;
       }
@@ -162,13 +164,14 @@ void extremum_rows(const Panel& panel, Extremum which, Index* depths, std::int64
                             ? locate<T>(row + winner, last_vector(winner), which.last, is_best)
                             : locate<T>(row + winner, last_vector(winner), which.last, is_nan);
     depths[lane] = static_cast<Index>(static_cast<std::uint64_t>(found - row) / sizeof(T));
-    if (merits != nullptr) merits[lane] = keys.merit(best);
+    if (best_keys != nullptr) best_keys[lane] = keys.widened(best);
   }
 }
 
 // The first of equals wins; for the last, the rows are visited backwards.
 template <class T>
-void extremum_columns(const Panel& panel, Extremum which, Index* depths, std::int64_t* merits) {
+void extremum_columns(const Panel& panel, ExtremumOptions which, Index* depths,
+                      std::int64_t* best_keys) {
   using V = typename Keys<T>::V;
   using Depths = Vector<Word<T>>;
   constexpr Index kWidth = kLanes<T>;
@@ -204,9 +207,9 @@ void extremum_columns(const Panel& panel, Extremum which, Index* depths, std::in
   }
   settle_last_vector(where, lanes);
   for (Index lane = 0; lane < lanes; ++lane) depths[lane] = static_cast<Index>(where[lane]);
-  if (merits == nullptr) return;
+  if (best_keys == nullptr) return;
   settle_last_vector(best, lanes);
-  for (Index lane = 0; lane < lanes; ++lane) merits[lane] = keys.merit(best[lane]);
+  for (Index lane = 0; lane < lanes; ++lane) best_keys[lane] = keys.widened(best[lane]);
 }
 
 }  // namespace

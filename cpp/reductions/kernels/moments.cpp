@@ -1,7 +1,7 @@
 // Mean and variance in one pass. Each block sums x - shift and its square in float64, the shift
 // being the block's first element, and blocks are joined by Chan's formula.
-#include "kernels/table.hpp"
 #include "reductions/kernels/elements.hpp"
+#include "reductions/kernels/table.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
@@ -10,6 +10,33 @@ namespace {
 // hold the error under 1e-11 for results in float64, which any element type may be asked for.
 constexpr Index kRowBlock = Index{128} * kDoubles;
 constexpr Index kColumnBlock = 128;
+
+// A double cannot hold every 64-bit integer, so those are read as the sum of two that it can.
+template <class T>
+inline constexpr bool kIsSplit = std::is_integral_v<T> && sizeof(T) == 8;
+
+template <class T>
+struct Values {
+  F64 high{};
+  F64 low{};
+
+  static NPUOPS_INLINE Values read(const char* from) {
+    if constexpr (kIsSplit<T>) {
+      constexpr T kLowBits = (1 << (64 - 53)) - 1;
+      const auto whole = load<Vector<T>>(from);
+      const Vector<T> parts[] = {whole & ~kLowBits, whole & kLowBits};
+      return {widen(reinterpret_cast<const char*>(parts), As<T>{}),
+              widen(reinterpret_cast<const char*>(parts + 1), As<T>{})};
+    } else {
+      return {widen(from, As<T>{})};
+    }
+  }
+
+  NPUOPS_INLINE Values lane(int k) const { return {splat<F64>(high[k]), splat<F64>(low[k])}; }
+  NPUOPS_INLINE F64 minus(Values other) const {
+    return kIsSplit<T> ? (high - other.high) + (low - other.low) : high - other.high;
+  }
+};
 
 struct Sums {
   F64 first{};
@@ -23,6 +50,7 @@ struct Sums {
 
 struct BlockSums {
   alignas(64) double shift[kMaxPanelLanes];
+  alignas(64) double shift_low[kMaxPanelLanes];  // for split types only
   alignas(64) double first[kMaxPanelLanes];
   alignas(64) double second[kMaxPanelLanes];
 };
@@ -47,16 +75,24 @@ NPUOPS_INLINE void join(const Moments& into, Index lane, double count, double ot
   store(into.squares + lane, squares);
 }
 
+template <class T>
 NPUOPS_INLINE void join_block(const Moments& into, double count, const BlockSums& block,
                               Index lanes, Index depth) {
   const auto added = static_cast<double>(depth);
   for (Index lane = 0; lane < lanes; lane += kDoubles) {
     const F64 first = load<F64>(block.first + lane);
-    const F64 rest = first / added;
-    const F64 shift = load<F64>(block.shift + lane);
+    const F64 offset = first / added;
+    F64 shift = load<F64>(block.shift + lane);
+    F64 rest = offset;
+    if constexpr (kIsSplit<T>) {
+      const F64 high = shift;
+      const F64 low = load<F64>(block.shift_low + lane);
+      shift += low;
+      rest += low - (shift - high);
+    }
     const F64 second = abs(shift) == kInfinity ? abs(shift) : load<F64>(block.second + lane);
     join(into, lane, count, added, shift, rest,
-         second < kInfinity ? second - first * rest : second);
+         second < kInfinity ? second - first * offset : second);
   }
 }
 
@@ -65,24 +101,27 @@ template <class T, bool kShifted>
 NPUOPS_INLINE void sum_run(const char* row, Index begin, Index end, Index ahead, BlockSums& block,
                            Index lane) {
   constexpr Index kSize = sizeof(T);
-  const auto read = [&](Index at) { return widen(row + at * kSize, As<T>{}); };
-  const F64 tail = read(end - kDoubles);
-  double shift = 0;
-  if constexpr (kShifted) shift = end - begin >= kDoubles ? read(begin)[0] : tail[kDoubles - 1];
+  const auto read = [&](Index at) { return Values<T>::read(row + at * kSize); };
+  const Values<T> tail = read(end - kDoubles);
+  Values<T> shift;
+  if constexpr (kShifted) {
+    shift = end - begin >= kDoubles ? read(begin).lane(0) : tail.lane(kDoubles - 1);
+  }
   Sums sums[4];
   Index at = begin;
   for (; at + 4 * kDoubles <= end; at += 4 * kDoubles) {
     for (Index line = 0; line < 4 * kDoubles * kSize; line += 64) {
       prefetch(row + at * kSize, ahead + line);
     }
-    for (Index k = 0; k < 4; ++k) sums[k].add(read(at + k * kDoubles) - shift);
+    for (Index k = 0; k < 4; ++k) sums[k].add(read(at + k * kDoubles).minus(shift));
   }
-  for (; at + kDoubles <= end; at += kDoubles) sums[0].add(read(at) - shift);
+  for (; at + kDoubles <= end; at += kDoubles) sums[0].add(read(at).minus(shift));
   if (at < end) {
     const auto counted = static_cast<double>(kDoubles - (end - at));
-    sums[1].add(lane_numbers() >= counted ? tail - shift : F64{});
+    sums[1].add(lane_numbers() >= counted ? tail.minus(shift) : F64{});
   }
-  block.shift[lane] = shift;
+  block.shift[lane] = shift.high[0];
+  if constexpr (kIsSplit<T>) block.shift_low[lane] = shift.low[0];
   const F64 totals =
       sum_lanes((sums[0].first + sums[1].first) + (sums[2].first + sums[3].first),
                 (sums[0].second + sums[1].second) + (sums[2].second + sums[3].second));
@@ -101,6 +140,7 @@ void moments_rows(const Panel& panel, const Moments& moments, double count) {
   BlockSums block;
   const Index last_vector = (lanes - 1) / kDoubles * kDoubles;  // its spare lanes are joined too
   store(block.shift + last_vector, F64{});
+  if constexpr (kIsSplit<T>) store(block.shift_low + last_vector, F64{});
   store(block.first + last_vector, F64{});
   store(block.second + last_vector, F64{});
   // Data around zero needs no shift, which saves a quarter of the arithmetic. The first block that
@@ -115,7 +155,7 @@ void moments_rows(const Panel& panel, const Moments& moments, double count) {
       }
       if (!centred) sum_run<T, true>(data + lane * stride, begin, end, ahead, block, lane);
     }
-    join_block(moments, count + static_cast<double>(begin), block, lanes, end - begin);
+    join_block<T>(moments, count + static_cast<double>(begin), block, lanes, end - begin);
   }
 }
 
@@ -125,16 +165,20 @@ NPUOPS_INLINE void sum_columns(const char* rows, const Panel panel, BlockSums& b
   const auto [data, lanes, depth, stride, ahead] = panel;
   for (Index slot = 0; slot < lanes; slot += kDoubles) {
     const char* top = rows + min(slot, lanes - kDoubles) * Index{sizeof(T)};
-    const F64 shift = kStarts ? widen(top, As<T>{}) : load<F64>(block.shift + slot);
+    Values<T> shift;
     Sums sums;
     if constexpr (kStarts) {
-      store(block.shift + slot, shift);
+      shift = Values<T>::read(top);
+      store(block.shift + slot, shift.high);
+      if constexpr (kIsSplit<T>) store(block.shift_low + slot, shift.low);
     } else {
+      shift.high = load<F64>(block.shift + slot);
+      if constexpr (kIsSplit<T>) shift.low = load<F64>(block.shift_low + slot);
       sums = {load<F64>(block.first + slot), load<F64>(block.second + slot)};
     }
     for (int k = 0; k < kRows; ++k) {
       prefetch(top + k * stride, ahead);
-      sums.add(widen(top + k * stride, As<T>{}) - shift);
+      sums.add(Values<T>::read(top + k * stride).minus(shift));
     }
     store(block.first + slot, sums.first);
     store(block.second + slot, sums.second);
@@ -158,9 +202,10 @@ void moments_columns(const Panel& panel, const Moments& moments, double count) {
       sum_columns<T, 4, false>(top + row * stride, panel, block);
     }
     settle_last_vector(block.shift, lanes);
+    if constexpr (kIsSplit<T>) settle_last_vector(block.shift_low, lanes);
     settle_last_vector(block.first, lanes);
     settle_last_vector(block.second, lanes);
-    join_block(moments, count + static_cast<double>(begin), block, lanes, rows);
+    join_block<T>(moments, count + static_cast<double>(begin), block, lanes, rows);
   }
 }
 

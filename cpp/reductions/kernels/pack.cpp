@@ -1,6 +1,6 @@
 // Copies a strided panel into a small contiguous buffer, transposing it if need be.
-#include "kernels/table.hpp"
 #include "reductions/kernels/elements.hpp"
+#include "reductions/kernels/table.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {

@@ -1,10 +1,10 @@
-// What the reduction kernels take and give. Plain data only: code in this header would be compiled
-// under every target's flags, and the linker would keep any one of the copies.
+// What the reduction kernels take and give.
 #pragma once
 
 #include <cstdint>
 
 #include "npuops/reductions.hpp"
+#include "runtime/targets.hpp"
 
 namespace npuops {
 
@@ -38,19 +38,19 @@ struct Packing {
   Index pitch;
 };
 
-// Merits order the winners of different panels: the larger is the more extreme.
+// Keys order the winners of different panels: the larger is the more extreme.
 inline constexpr std::int64_t kUnbeatable = INT64_MAX;
 
-// Gives each lane's winning depth and, unless `merits` is null, its merit.
-using ExtremumKernel = void (*)(const Panel&, Extremum, Index* depths, std::int64_t* merits);
+// Gives each lane's winning depth and, unless `best_keys` is null, its key.
+using ExtremumKernel = void (*)(const Panel&, ExtremumOptions, Index* depths,
+                                std::int64_t* best_keys);
 
 // Running moments, one entry a lane, padded to whole vectors. The mean is the sum of two doubles,
 // so that an offset of 1e9 does not round away the differences between blocks.
 struct Moments {
   double* mean;
   double* mean_rest;
-  double*
-      squares;  // summed deviations: NaN only after a NaN, infinite after an infinity or overflow
+  double* squares;  // of deviations: NaN only after a NaN, infinite after an infinity or overflow
 };
 
 // Adds a panel to moments that hold `count` elements a lane; with 0 they may be uninitialised.
@@ -66,6 +66,7 @@ struct ElementKernels {
 };
 
 struct ReductionKernels {
+  int vector_bytes;
   ElementKernels of[kDTypeCount];
   void (*join_moments)(const Moments& into, double count, const Moments& other, double other_count,
                        Index lanes);
@@ -75,5 +76,16 @@ struct ReductionKernels {
   // Writes values to out[first], out[first + step], ...
   void (*write_floats)(const double* values, Index count, FloatOutput out, Index first, Index step);
 };
+
+NPUOPS_KERNEL_TABLE(ReductionKernels)
+
+#ifdef NPUOPS_TARGET
+// Each kernel source fills in its own entries.
+namespace NPUOPS_TARGET {
+void add_pack(ReductionKernels& table);
+void add_extremum(ReductionKernels& table);
+void add_moments(ReductionKernels& table);
+}  // namespace NPUOPS_TARGET
+#endif
 
 }  // namespace npuops

@@ -1,119 +1,80 @@
-"""How an array is read as a set of boxes."""
+"""How an array is read as a set of shapes."""
 
 import math
 import numbers
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from npuops import _core
+from npuops._geometry.formats import ROWS, layout_of
 from npuops._inputs.arguments import as_choice, as_flag
-from npuops._inputs.arrays import FLOAT32, FLOAT64, Array, DType, as_array, packed, working_dtype
+from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, packed, working_dtype
+from npuops._types import Array, Shape
 
-RECTANGLE = _core.FORMATS["rectangle"]
+SHAPES_DOC = """
+Parameters
+----------
+mode : {"iou", "iof", "ios"}
+    Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+bev : bool
+    Compare the areas seen from above, instead of the volumes.
+degrees : bool
+    Angles are in degrees instead of radians.
+clockwise : bool
+    Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
-# The axes before a box's own.
-FLAT, BATCHES, EACH = "N", "..., N", "..."
-_LEADING_AXES = {FLAT: range(1, 2), BATCHES: range(1, 64), EACH: range(64)}
-
-Shape = tuple[int, ...]
-Formats = dict[Shape, int]
-_HINTS: dict[Shape, str] = {
-    (4,): " Upright boxes need cx, cy, w, h and an angle of 0.",
-    (7,): " For 3-D boxes, use box_iou_3d or nms_3d.",
-}
-RECTANGLES: Formats = {(5,): RECTANGLE}
-QUADS: Formats = dict.fromkeys([(8,), (4, 2)], _core.FORMATS["corners"])
-PLANAR = RECTANGLES | QUADS
-CUBOIDS: Formats = {(7,): _core.FORMATS["cuboid"]}
-FOOTPRINTS: Formats = {(7,): _core.FORMATS["footprint"]}
-
-INTERSECTION = _core.MEASURES["intersection"]
-_WORKING = (FLOAT32, FLOAT64)
-_MODES = {
-    mode: _core.MEASURES[divisor]
-    for mode, divisor in {"iou": "union", "iof": "first", "ios": "smaller"}.items()
-}
+Raises
+------
+ValueError
+    If a shape or an option is not as described, or a row holds a NaN, an infinity or a negative
+    side. The message names the argument, and the first such row.
+"""
 
 
-class BoxSet(NamedTuple):
-    """What the binding takes. The kernels validate the values."""
+@dataclass(slots=True)
+class BoxSet:
+    """npuops::Boxes, for the binding."""
 
     rows: Array  # (..., N, columns), packed, float32 or float64
     format: int
     degrees: bool
     clockwise: bool
     name: str
-    padded: bool = False  # invalid rows overlap nothing, instead of being an error
+    row_shape: Shape  # as the caller wrote one
+    bad_rows: int = _core.BAD_ROWS["refuse"]
+    negative_sides: int = _core.NEGATIVE_SIDES["bad"]
+
+    @property
+    def axes(self) -> Shape:
+        return self.rows.shape[:-1]
 
 
-class Reading:
-    """How a call reads its boxes. `axes` is FLAT, BATCHES or EACH."""
-
-    def __init__(
-        self,
-        axes: str,
-        degrees: bool,
-        clockwise: bool,
-        formats: Formats = PLANAR,
-        only_indices: bool = False,
-    ) -> None:
-        if type(degrees) is not bool or type(clockwise) is not bool:
-            degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
-        self.axes, self.degrees, self.clockwise = axes, degrees, clockwise
-        self.formats, self.only_indices = formats, only_indices
-
-    def layout(self, shape: Shape, name: str) -> tuple[Shape, int]:
-        """The axes that count the boxes, and their format."""
-        row = shape[-1:]
-        if row == (2,):
-            row = shape[-2:]
-        elif shape == (0,):
-            return shape, next(iter(self.formats.values()))
-        axes = shape[: len(shape) - len(row)]
-        if row not in self.formats or len(axes) not in _LEADING_AXES[self.axes]:
-            raise ValueError(self._misfit(name, shape, row))
-        return axes, self.formats[row]
-
-    def read(self, value: Any, name: str) -> BoxSet:
-        # Most sets need no work, and for a few dozen boxes finding that out is most of the call.
-        if type(value) is np.ndarray and value.dtype in _WORKING and value.flags.c_contiguous:
-            form = self.formats.get(value.shape[1:])
-            if form is not None and value.ndim == 2 and len(value) <= _core.MAX_BOXES:
-                return BoxSet(value, form, self.degrees, self.clockwise, name)
-        array = as_array(self._from_opencv(value), name, self.only_indices)
-        dtype = working_dtype(array.dtype, name)
-        axes, form = self.layout(array.shape, name)
-        if array.size > _core.MAX_BOXES:
-            check_count(math.prod(axes), name)
-        rows = packed(array, dtype)
-        if rows.ndim != len(axes) + 1:
-            rows = rows.reshape(*axes, _core.columns_of(form))
-        return BoxSet(rows, form, self.degrees, self.clockwise, name)
-
-    def _from_opencv(self, value: Any) -> Any:
-        """OpenCV's rectangles, which are in degrees and clockwise, in this call's angles."""
-        is_one = _is_opencv_rectangle(value)
-        if not is_one and not (
-            isinstance(value, (list, tuple)) and value and all(map(_is_opencv_rectangle, value))
-        ):
-            return value
-        unit = (1 if self.clockwise else -1) * (1 if self.degrees else math.pi / 180)
-        rows = [[*at, *sides, unit * angle] for at, sides, angle in ([value] if is_one else value)]
-        return rows[0] if is_one else rows
-
-    def _misfit(self, name: str, shape: Shape, row: Shape) -> str:
-        formats = self.formats
-        *others, last = (f"({self.axes}, {', '.join(map(str, tail))})" for tail in formats)
-        expected = f"{', '.join(others)} or {last}" if others else last
-        if row in formats:
-            hint = f" For one box, pass [{name}]." if shape == row else " Make one call an image."
-        elif len(row) == 1 and (row[0] - 1,) in formats:
-            columns = f"{':' if len(shape) == 2 else '...'}, :{row[0] - 1}"
-            hint = f" If the last column is the score, pass {name}[{columns}]."
-        else:
-            hint = _HINTS.get(row, "") if formats is PLANAR else ""
-        return f"{name} has shape {shape}; expected {expected}.{hint}"
+def read_boxes(
+    value: Any,
+    name: str,
+    format: str | None,
+    leading: str,
+    degrees: bool,
+    clockwise: bool,
+    only_indices: bool = False,
+) -> BoxSet:
+    if type(degrees) is not bool or type(clockwise) is not bool:
+        degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    # Most sets need no work, and for a few dozen boxes finding that out is most of the call.
+    if type(value) is np.ndarray and (value.dtype is FLOAT32 or value.dtype is FLOAT64):
+        row = value.shape[1:]
+        code = as_choice(format, "format", ROWS).get(row) if len(row) == 1 else None
+        if code is not None and value.flags.c_contiguous:
+            return BoxSet(value, code, degrees, clockwise, name, row)
+    array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
+    dtype = working_dtype(array.dtype, name)
+    axes, code = layout_of(array.shape, name, format, leading)
+    if math.prod(axes) > _core.MAX_BOXES:  # refused before a copy, not after
+        raise ValueError(f"{name} has {math.prod(axes)} boxes; expected at most {_core.MAX_BOXES}.")
+    rows = packed(array, dtype).reshape(*axes, _core.COLUMNS[code])
+    return BoxSet(rows, code, degrees, clockwise, name, array.shape[len(axes) :] or rows.shape[-1:])
 
 
 def _is_opencv_rectangle(value: Any) -> bool:
@@ -123,14 +84,30 @@ def _is_opencv_rectangle(value: Any) -> bool:
     return False
 
 
-def check_count(count: int, name: str) -> None:
-    if count > _core.MAX_BOXES:
-        raise ValueError(f"{name} has {count} boxes; expected at most {_core.MAX_BOXES}.")
+def _from_opencv(value: Any, degrees: bool, clockwise: bool) -> Any:
+    """OpenCV's rectangles, which are in degrees and clockwise, as rows in the call's angles."""
+    if not isinstance(value, (list, tuple)) or not value:
+        return value
+    if _is_opencv_rectangle(value):
+        return _from_opencv([value], degrees, clockwise)[0]
+    if not all(map(_is_opencv_rectangle, value)):
+        return value
+    unit = (1 if clockwise else -1) * (1 if degrees else math.pi / 180)
+    return [[*centre, *sides, unit * angle] for centre, sides, angle in value]
 
 
-def as_measure(mode: str) -> int:
-    return as_choice(mode, "mode", _MODES)
+def one_a_row(array: Array, name: str, boxes: BoxSet) -> Array:
+    if array.shape != boxes.rows.shape[:1]:
+        raise ValueError(
+            f"{name} has shape {array.shape}; expected ({len(boxes.rows)},), "
+            f"one for each row of {boxes.name}."
+        )
+    return array
 
 
-def overlap_dtype(a: BoxSet, b: BoxSet) -> DType:
-    return FLOAT64 if a.rows.itemsize == 8 or b.rows.itemsize == 8 else FLOAT32
+def as_mode(mode: str) -> int:
+    return as_choice(mode, "mode", _core.MODES)
+
+
+def cuboid_format(bev: bool) -> str:
+    return "bev" if as_flag(bev, "bev") else "3d"

@@ -1,152 +1,142 @@
-"""Dense overlaps: every box with every other, or row by row."""
+"""Dense overlaps: every shape with every other, or row by row."""
 
-import math
-from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from npuops import _core
-from npuops._geometry.boxes import (
-    BATCHES,
-    CUBOIDS,
-    FOOTPRINTS,
-    INTERSECTION,
-    BoxSet,
-    Reading,
-    Shape,
-    as_measure,
-    check_count,
-    overlap_dtype,
-)
-from npuops._inputs.arrays import Array, Out, like, working_dtype
+from npuops._docstrings import documented
+from npuops._geometry.boxes import SHAPES_DOC, BoxSet, as_mode, cuboid_format, read_boxes
+from npuops._geometry.formats import BATCHES
+from npuops._inputs.arguments import as_flag
+from npuops._inputs.arrays import FLOAT32, FLOAT64, like, narrowed, working_dtype
+from npuops._inputs.out import Out
+from npuops._types import Array, ArrayLike, Destination, DType, Floats, Mode
+
+OVERLAP_DOC = """
+Parameters
+----------
+a : array_like
+    N shapes: `(..., N, 5)` rows of `cx, cy, w, h, angle`, or corners as `(..., N, 4, 2)` or
+    `(..., N, 8)`.
+b : array_like
+    K shapes. The leading axes of `a` and `b` broadcast.
+aligned : bool
+    Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+out : ndarray or Tensor, optional
+    An array for the result, which then has its floating dtype.
+"""
+
+CUBOIDS_DOC = """
+Parameters
+----------
+a : array_like
+    `(..., N, 7)` rows of `cx, cy, cz, dx, dy, dz, yaw`. `cz` is the middle of the box, and `yaw`
+    turns it about the z axis.
+"""
+
+_SAFE_COORDINATE = 1e18  # shapes within it have areas that float32 holds
 
 
-def paired_shape(a: Shape, b: Shape, aligned: bool) -> Shape:
-    """The shape of the overlaps of sets with these axes, N last."""
-    shared_a, shared_b, own = (a, b, ()) if aligned else (a[:-1], b[:-1], (a[-1], b[-1]))
-    # np.broadcast_shapes stops at 32 axes.
-    extents = list(zip_longest(shared_a[::-1], shared_b[::-1], fillvalue=1))[::-1]
-    if any(m != n and 1 not in (m, n) for m, n in extents):
-        what = (
-            "axes that broadcast, since aligned=True" if aligned else "leading axes that broadcast"
-        )
-        raise ValueError(f"a holds {a} boxes and b holds {b}; expected {what}.")
-    return (*(n if m == 1 else m for m, n in extents), *own)
+def _areas_may_overflow(a: BoxSet, dtype: DType) -> bool:
+    if dtype.itemsize != FLOAT32.itemsize:
+        return dtype.itemsize < FLOAT32.itemsize
+    return not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
 
 
-def _pairing(a: Shape, b: Shape, aligned: bool) -> tuple[Shape, Array | None, Array | None]:
-    """That shape, and which batch (or with `aligned` which row) of each set goes into each place.
-    None stands for one to one."""
-    shared_a, shared_b = (a, b) if aligned else (a[:-1], b[:-1])
-    if shared_a == shared_b:
-        return a if aligned else a + b[-1:], None, None
-    shape = paired_shape(a, b, aligned)
-    shared = shape if aligned else shape[:-2]
-    check_count(math.prod(shared), "the broadcast of a and b")
-    places_a, places_b = (
-        np.broadcast_to(_numbered(axes), shared).ravel() for axes in (shared_a, shared_b)
-    )
-    return shape, places_a, places_b
+def _overlap(
+    a: Any, b: Any, format: Any, mode: int, aligned: bool, out: Any, degrees: bool, clockwise: bool
+) -> Array:
+    first = read_boxes(a, "a", format, BATCHES, degrees, clockwise)
+    second = read_boxes(b, "b", format, BATCHES, degrees, clockwise)
+    aligned = as_flag(aligned, "aligned")
+    if out is None and mode != _core.INTERSECTION:
+        return like(a, _core.overlap(first, second, mode, aligned, None))
 
-
-def _numbered(shape: Shape) -> Array:
-    return np.arange(math.prod(shape), dtype=np.uint32).reshape(shape)
-
-
-def overlaps(a: BoxSet, b: BoxSet, measure: int, aligned: bool, out: Any = None) -> Any:
-    """The overlaps in `out`, or in a new array."""
-    axes_a, axes_b = a.rows.shape[:-1], b.rows.shape[:-1]
-    shape, places_a, places_b = _pairing(axes_a, axes_b, aligned)
-    if out is None:
-        result: Array = np.empty(shape, overlap_dtype(a, b))
+    shape = tuple(_core.overlap_shape(first.axes, second.axes, aligned))
+    target = None if out is None else Out(out, shape, floating=True)
+    dtype = target.dtype if target else np.result_type(first.rows, second.rows)
+    if mode == _core.INTERSECTION and _areas_may_overflow(first, dtype):
+        areas = _core.overlap(first, second, mode, aligned, np.empty(shape, FLOAT64))
+        result = narrowed(areas, dtype, "pass a wider dtype")
     else:
-        out = Out(out, shape, floating=True)
-        result = out.destination(working_dtype(out.dtype, "out"), a.rows, b.rows)
-    compute = _core.overlap_aligned if aligned else _core.overlap_matrices
-    compute(a, b, places_a, places_b, measure, result)
-    return result if out is None else out.finish(result)
+        rows = first.rows, second.rows
+        room = target.destination(working_dtype(dtype, "out"), *rows) if target else None
+        result = _core.overlap(first, second, mode, aligned, room)
+    return target.finish(result) if target else like(a, result)
 
 
-def overlap_gradients(
-    a: BoxSet, b: BoxSet, measure: int, aligned: bool, weights: Array
-) -> list[Array]:
-    """The float64 gradients of `sum(weights * overlaps)`, shaped as the rows of a and of b."""
-    rows = [_numbered(side.rows.shape[:-1]) for side in (a, b)]
-    if not aligned:
-        rows = [rows[0][..., :, None], rows[1][..., None, :]]
-    counted = weights != 0
-    rows_a, rows_b = (np.broadcast_to(numbers, weights.shape)[counted] for numbers in rows)
-    slopes = _core.overlap_gradients(a, b, rows_a, rows_b, measure)
-    gradients = []
-    for side, numbers, slope in zip((a, b), (rows_a, rows_b), slopes, strict=True):
-        count, weighted = math.prod(side.rows.shape[:-1]), slope.T * weights[counted]
-        columns = [np.bincount(numbers, column, count) for column in weighted]
-        gradients.append(np.stack(columns, axis=-1, dtype=np.float64).reshape(side.rows.shape))
-    return gradients
-
-
-def _overlap(a: Any, b: Any, reading: Reading, measure: int, aligned: bool, out: Any) -> Any:
-    result = overlaps(reading.read(a, "a"), reading.read(b, "b"), measure, aligned, out)
-    return like(a, result) if out is None else result
-
-
+@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
-    mode: str = "iou",
+    mode: Mode = "iou",
     aligned: bool = False,
-    out: Any = None,
+    out: Destination | None = None,
     degrees: bool = False,
     clockwise: bool = True,
-) -> Any:
-    """The overlap of each of N shapes with each of K, `(..., N, K)`; `aligned`, row by row.
+) -> Floats:
+    """The overlap of each of N shapes with each of K.
 
-    A shape is `cx, cy, w, h, angle`, or four corners as `(8,)` or `(4, 2)`. Leading axes broadcast.
-    `mode` divides the intersection by the union ("iou"), by `a` ("iof") or by the smaller shape
-    ("ios"). With `clockwise` the width runs along `(cos angle, sin angle)`.
+    Returns
+    -------
+    overlap : (..., N, K) floating array
+        In [0, 1]; float64 if an input is float64 or integer, else float32.
 
+    Examples
+    --------
     >>> box_iou([[0, 0, 4, 2, 0]], [[0, 0, 4, 2, 90], [9, 9, 4, 2, 0]], degrees=True).round(3)
     array([[0.333, 0.   ]])
     """
-    return _overlap(a, b, Reading(BATCHES, degrees, clockwise), as_measure(mode), aligned, out)
+    return _overlap(a, b, None, as_mode(mode), aligned, out, degrees, clockwise)
 
 
+@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_intersection(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
     aligned: bool = False,
-    out: Any = None,
+    out: Destination | None = None,
     degrees: bool = False,
     clockwise: bool = True,
-) -> Any:
-    """The areas that the shapes share, laid out as in `box_iou`.
+) -> Floats:
+    """The area that each of N shapes shares with each of K.
 
+    Returns
+    -------
+    area : (..., N, K) floating array
+
+    Examples
+    --------
     >>> box_intersection([[0, 0, 4, 2, 0]], [[0, 0, 4, 0, 4, 4, 0, 4]])
     array([[2.]])
     """
-    return _overlap(a, b, Reading(BATCHES, degrees, clockwise), INTERSECTION, aligned, out)
+    return _overlap(a, b, None, _core.INTERSECTION, aligned, out, degrees, clockwise)
 
 
+@documented(SHAPES_DOC, OVERLAP_DOC, CUBOIDS_DOC)
 def box_iou_3d(
-    a: Any,
-    b: Any,
+    a: ArrayLike,
+    b: ArrayLike,
     *,
-    mode: str = "iou",
+    mode: Mode = "iou",
     aligned: bool = False,
     bev: bool = False,
-    out: Any = None,
+    out: Destination | None = None,
     degrees: bool = False,
     clockwise: bool = True,
-) -> Any:
-    """As `box_iou`, by volume, for rows of `cx, cy, cz, dx, dy, dz, yaw`; `bev`: seen from above.
+) -> Floats:
+    """As `box_iou`, by volume.
 
-    `cz` is the middle of the box, and `yaw` turns it about the z axis.
+    Returns
+    -------
+    overlap : (..., N, K) floating array
 
+    Examples
+    --------
     >>> box_iou_3d([[0, 0, 0, 4, 2, 2, 0]], [[0, 0, 1, 4, 2, 2, 0]]).round(3)
     array([[0.333]])
     """
-    reading = Reading(BATCHES, degrees, clockwise, FOOTPRINTS if bev else CUBOIDS)
-    return _overlap(a, b, reading, as_measure(mode), aligned, out)
+    return _overlap(a, b, cuboid_format(bev), as_mode(mode), aligned, out, degrees, clockwise)

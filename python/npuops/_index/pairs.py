@@ -1,38 +1,60 @@
 """Sparse overlaps."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from npuops import _core
-from npuops._detection.detections import exact_labels
-from npuops._geometry.boxes import FLAT, Reading, as_measure, overlap_dtype
+from npuops._docstrings import documented
+from npuops._geometry.boxes import SHAPES_DOC, as_mode, one_a_row, read_boxes
+from npuops._geometry.formats import FLAT
 from npuops._inputs.arguments import as_number
 from npuops._inputs.arrays import like
-from npuops._inputs.labels import label_codes
+from npuops._inputs.labels import as_labels, label_codes
+from npuops._types import ArrayLike, Floats, Indices, Mode
 
 
 class Pairs(NamedTuple):
-    i: Any
-    j: Any
-    overlap: Any
+    i: Indices
+    j: Indices
+    overlap: Floats
 
 
+@documented(SHAPES_DOC)
 def box_pairs(
-    a: Any,
-    b: Any = None,
+    a: ArrayLike,
+    b: ArrayLike | None = None,
     *,
     threshold: float = 0.0,
-    mode: str = "iou",
-    labels_a: Any = None,
-    labels_b: Any = None,
+    mode: Mode = "iou",
+    labels_a: ArrayLike | None = None,
+    labels_b: ArrayLike | None = None,
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Pairs:
-    """`(i, j, overlap)` for each `a[i]` and `b[j]` whose overlap exceeds `threshold`, sorted.
+    """The pairs of shapes that overlap, in memory linear in shapes plus pairs.
 
-    Without `b`, the pairs within `a` that have `i < j`. With labels, only pairs of equal label.
-    Memory is linear in boxes plus pairs. `scipy.sparse.coo_array((overlap, (i, j)))` takes the
-    result as it is.
+    Parameters
+    ----------
+    a : array_like
+        N shapes, as in `box_iou`, without leading axes.
+    b : array_like, optional
+        K shapes. Without them, the pairs within `a` that have `i < j`; for "iof", where the order
+        matters, all that have `i != j`.
+    threshold : float
+        A pair's overlap exceeds this by more than 1e-12.
+    labels_a : array_like, optional
+        Integers or strings, one a shape. Only shapes of equal label are paired.
+    labels_b : array_like, optional
+        The same for `b`.
 
+    Returns
+    -------
+    i, j : int64 arrays
+        Rows of `a` and of `b`, sorted by `i` and then `j`.
+    overlap : floating array
+        `scipy.sparse.coo_array((overlap, (i, j)))` takes the three as they are.
+
+    Examples
+    --------
     >>> box_pairs([[0, 0, 4, 2, 0], [9, 9, 4, 2, 0], [0, 0, 2, 2, 0]])
     Pairs(i=array([0]), j=array([2]), overlap=array([0.5]))
     """
@@ -40,20 +62,15 @@ def box_pairs(
         raise ValueError("labels_b came without b; expected labels_a alone for pairs within a.")
     if b is not None and (labels_a is None) != (labels_b is None):
         raise ValueError("only one of labels_a and labels_b came; expected both or neither.")
-    reading = Reading(FLAT, degrees, clockwise)
-    first = reading.read(a, "a")
-    second = first if b is None else reading.read(b, "b")
+    first = read_boxes(a, "a", None, FLAT, degrees, clockwise)
+    second = None if b is None else read_boxes(b, "b", None, FLAT, degrees, clockwise)
+    codes_a = codes_b = None
     if labels_a is not None:
-        own = exact_labels(labels_a, "labels_a", first)
-        others = own if b is None else exact_labels(labels_b, "labels_b", second)
-        labels_a, labels_b = label_codes(own, others)
-    criterion = as_measure(mode), as_number(threshold, "threshold", 0, 1)
-    found = _core.pairs(
-        first,
-        labels_a,
-        None if b is None else second,
-        labels_b,
-        criterion,
-        overlap_dtype(first, second),
-    )
+        own = one_a_row(as_labels(labels_a, "labels_a"), "labels_a", first)
+        others = (
+            one_a_row(as_labels(labels_b, "labels_b"), "labels_b", second) if second else own[:0]
+        )
+        codes_a, codes_b = label_codes(own, others)
+    least = as_number(threshold, "threshold")
+    found = _core.pairs(first, codes_a, second, codes_b, least, as_mode(mode))
     return Pairs(*(like(a, column) for column in found))

@@ -1,4 +1,4 @@
-"""Checks of scalar arguments."""
+"""Reading scalar arguments."""
 
 import math
 import operator
@@ -10,7 +10,11 @@ from numpy.exceptions import AxisError
 T = TypeVar("T")
 
 
+_INT64_LIMIT = 2**63 - 1
+
+
 def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
+    """Saturates at int64. Ranges are for arguments that the C++ library never sees."""
     try:
         number = operator.index(value)
     except TypeError:
@@ -20,11 +24,11 @@ def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math
     if not low <= number <= high:
         bounds = f"{low} or more" if high == math.inf else f"{low} to {high}"
         raise ValueError(f"{name} is {number}; expected {bounds}.")
-    return number
+    return max(-_INT64_LIMIT, min(number, _INT64_LIMIT))
 
 
-def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> float:
-    if type(value) is float and low <= value <= high:
+def as_number(value: Any, name: str) -> float:
+    if type(value) is float and value == value:
         return value
     try:
         number = None if isinstance(value, (str, bytes)) else float(value)
@@ -32,9 +36,8 @@ def as_number(value: Any, name: str, low: float = -math.inf, high: float = math.
         number = None
     if number is None:
         raise TypeError(f"{name} is {value!r}; expected a number.")
-    if not low <= number <= high:
-        bounds = "" if low == -math.inf else f" in [{low:g}, {high:g}]"
-        raise ValueError(f"{name} is {number}; expected a number{bounds}.")
+    if number != number:
+        raise ValueError(f"{name} is nan; expected a number.")
     return number
 
 
@@ -47,6 +50,8 @@ def as_choice(value: Any, name: str, choices: Mapping[Any, T]) -> T:
 
 
 def as_flag(value: Any, name: str) -> bool:
+    if value is False or value is True:
+        return value
     return as_choice(value, name, {False: False, True: True})
 
 

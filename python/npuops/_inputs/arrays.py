@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._inputs import tensors as _tensors
+from npuops._inputs import tensors
 from npuops._inputs.extras import require
-from npuops._inputs.tensors import TENSOR_BFLOAT16, Array, is_tensor
+from npuops._inputs.tensors import TENSOR_BFLOAT16, is_tensor
+from npuops._types import Array, DType
 
-__all__ = ["Array"]
-
-DType = np.dtype[Any]
 FLOAT32, FLOAT64, INT64 = np.dtype(np.float32), np.dtype(np.float64), np.dtype(np.int64)
 
 _CODES = {
@@ -74,7 +72,7 @@ def as_array(value: Any, name: str, only_indices: bool = False) -> Array:
         return value
     try:
         return (
-            _tensors.to_array(value, name, only_indices) if is_tensor(value) else _view(value, name)
+            tensors.to_array(value, name, only_indices) if is_tensor(value) else _view(value, name)
         )
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
@@ -114,8 +112,18 @@ def cast(array: Array, dtype: DType) -> Array:
             np.float32
         )
     if dtype == TENSOR_BFLOAT16:
-        return _tensors.to_array(_tensors.to_tensor(array).bfloat16(), "result")
+        return tensors.to_array(tensors.to_tensor(array).bfloat16(), "result")
     return array.astype(dtype, copy=False)
+
+
+def narrowed(areas: Array, dtype: DType, advice: str) -> Array:
+    """A cast of finite values that refuses to overflow."""
+    with np.errstate(over="ignore"):
+        result = cast(areas, dtype)
+    if np.isinf(cast(result, areas.dtype)).any():
+        name = "bfloat16" if dtype == TENSOR_BFLOAT16 else dtype.name
+        raise ValueError(f"an area of {areas.max():g} is too large for {name}; {advice}.")
+    return result
 
 
 def packed(array: Array, dtype: DType) -> Array:
@@ -126,55 +134,13 @@ def packed(array: Array, dtype: DType) -> Array:
     return array if flags.c_contiguous and flags.aligned else array.copy()
 
 
-def like(first: Any, result: Array) -> Any:
+def like(first: Any, result: Array) -> Array:
     """The result as a tensor, if the call's first argument was one."""
-    return (
-        _tensors.to_tensor(result) if type(first) is not np.ndarray and is_tensor(first) else result
-    )
-
-
-def scalar_or_like(first: Any, result: Array) -> Any:
-    """As `like`, but without axes a NumPy scalar, as NumPy's reductions give."""
     if type(first) is not np.ndarray and is_tensor(first):
-        return _tensors.to_tensor(result)
-    return result if result.ndim else result[()]
+        result = tensors.to_tensor(result)
+    return result
 
 
-class Out:
-    """A caller's `out=`, checked against the result's shape and kind."""
-
-    def __init__(self, out: Any, shape: tuple[int, ...], floating: bool) -> None:
-        if not isinstance(out, np.ndarray) and not is_tensor(out):
-            raise TypeError(f"out is a {type(out).__name__}; expected an array or a tensor.")
-        array = as_array(out, "out")
-        self.dtype = array.dtype
-        if not (is_floating(self.dtype, "out") if floating else self.dtype.name == "int64"):
-            expected = "a floating dtype" if floating else "int64"
-            raise TypeError(f"out has dtype {self.dtype}; expected {expected}.")
-        if is_tensor(out) and array.shape == (0,):  # torch's way to ask for a resize
-            array = as_array(out.set_(out.new_empty(shape)), "out")
-        if array.shape != shape:
-            raise ValueError(f"out has shape {array.shape}; expected {shape}.")
-        repeats = any(n > 1 and not step for n, step in zip(shape, array.strides, strict=True))
-        if (
-            not array.flags.writeable
-            or (repeats and array.size)
-            or (is_tensor(out) and out.is_neg())
-        ):
-            raise ValueError("out is read-only or a broadcast view; expected a writeable array.")
-        self._out, self._array = out, array
-
-    def destination(self, dtype: DType, *inputs: Array) -> Array:
-        """Where a kernel can write: `out` itself if it may, else a new array."""
-        array = self._array
-        fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
-        if fits and not any(np.may_share_memory(array, source) for source in inputs):
-            return array
-        return np.empty(array.shape, dtype)
-
-    def finish(self, written: Array) -> Any:
-        if written is not self._array:
-            self._array[...] = cast(written, self.dtype)
-        if is_tensor(self._out):
-            _tensors.mark_written(self._out)
-        return self._out
+def scalar_or_like(first: Any, result: Array) -> Array:
+    """As `like`, but without axes a NumPy scalar, as NumPy's reductions give."""
+    return like(first, result) if result.ndim or is_tensor(first) else result[()]

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from npuops._inputs.arrays import INT64, Array, as_array, cast, is_floating, packed, working_dtype
+from npuops._inputs.arrays import INT64, as_array, cast, is_floating, packed, working_dtype
+from npuops._types import Array
 
 _TEXT_KINDS = "UST"
 

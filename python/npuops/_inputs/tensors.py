@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-Array = np.ndarray[Any, np.dtype[Any]]
+from npuops._types import Array
 
 # NumPy has no bfloat16 of its own. This stands in for a tensor's, so that ml_dtypes is not needed.
 TENSOR_BFLOAT16 = np.dtype([("bfloat16", np.uint16)])
@@ -22,7 +22,8 @@ def is_tensor_dtype(value: Any) -> bool:
 
 
 def array_dtype(dtype: Any) -> np.dtype[Any]:
-    return to_array(sys.modules["torch"].empty(0, dtype=dtype, device="cpu"), "dtype").dtype
+    name = str(dtype).removeprefix("torch.")
+    return TENSOR_BFLOAT16 if name == "bfloat16" else np.dtype(name)
 
 
 def check_tensor(tensor: Any, name: str) -> None:

@@ -1,0 +1,89 @@
+#include "bindings/python/module.hpp"
+#include "npuops/decode.hpp"
+#include "npuops/nms.hpp"
+
+namespace npuops::python {
+namespace {
+
+Scores scores_of(const py::array& scores) {
+  const char kind = scores.dtype().kind();
+  if (kind == 'i') return span_of<const std::int64_t>(scores);
+  if (kind == 'u') return span_of<const std::uint64_t>(scores);
+  if (scores.itemsize() == sizeof(double)) return span_of<const double>(scores);
+  return span_of<const float>(scores);
+}
+
+std::optional<ScoreThreshold> threshold_of(const py::object& value) {
+  if (value.is_none()) return std::nullopt;
+  if (!py::isinstance<py::int_>(value)) return value.cast<double>();
+  if (value < py::int_(0)) return value.cast<std::int64_t>();
+  return value.cast<std::uint64_t>();
+}
+
+// Reads a Suppression, and returns work(detections, options).
+template <class Work>
+auto suppress(py::handle call, Work work) {
+  const Detections detections{
+      .boxes = boxes_of(field<py::object, "boxes">(call)),
+      .scores = scores_of(field<Array, "scores">(call).array),
+      .labels = span_of<const Index>(field<std::optional<Array>, "labels">(call))};
+  const NmsOptions options{
+      .iou_threshold = field<double, "iou_threshold">(call),
+      .score_threshold = threshold_of(field<py::object, "score_threshold">(call)),
+      .max_output = field<std::optional<Index>, "max_output">(call),
+      .mode = field<Mode, "mode">(call)};
+  return result_without_gil([&] { return work(detections, options); });
+}
+
+py::array keep_groups(py::handle call, const Array& owners_out) {
+  const auto owners = span_of<Index>(owners_out.array);
+  return array_of(suppress(call, [owners](const Detections& detections, const NmsOptions& options) {
+    return nms_groups(detections, owners, options);
+  }));
+}
+
+py::tuple merge(py::handle call) {
+  const Merged merged = suppress(call, merge_boxes);
+  return py::make_tuple(array_of(merged.kept), array_of(merged.boxes));
+}
+
+py::tuple rescore(py::handle call, bool linear, double sigma) {
+  const Rescored rescored =
+      suppress(call, [=](const Detections& detections, const NmsOptions& options) {
+        return soft_nms(detections, options, {.linear = linear, .sigma = sigma});
+      });
+  return py::make_tuple(array_of(rescored.kept), array_of(rescored.scores));
+}
+
+// From a Decoding.
+py::list decode(const Array& array, int dtype, py::handle call) {
+  const ArrayView head = view_of(array, dtype);
+  DecodeOptions options{.score_threshold = field<double, "score_threshold">(call),
+                        .iou_threshold = field<double, "iou_threshold">(call),
+                        .max_output = field<std::optional<Index>, "max_output">(call),
+                        .agnostic = field<bool, "agnostic">(call),
+                        .angles = angles_of(call)};
+  if (!field<py::object, "layout">(call).is_none())
+    options.layout = field<HeadLayout, "layout">(call);
+  py::list images;
+  for (const Decoded& image : result_without_gil([&] { return decode_obb(head, options); })) {
+    images.append(
+        py::make_tuple(array_of(image.boxes), array_of(image.scores), array_of(image.labels)));
+  }
+  return images;
+}
+
+}  // namespace
+
+void bind_detection(py::module_& module) {
+  module.def("nms", [](py::handle call) { return array_of(suppress(call, nms)); });
+  module.def("nms_groups", keep_groups);
+  module.def("merge_boxes", merge);
+  module.def("soft_nms", rescore);
+  module.def("decode", decode);
+  module.attr("LAYOUTS") = numbered<HeadLayout>({{"channels", HeadLayout::Channels},
+                                                 {"anchors", HeadLayout::Anchors},
+                                                 {"final", HeadLayout::Final}});
+}
+
+}  // namespace npuops::python

@@ -1,0 +1,54 @@
+// The Python layer's records, read by the names of their fields. The C++ structs borrow from them.
+#pragma once
+
+#include "bindings/python/arrays.hpp"
+#include "npuops/boxes.hpp"
+
+namespace npuops::python {
+
+template <std::size_t kSize>
+struct FieldName {
+  constexpr FieldName(const char (&name)[kSize]) { std::copy_n(name, kSize, text); }
+  char text[kSize]{};
+};
+
+// Enumerators cross as plain integers, which is faster than pybind11's enums.
+template <class T, FieldName kName>
+T field(py::handle record) {
+  static const py::handle name = PyUnicode_InternFromString(kName.text);
+  if constexpr (std::is_enum_v<T>) {
+    return static_cast<T>(py::getattr(record, name).cast<std::underlying_type_t<T>>());
+  } else {
+    return py::getattr(record, name).cast<T>();
+  }
+}
+
+template <class Enum>
+py::dict numbered(std::initializer_list<std::pair<const char*, Enum>> entries) {
+  py::dict table;
+  for (const auto& [name, value] : entries) table[name] = static_cast<int>(value);
+  return table;
+}
+
+inline Angles angles_of(py::handle record) {
+  return {.degrees = field<bool, "degrees">(record), .clockwise = field<bool, "clockwise">(record)};
+}
+
+inline py::dtype result_dtype(const Boxes& a, const Boxes& b) {
+  return a.wide || b.wide ? py::dtype::of<double>() : py::dtype::of<float>();
+}
+
+// From a BoxSet.
+inline Boxes boxes_of(py::handle set) {
+  const py::array rows = field<Array, "rows">(set).array;
+  if (rows.ndim() == 0) throw py::type_error("expected rows.");
+  return {floats_in(rows),
+          field<Format, "format">(set),
+          {.angles = angles_of(set),
+           .bad_rows = field<BadRows, "bad_rows">(set),
+           .negative_sides = field<NegativeSides, "negative_sides">(set),
+           .axes = shape_of(rows).first(rows.ndim() - 1),
+           .name = PyUnicode_AsUTF8(field<py::object, "name">(set).ptr())}};
+}
+
+}  // namespace npuops::python

@@ -1,0 +1,92 @@
+#include "npuops/reductions.hpp"
+
+#include "bindings/python/module.hpp"
+
+namespace npuops::python {
+namespace {
+
+// Releasing the GIL costs more than reducing an array smaller than this.
+constexpr Index kSmallArray = 4096;
+
+template <class Work>
+void run_reduction(const ArrayView& x, Work work) {
+  if (x.size < kSmallArray) return work();
+  without_gil(work);
+}
+
+// A new array with the axes of x that are not reduced.
+py::array reduced_array(const ArrayView& x, AxisSet axes, const py::dtype& dtype) {
+  Index shape[kMaxRank];
+  std::size_t rank = 0;
+  for (int k = 0; k < x.rank; ++k) {
+    if ((axes >> k & 1) == 0) shape[rank++] = x.shape[k];
+  }
+  return new_array(dtype, {shape, rank});
+}
+
+py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool last,
+                 const std::optional<Array>& indices_out, const std::optional<Array>& values_out) {
+  const ArrayView view = view_of(x, dtype);
+  py::array result =
+      indices_out ? indices_out->array : reduced_array(view, axes, py::dtype::of<Index>());
+  const auto indices = span_of<Index>(result);
+  const auto values = span_of<std::byte>(values_out);
+  run_reduction(view, [&] {
+    arg_extremum(view, indices, {.axes = axes, .largest = largest, .last = last}, values);
+  });
+  return result;
+}
+
+void array_variance(const Array& x, int dtype, AxisSet axes, double correction, bool root,
+                    const Array& variances_out, const std::optional<Array>& means_out) {
+  const ArrayView view = view_of(x, dtype);
+  const FloatOutput variances = floats_out(variances_out.array);
+  const FloatOutput means = floats_out(means_out);
+  run_reduction(view, [&] {
+    variance(view, variances, {.axes = axes, .correction = correction, .root = root}, means);
+  });
+}
+
+void summarize_array(const Array& x, int dtype, AxisSet axes, const Array& out) {
+  const ArrayView view = view_of(x, dtype);
+  const auto summaries = span_of<Summary>(out.array);
+  run_reduction(view, [&] { summarize(view, axes, summaries); });
+}
+
+void join(const Array& parts, const Array& wholes) {
+  const auto from = span_of<const Summary>(parts.array);
+  const auto to = span_of<Summary>(wholes.array);
+  without_gil([&] { join_summaries(from, to); });
+}
+
+void summary_variance(const Array& summaries, double correction, bool root, const Array& variances,
+                      const Array& means) {
+  variance(span_of<const Summary>(summaries.array), floats_out(variances.array),
+           {.correction = correction, .root = root}, floats_out(means.array));
+}
+
+}  // namespace
+
+void bind_reductions(py::module_& module) {
+  module.def("arg_extremum", search);
+  module.def("variance", array_variance);
+  module.def("summarize", summarize_array);
+  module.def("join_summaries", join);
+  module.def("summary_variance", summary_variance);
+  module.attr("SUMMARY_BYTES") = sizeof(Summary);
+  module.attr("DTYPES") = numbered<DType>({{"bool", DType::Bool},
+                                           {"int8", DType::Int8},
+                                           {"uint8", DType::UInt8},
+                                           {"int16", DType::Int16},
+                                           {"uint16", DType::UInt16},
+                                           {"int32", DType::Int32},
+                                           {"uint32", DType::UInt32},
+                                           {"int64", DType::Int64},
+                                           {"uint64", DType::UInt64},
+                                           {"float16", DType::Float16},
+                                           {"bfloat16", DType::BFloat16},
+                                           {"float32", DType::Float32},
+                                           {"float64", DType::Float64}});
+}
+
+}  // namespace npuops::python

@@ -1,0 +1,11 @@
+#include "geometry/kernels/table.hpp"
+
+namespace npuops::NPUOPS_TARGET {
+
+void fill_table(const Tag* /*target*/, GeometryKernels& table) {
+  add_prepare(table);
+  add_overlap(table);
+  add_gradient(table);
+}
+
+}  // namespace npuops::NPUOPS_TARGET

@@ -1,0 +1,46 @@
+// The table of shape formats. Every switch over Format is exhaustive and has no default, so a new
+// one fails to compile until each has been told of it.
+#pragma once
+
+#include <cstdint>
+
+namespace npuops {
+
+enum class Format : std::uint8_t {
+  Rotated,      // cx, cy, w, h, angle
+  RotatedXyxy,  // x1, y1, x2, y2, angle: the upright box, turned about its centre
+  Quad,         // x1, y1, ..., x4, y4
+  Cuboid,       // cx, cy, cz, dx, dy, dz, yaw
+  Footprint,    // a cuboid's columns, seen from above
+};
+inline constexpr Format kLastFormat = Format::Footprint;
+
+// What a row is made into, for arithmetic. Planar kinds come first, each able to hold those before.
+enum class ShapeKind : std::uint8_t { Rectangle, Quad, Cuboid };
+inline constexpr int kShapeKindCount = 3;
+
+struct FormatInfo {
+  const char* name;
+  ShapeKind kind;
+  int columns;
+  int first_side, sides;  // the columns that hold sides, or far corners
+  bool by_far_corner;     // a side is that column less the one `sides` before it
+};
+
+constexpr FormatInfo info_of(Format format) {
+  switch (format) {
+    case Format::Rotated:
+      return {"cxcywhr", ShapeKind::Rectangle, 5, 2, 2, false};
+    case Format::RotatedXyxy:
+      return {"xyxyr", ShapeKind::Rectangle, 5, 2, 2, true};
+    case Format::Quad:
+      return {"corners", ShapeKind::Quad, 8, 0, 0, false};
+    case Format::Cuboid:
+      return {"3d", ShapeKind::Cuboid, 7, 3, 3, false};
+    case Format::Footprint:
+      return {"bev", ShapeKind::Rectangle, 7, 3, 3, false};
+  }
+  __builtin_unreachable();
+}
+
+}  // namespace npuops

@@ -1,0 +1,66 @@
+// What the kernels of the spatial index take and give.
+#pragma once
+
+#include "geometry/kernels/table.hpp"
+
+namespace npuops {
+
+struct Criterion {
+  Measure measure;
+  double threshold;
+};
+
+// The upright bounds and the range of sizes of a shape, or of all shapes below a node.
+struct NodeBounds {
+  double left, top, right, bottom, least, most;
+};
+
+// The bounds of a node's children, in float32 at the node's own origin and scale, so that they
+// stay tight wherever the node lies. Rounding keeps order, so touching stays touching.
+struct alignas(64) Node {
+  float left[kFanOut], top[kFanOut], right[kFanOut], bottom[kFanOut];
+  float least[kFanOut], most[kFanOut];
+  double origin_x, origin_y, scale;
+  std::uint32_t living;  // bit k: child k is there, and has not been removed
+};
+
+// Child k of node n is node 16 n + k of the level below; below level 0 are the shapes.
+struct Tree {
+  Node* levels[8];
+  int height;
+  Row first_root, roots;  // the nodes of the top level that a search starts from
+};
+
+inline constexpr double kGridCells = 1 << 28;
+
+// kGridCells by kGridCells cells, from (left, top).
+struct Grid {
+  double left, top, cells_a_unit_x, cells_a_unit_y;
+  double typical_side;
+};
+
+struct TreeKernels {
+  // Builds the node over shapes first .. first + count, and returns its bounds.
+  NodeBounds (*build_leaf)(Shapes, Index first, int count, Node&);
+  // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
+  // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
+  Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
+                  Index room);
+};
+
+struct IndexKernels {
+  TreeKernels of[kShapeKindCount];
+  NodeBounds (*build_branch)(const NodeBounds* children, int count, Node&);
+  // Keys whose order keeps boxes of like size and place together. Writes whole vectors.
+  void (*place_keys)(const Boxes&, RowRange rows, const Grid&, std::uint64_t* keys);
+};
+
+NPUOPS_KERNEL_TABLE(IndexKernels)
+
+#ifdef NPUOPS_TARGET
+namespace NPUOPS_TARGET {
+void add_keys(IndexKernels& table);
+}
+#endif
+
+}  // namespace npuops

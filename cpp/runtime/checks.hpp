@@ -1,0 +1,30 @@
+// Checks of arguments. Each throws std::invalid_argument with a message that names the argument.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "npuops/array.hpp"
+
+namespace npuops {
+
+[[noreturn]] void fail(const std::string& message);
+
+std::string text_of(double value, int digits = 15);
+std::string text_of(std::span<const Index> shape);  // as Python writes a tuple
+
+void check_is_number(std::string_view name, double value);
+void check_in_range(std::string_view name, double value, double low, double high);
+void check_size(std::string_view name, Index size, Index expected);
+
+// For a number that was cast to an enumeration, of which `last` is the last enumerator.
+template <class Enum>
+void check_choice(std::string_view name, Enum value, Enum last) {
+  check_in_range(name, static_cast<int>(value), 0, static_cast<int>(last));
+}
+
+// The product of the extents, each of which must be 0 or more, and at most `limit`.
+Index checked_count(std::string_view name, std::span<const Index> shape, Index limit);
+
+}  // namespace npuops

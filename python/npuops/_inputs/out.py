@@ -1,0 +1,51 @@
+"""Writing a result to the caller's `out=`."""
+
+from typing import Any
+
+import numpy as np
+
+from npuops._inputs import tensors
+from npuops._inputs.arrays import as_array, cast, is_floating
+from npuops._inputs.tensors import is_tensor
+from npuops._types import Array, DType
+
+
+class Out:
+    """A caller's `out=`, checked against the result's shape and kind."""
+
+    def __init__(self, out: Any, shape: tuple[int, ...], floating: bool) -> None:
+        if not isinstance(out, np.ndarray) and not is_tensor(out):
+            raise TypeError(f"out is a {type(out).__name__}; expected an array or a tensor.")
+        array = as_array(out, "out")
+        self.dtype = array.dtype
+        if not (is_floating(self.dtype, "out") if floating else self.dtype.name == "int64"):
+            expected = "a floating dtype" if floating else "int64"
+            raise TypeError(f"out has dtype {self.dtype}; expected {expected}.")
+        if is_tensor(out) and array.shape == (0,):  # torch's way to ask for a resize
+            array = as_array(out.set_(out.new_empty(shape)), "out")
+        if array.shape != shape:
+            raise ValueError(f"out has shape {array.shape}; expected {shape}.")
+        repeats = any(n > 1 and not step for n, step in zip(shape, array.strides, strict=True))
+        if (
+            not array.flags.writeable
+            or (repeats and array.size)
+            or (is_tensor(out) and out.is_neg())
+        ):
+            raise ValueError("out is read-only or a broadcast view; expected a writeable array.")
+        self._out: Array = out
+        self._array = array
+
+    def destination(self, dtype: DType, *inputs: Array) -> Array:
+        """Where a kernel can write: `out` itself if it may, else a new array."""
+        array = self._array
+        fits = array.dtype == dtype and array.flags.c_contiguous and array.flags.aligned
+        if fits and not any(np.may_share_memory(array, source) for source in inputs):
+            return array
+        return np.empty(array.shape, dtype)
+
+    def finish(self, written: Array) -> Array:
+        if written is not self._array:
+            self._array[...] = cast(written, self.dtype)
+        if is_tensor(self._out):
+            tensors.mark_written(self._out)
+        return self._out

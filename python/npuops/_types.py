@@ -1,0 +1,35 @@
+"""The types of arguments and results.
+
+Functions are annotated as they answer arrays. `scripts/write-stubs` adds how they answer tensors.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Literal, Protocol, TypeAlias
+
+import numpy as np
+import numpy.typing
+from numpy.typing import NDArray
+
+
+class DLPackProducer(Protocol):
+    def __dlpack_device__(self) -> tuple[Any, int]: ...
+
+
+class TensorLike(Protocol):
+    """A torch.Tensor, told without importing torch."""
+
+    def is_floating_point(self) -> bool: ...
+
+
+Array: TypeAlias = NDArray[Any]
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Indices: TypeAlias = NDArray[np.int64]
+Indices32: TypeAlias = NDArray[np.int32]
+Mask: TypeAlias = NDArray[np.bool_]
+
+ArrayLike: TypeAlias = numpy.typing.ArrayLike | DLPackProducer | Sequence[Any]
+Destination: TypeAlias = Array | TensorLike
+Axes: TypeAlias = int | Sequence[int] | None
+DType: TypeAlias = np.dtype[Any]
+Shape: TypeAlias = tuple[int, ...]
+Mode: TypeAlias = Literal["iou", "iof", "ios"]

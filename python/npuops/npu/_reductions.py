@@ -1,0 +1,182 @@
+"""torch_npu's searches and variance."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npuops._docstrings import documented
+from npuops._inputs.arguments import as_axis, as_axis_set, as_flag, as_integer, axes_in
+from npuops._inputs.arrays import as_array, element_code, like
+from npuops._reductions import extremum, variance
+from npuops._types import Array, ArrayLike, Destination, Floats, Indices, Indices32
+
+_DOC = """
+Parameters
+----------
+input : array_like
+    Of any layout and real dtype.
+self : array_like
+    Of any layout and real dtype.
+dim : int
+    The axis to search.
+keepdim : bool
+    Keep the reduced axes, with length 1.
+out : ndarray or Tensor, optional
+    An int64 array for the result.
+"""
+
+
+class NpuExtremes(NamedTuple):
+    values: Array
+    indices: Indices32
+
+
+def _searchable(value: Any, name: str, dim: Any, only_indices: bool) -> tuple[Array, int | None]:
+    array = as_array(value, name, only_indices)
+    element_code(array.dtype, name)
+    if array.size == 0:
+        raise ValueError(
+            f"{name} has shape {array.shape}: cannot reduce a tensor with no elements."
+        )
+    return array, None if dim is None else as_axis(dim, array.ndim or 1, "dim")
+
+
+def _index(search: Any, input: Any, dim: Any, keepdim: bool, out: Any) -> Array:
+    array, axis = _searchable(input, "input", dim, True)
+    indices = search(
+        array, axis, keepdims=as_flag(keepdim, "keepdim") and axis is not None, out=out
+    )
+    result: Array = like(input, np.asarray(indices)) if out is None else out
+    return result
+
+
+@documented(_DOC)
+def argmin(
+    input: ArrayLike,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    out: Destination | None = None,
+) -> Indices:
+    """The int64 index of the first smallest element. `dim=None` flattens and ignores `keepdim`.
+
+    Returns
+    -------
+    indices : int64 array
+
+    Examples
+    --------
+    >>> argmin([[4, 1], [0, 3]], dim=1)
+    array([1, 0])
+    """
+    return _index(extremum.argmin, input, dim, keepdim, out)
+
+
+@documented(_DOC)
+def argmax(
+    input: ArrayLike,
+    dim: int | None = None,
+    keepdim: bool = False,
+    *,
+    out: Destination | None = None,
+) -> Indices:
+    """The int64 index of the first largest element, by the rules of `argmin`.
+
+    Returns
+    -------
+    indices : int64 array
+
+    Examples
+    --------
+    >>> argmax([[4, 1], [0, 3]], dim=1)
+    array([0, 1])
+    """
+    return _index(extremum.argmax, input, dim, keepdim, out)
+
+
+def _extreme(search: Any, self: Any, dim: int, keepdim: bool) -> NpuExtremes:
+    array, axis = _searchable(self, "self", as_integer(dim, "dim"), False)
+    if array.ndim and array.shape[dim] > 2**31:
+        raise ValueError(
+            f"self has {array.shape[dim]} elements along dim; int32 indices reach 2**31."
+        )
+    values, indices = search(array, axis, keepdims=as_flag(keepdim, "keepdim"))
+    return NpuExtremes(like(self, np.asarray(values)), like(self, np.asarray(indices, np.int32)))
+
+
+@documented(_DOC)
+def npu_min(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
+    """The smallest elements along `dim`, and their int32 indices.
+
+    Returns
+    -------
+    values : array
+    indices : int32 array
+
+    Examples
+    --------
+    >>> npu_min([[4, 1], [0, 3]], 1)
+    NpuExtremes(values=array([1, 0]), indices=array([1, 0], dtype=int32))
+    """
+    return _extreme(extremum.min_with_index, self, dim, keepdim)
+
+
+@documented(_DOC)
+def npu_max(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
+    """The largest elements along `dim`, and their int32 indices.
+
+    Returns
+    -------
+    values : array
+    indices : int32 array
+
+    Examples
+    --------
+    >>> npu_max([[4, 1], [0, 3]], 1)
+    NpuExtremes(values=array([4, 3]), indices=array([0, 1], dtype=int32))
+    """
+    return _extreme(extremum.max_with_index, self, dim, keepdim)
+
+
+@documented(_DOC)
+def reduce_var(
+    input: ArrayLike,
+    dim: int | Sequence[int] | None = None,
+    correction: float = 1,
+    keepdim: bool = False,
+    is_mean_out: bool = True,
+) -> tuple[Floats, Floats | None]:
+    """The variance and the mean.
+
+    Parameters
+    ----------
+    dim : int or sequence of int, optional
+        The axes to reduce; all, if it is None or empty.
+    correction : float
+        The divisor is `N - correction`.
+    is_mean_out : bool
+        Without it the mean is None.
+
+    Returns
+    -------
+    var : array
+        In the input's floating dtype.
+    mean : array or None
+
+    Examples
+    --------
+    >>> reduce_var([[1.0, 3.0], [2.0, 8.0]], dim=[1])
+    (array([ 2., 18.]), array([2., 5.]))
+    """
+    array = as_array(input, "input")
+    element_code(array.dtype, "input")
+    dims = (list(dim) or None) if np.ndim(dim) else dim  # type: ignore[arg-type]
+    axes = as_axis_set(dims, array.ndim or 1, "dim")
+    chosen = axes_in(axes, array.ndim)
+    var, mean = variance.var_mean(
+        array, chosen, correction=correction, keepdims=as_flag(keepdim, "keepdim")
+    )
+    return like(input, np.asarray(var)), like(input, np.asarray(mean)) if as_flag(
+        is_mean_out, "is_mean_out"
+    ) else None

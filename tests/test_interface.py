@@ -1,0 +1,41 @@
+"""What holds for every public function."""
+
+import inspect
+import re
+
+import numpy as np
+import pytest
+
+import npuops
+from support import ROOT, public_functions, run
+
+every_module = pytest.mark.parametrize("part", ["", "npu", "onnx", "torch", "dask"])
+
+
+@every_module
+def test_docstrings_describe_every_parameter_and_the_result(part):
+    for name, function in public_functions(part).items():
+        text, signature = inspect.getdoc(function), inspect.signature(function)
+        for parameter in signature.parameters:
+            assert re.search(rf"^{parameter} : ", text, re.MULTILINE), (name, parameter)
+        assert ("\nRaises\n" in text) == bool(signature.parameters), name
+        assert ("\nReturns\n" in text) == (signature.return_annotation is not None), name
+
+
+@every_module
+def test_text_is_never_taken_for_a_flag(part):
+    """Reruns each docstring's example with every flag of its function set to "False"."""
+    for name, function in public_functions(part).items():
+        example = "\n".join(re.findall(r"^(?:>>>|\.\.\.) (.*)", inspect.getdoc(function), re.M))
+        for flag in inspect.signature(function).parameters.values():
+            if flag.annotation is bool and flag.default is not flag.empty:
+
+                def call(*arguments, function=function, flag=flag.name, **options):
+                    return function(*arguments, **options | {flag: "False"})
+
+                with pytest.raises(ValueError, match=f"{flag.name} is 'False'"):
+                    exec(example, function.__globals__ | {name: call, "np": np, "npuops": npuops})
+
+
+def test_the_stubs_are_up_to_date():
+    run(ROOT / "scripts/write-stubs", "--check")
