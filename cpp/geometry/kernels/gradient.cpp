@@ -52,6 +52,52 @@ NPUOPS_INLINE void add_shared_area_slopes(const Quad& a, const Quad& b, Point (&
   }
 }
 
+// The same for rectangles, each of which is two slabs.
+NPUOPS_INLINE void add_shared_area_slopes(const Rectangle& a, const Rectangle& b,
+                                          Point (&gradient)[4]) {
+  const Point offset = a.origin - b.origin;
+  const Point centre{dot(b.axis, offset), cross(b.axis, offset)};
+  const F64 cos = dot(b.axis, a.axis);
+  const F64 sin = cross(b.axis, a.axis);
+  const F64 noise = kRoundingShare * (a.half.x + a.half.y + abs(centre.x) + abs(centre.y));
+  const F64 per_cos = 1 / cos;
+  const F64 per_sin = 1 / sin;
+  const F64 per_area = 1 / max(a.half.x * a.half.y, splat<F64>(kTiny));
+
+#pragma GCC unroll 4
+  for (int k = 0; k < 4; ++k) {
+    // Edge k in the frame of b: middle + s * along, for s from -half to half.
+    const double sign = k < 2 ? 1 : -1;
+    const bool is_width = k % 2 == 0;
+    const Point along = is_width ? Point{sign * cos, sign * sin} : Point{-sign * sin, sign * cos};
+    const Point per_along =
+        is_width ? Point{sign * per_cos, sign * per_sin} : Point{-sign * per_sin, sign * per_cos};
+    const F64 half = is_width ? a.half.x : a.half.y;
+    const F64 reach = is_width ? a.half.y : a.half.x;
+    F64 low = -half;
+    F64 high = half;
+    F64 share = splat<F64>(0.5);
+    const auto cut = [&](F64 middle, F64 slope, F64 per_slope, F64 limit) {
+      const Mask64 parallel = abs(slope) <= kRoundingShare;
+      const F64 first = (-limit - middle) * per_slope;
+      const F64 second = (limit - middle) * per_slope;
+      low = parallel ? low : max(low, min(first, second));
+      high = parallel ? high : min(high, max(first, second));
+      const F64 beyond = abs(middle) - limit;
+      share = parallel & (beyond >= -noise) ? (beyond > noise ? F64{} : 0.5 * share) : share;
+    };
+    cut(centre.x + reach * along.y, along.x, per_along.x, b.half.x);
+    cut(centre.y - reach * along.x, along.y, per_along.y, b.half.y);
+    const F64 half_length = share * max(high - low, F64{});
+    const F64 shift = half_length * (0.5 * (low + high) * reach * per_area);
+    const Point normal = is_width ? Point{sign * a.axis.y, -sign * a.axis.x}
+                                  : Point{sign * a.axis.x, sign * a.axis.y};
+    const auto outward = [&](F64 weight) { return Point{weight * normal.x, weight * normal.y}; };
+    gradient[k] = gradient[k] + outward(half_length - shift);
+    gradient[(k + 1) % 4] = gradient[(k + 1) % 4] + outward(half_length + shift);
+  }
+}
+
 // 1, 1/2 or 0: how much the lesser of x and y follows x. Values this near tie, as edges do.
 NPUOPS_INLINE F64 share_of_min(F64 x, F64 y) {
   const Mask64 tie = abs(x - y) <= kRoundingShare * (abs(x) + abs(y));
@@ -89,7 +135,9 @@ NPUOPS_INLINE Gradient gradient_of(const S& a, const S& b, Measure measure, F64 
     by_area *= a.depth;
   }
   const Quad own = as_quad(a);
-  add_shared_area_slopes(own, as_quad(b), gradient.corners);
+  add_shared_area_slopes(static_cast<const Planar&>(a), static_cast<const Planar&>(b),
+                         gradient.corners);
+#pragma GCC unroll 4
   for (int k = 0; k < 4; ++k) {
     const Point diagonal = own.corners[(k + 1) % 4] - own.corners[(k + 3) % 4];
     Point& corner = gradient.corners[k];
@@ -148,6 +196,7 @@ void gradient_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, 
     for (Index k = 0; k < count; k += kDoubles) {
       const Gradient gradient =
           gradient_of(shape, gather_shapes<S>(b, list + k), measure, load<F64>(listed_weights + k));
+#pragma GCC unroll 16
       for (int f = 0; f < kGradientFields; ++f) {
         double* slot = &slots[f][k % kSlots];
         store(slot, load<F64>(slot) + field_in(gradient, f));
