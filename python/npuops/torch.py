@@ -42,7 +42,7 @@ def _options(mode: str, **flags: bool) -> tuple[Any, ...]:
     return mode, *(as_flag(value, name) for name, value in flags.items())
 
 
-# The schema is written out, since torch 2.4 cannot infer that of a list of tensors.
+# Schemas are written out, since torch 2.4 cannot infer a list of tensors or a default string.
 @torch.library.custom_op(
     "npuops::overlap_backward",
     mutates_args=(),
@@ -104,7 +104,11 @@ def _backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
     return tuple(next(gradients) if is_wanted else None for is_wanted in ctx.needs_input_grad)
 
 
-@torch.library.custom_op("npuops::box_iou", mutates_args=())
+_ANGLES = "bool degrees=False, bool clockwise=True"
+_OVERLAP = f'Tensor a, Tensor b, str mode="iou", bool aligned=False, {_ANGLES}'
+
+
+@torch.library.custom_op("npuops::box_iou", mutates_args=(), schema=f"({_OVERLAP}) -> Tensor")
 def _box_iou(
     a: Tensor,
     b: Tensor,
@@ -116,7 +120,9 @@ def _box_iou(
     return npuops.box_iou(a, b, mode=mode, aligned=aligned, degrees=degrees, clockwise=clockwise)  # type: ignore[call-overload]
 
 
-@torch.library.custom_op("npuops::box_iou_3d", mutates_args=())
+@torch.library.custom_op(
+    "npuops::box_iou_3d", mutates_args=(), schema=f"({_OVERLAP}, bool bev=False) -> Tensor"
+)
 def _box_iou_3d(
     a: Tensor,
     b: Tensor,
@@ -136,7 +142,12 @@ for _operator in (_box_iou, _box_iou_3d):
     _operator.register_autograd(_backward, setup_context=_save)
 
 
-@torch.library.custom_op("npuops::nms", mutates_args=())
+@torch.library.custom_op(
+    "npuops::nms",
+    mutates_args=(),
+    schema="(Tensor boxes, Tensor scores, float iou_threshold, Tensor? labels=None, "
+    f'float? score_threshold=None, SymInt? max_output=None, str mode="iou", {_ANGLES}) -> Tensor',
+)
 def _nms(
     boxes: Tensor,
     scores: Tensor,
