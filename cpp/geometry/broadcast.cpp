@@ -31,8 +31,9 @@ Broadcast::Place Broadcast::operator[](Index n) const {
 }
 
 Index Broadcast::group_by_a() {
-  std::stable_partition(axes_.begin(), axes_.end(),
-                        [](const Axis& axis) { return axis.stride.a == 0; });
+  std::sort(axes_.begin(), axes_.end(), [](const Axis& p, const Axis& q) {
+    return std::pair(p.stride.a, p.stride.out) < std::pair(q.stride.a, q.stride.out);
+  });
   return count_a_ == 0 ? 0 : count_ / count_a_;
 }
 

@@ -25,7 +25,7 @@ struct Caller {
   double burst_nanoseconds = 0;
 };
 
-thread_local Caller caller;
+thread_local Caller caller;  // NOLINT(bugprone-throwing-static-initialization): it only zeroes
 constinit thread_local const HostThreads* host = nullptr;
 
 #ifndef _WIN32

@@ -41,13 +41,13 @@ inline ArrayView view_of(const Array& x, int dtype) {
 
 // The bytes of a C-contiguous array, as values of T, which is const for an input.
 template <class T>
-std::span<T> span_of(py::array x) {
+std::span<T> span_of(const py::array& x) {
   if ((x.flags() & py::array::c_style) == 0) throw py::type_error("expected a contiguous array.");
   const auto size = static_cast<std::size_t>(x.nbytes()) / sizeof(T);
   if constexpr (std::is_const_v<T>) {
     return {static_cast<T*>(x.data()), size};
   } else {
-    return {static_cast<T*>(x.mutable_data()), size};
+    return {static_cast<T*>(py::array(x).mutable_data()), size};
   }
 }
 
