@@ -40,6 +40,13 @@ def dota():
     return workloads.DOTA
 
 
+@pytest.fixture(scope="session")
+def coco():
+    if not (folder := workloads.DATA / "coco").is_dir():
+        unavailable(f"no COCO example in {folder}")
+    return folder
+
+
 def pytest_terminal_summary(terminalreporter):
     info = npuops.info()
     missed = [target for target in info["targets"] if target not in info["supported"]]

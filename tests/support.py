@@ -36,6 +36,10 @@ def public_functions(part):
     return {name: getattr(module, name) for name in module.__all__ if name != "__version__"}
 
 
+def names_around(function):
+    return dict(vars(sys.modules[function.__module__]))
+
+
 def run(*arguments, check=True, **environment):
     """Runs a new Python."""
     command = [sys.executable, *map(str, arguments)]

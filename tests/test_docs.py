@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import ROOT, optional, public_functions
+from support import ROOT, names_around, optional, public_functions
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -20,7 +20,7 @@ def check(text, name, names):
 def test_every_public_function_has_a_working_example(part):
     manual = "".join(page.read_text() for page in PAGES)
     for name, function in public_functions(part).items():
-        result = check(inspect.getdoc(function), name, dict(function.__globals__))
+        result = check(inspect.getdoc(function), name, names_around(function))
         assert result.attempted > 0, name
         assert result.failed == 0, name
         assert re.search(rf"\b{name}\b", manual), name

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import npuops
-from support import ROOT, public_functions, run
+from support import ROOT, names_around, public_functions, run
 
 every_module = pytest.mark.parametrize("part", ["", "npu", "onnx", "torch", "dask"])
 
@@ -34,7 +34,7 @@ def test_text_is_never_taken_for_a_flag(part):
                     return function(*arguments, **options | {flag: "False"})
 
                 with pytest.raises(ValueError, match=f"{flag.name} is 'False'"):
-                    exec(example, function.__globals__ | {name: call, "np": np, "npuops": npuops})
+                    exec(example, names_around(function) | {name: call, "np": np, "npuops": npuops})
 
 
 def test_the_stubs_are_up_to_date():

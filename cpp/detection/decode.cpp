@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "detection/head.hpp"
+#include "detection/letterbox.hpp"
 #include "detection/ranking.hpp"
 #include "geometry/validate.hpp"
 #include "runtime/arithmetic.hpp"
@@ -16,7 +17,6 @@ namespace npuops {
 namespace {
 
 constexpr double kElementNanoseconds = 0.4;  // of the head; parallel_for decides by it
-constexpr Index kColumns = 5;
 
 // One image's anchors that pass the threshold. Only these have their boxes read.
 struct Passing {
@@ -30,29 +30,60 @@ Index final_label(const Head& head, Index image, Index anchor) {
   fail(head.name_of(image, anchor) + " has class " + text_of(label) + "; expected a whole number.");
 }
 
+Format format_of(const Head& head) { return head.has_angle() ? Format::Rotated : Format::Xyxy; }
+
+// In that format, and in the network's pixels. `given` has the head's first four channels.
+std::array<double, 5> box_of(const Head& head, const double* given, double angle,
+                             const DecodeOptions& options) {
+  const ImageSize scale =
+      options.normalized ? options.input_size.value_or(ImageSize{}) : ImageSize{1, 1};
+  const Point p{given[0] * scale.width, given[1] * scale.height};
+  const Point q{given[2] * scale.width, given[3] * scale.height};
+  const Point sides{std::abs(q.x), std::abs(q.y)};
+  if (head.has_angle()) return {p.x, p.y, sides.x, sides.y, angle};
+  const Point a = head.is_final() ? p : p - 0.5 * sides;
+  const Point b = head.is_final() ? q : p + 0.5 * sides;
+  return {b.x < a.x ? b.x : a.x, b.y < a.y ? b.y : a.y, b.x < a.x ? a.x : b.x,
+          b.y < a.y ? a.y : b.y, 0};
+}
+
 Passing passing_anchors(const Head& head, Index image, const DecodeOptions& options) {
   const Buffer<Index> labels(head.anchors() + kMaxVectorLanes);
   const Buffer<double> scores(head.anchors() + kMaxVectorLanes);
   head.best_scores(image, scores.data(), labels.data());
   const ScoreThreshold threshold = options.score_threshold;
+  const bool every_class = options.multi_label && !head.is_final();
+  const Buffer<double> values(head.channels() + kMaxVectorLanes);
   Passing passing;
   for (Index anchor = 0; anchor < head.anchors(); ++anchor) {
-    const double score = scores[anchor];
-    if (std::isnan(score)) {
-      fail(head.name_of(image, anchor) + " has a NaN class score; expected numbers.");
+    const double best = scores[anchor];
+    if (!passes(best, threshold)) {
+      if (std::isnan(best))
+        fail(head.name_of(image, anchor) + " has a NaN class score; expected numbers.");
+      continue;
     }
-    if (!passes(score, threshold)) continue;
-    double box[kMaxVectorLanes];
-    head.read(image, anchor, 0, Head::kBoxChannels, box);
-    box[4] = head.at(image, anchor, head.channels() - 1);
-    const bool is_zero = score == 0 && std::all_of(box, box + 4, [](double x) { return x == 0; });
+    head.read(image, anchor, 0, Head::kBoxChannels + (every_class ? head.classes() : 0),
+              values.data());
+    const bool is_zero =
+        best == 0 && std::all_of(&values[0], &values[4], [](double x) { return x == 0; });
     if (head.is_final() && is_zero) continue;
-    passing.rows.boxes.insert(passing.rows.boxes.end(),
-                              {box[0], box[1], std::abs(box[2]), std::abs(box[3]), box[4]});
-    passing.rows.scores.push_back(score);
-    passing.rows.labels.push_back(head.is_final() ? final_label(head, image, anchor)
-                                                  : labels[anchor]);
-    passing.anchors.push_back(anchor);
+    const double angle = head.has_angle() ? head.at(image, anchor, head.channels() - 1) : 0;
+    const std::array box = box_of(head, values.data(), angle, options);
+    const auto add = [&](Index label, double score) {
+      const auto& wanted = options.classes;
+      if (wanted && std::find(wanted->begin(), wanted->end(), label) == wanted->end()) return;
+      passing.rows.boxes.insert(passing.rows.boxes.end(), box.data(),
+                                box.data() + info_of(format_of(head)).columns);
+      passing.rows.scores.push_back(score);
+      passing.rows.labels.push_back(label);
+      passing.anchors.push_back(anchor);
+    };
+    if (!every_class)
+      add(head.is_final() ? final_label(head, image, anchor) : labels[anchor], best);
+    for (Index label = 0; every_class && label < head.classes(); ++label) {
+      const double score = values[Head::kBoxChannels + label];
+      if (passes(score, threshold)) add(label, score);
+    }
   }
   return passing;
 }
@@ -65,7 +96,7 @@ NmsOptions suppression_of(const DecodeOptions& options) {
 
 Decoded decode_image(const Head& head, Index image, const DecodeOptions& options) {
   const auto [rows, anchors] = passing_anchors(head, image, options);
-  const Boxes boxes(rows.boxes, Format::Rotated, {.angles = options.angles});
+  const Boxes boxes(rows.boxes, format_of(head), {.angles = options.angles});
   if (const auto row = first_bad_row(boxes, all_rows(boxes))) {
     refuse_row(boxes, *row, head.name_of(image, anchors[*row]));
   }
@@ -75,22 +106,48 @@ Decoded decode_image(const Head& head, Index image, const DecodeOptions& options
           ? best_first(rows.scores, all_rows(boxes), std::vector<std::uint8_t>(boxes.count, 1),
                        options.max_output.value_or(boxes.count))
           : nms({boxes, rows.scores, groups}, suppression_of(options));
+  const int columns = info_of(boxes.format).columns;
   Decoded decoded;
   for (const Index row : kept) {
-    const double* box = &rows.boxes[kColumns * row];
-    decoded.boxes.insert(decoded.boxes.end(), box, box + kColumns);
+    const double* box = &rows.boxes[columns * row];
+    decoded.boxes.insert(decoded.boxes.end(), box, box + columns);
     decoded.scores.push_back(rows.scores[row]);
     decoded.labels.push_back(rows.labels[row]);
+  }
+  if (options.input_size && !options.image_sizes.empty()) {
+    const Letterbox letterbox(*options.input_size,
+                              options.image_sizes[image % options.image_sizes.size()]);
+    for (std::size_t first = 0; first < decoded.boxes.size(); first += columns) {
+      const std::span box = std::span(decoded.boxes).subspan(first, columns);
+      head.has_angle() ? letterbox.undo_rotated(box) : letterbox.undo_xyxy(box);
+    }
   }
   return decoded;
 }
 
-}  // namespace
+void check_sizes(const DecodeOptions& options, Index images) {
+  const auto check = [](const char* name, ImageSize size) {
+    for (const double side : {size.height, size.width}) check_in_range(name, side, 1, kMaxBoxes);
+  };
+  if (options.input_size) {
+    check("a side of input_size", *options.input_size);
+  } else if (options.normalized || !options.image_sizes.empty()) {
+    fail(std::string(options.normalized ? "normalized=True" : "image_size") +
+         " needs input_size, the height and width that the network takes.");
+  }
+  const Index count = std::ssize(options.image_sizes);
+  if (count > 1 && count != images) {
+    fail("image_size has " + std::to_string(count) + " sizes; expected one, or one for each of " +
+         std::to_string(images) + " images.");
+  }
+  for (const ImageSize size : options.image_sizes) check("a side of image_size", size);
+}
 
-std::vector<Decoded> decode_obb(const ArrayView& array, const DecodeOptions& options) {
+std::vector<Decoded> decode(const ArrayView& array, const DecodeOptions& options, bool has_angle) {
   const IeeeMode mode;
   check_options(suppression_of(options));
-  const Head head(array, options.layout, true);
+  const Head head(array, options.layout, has_angle);
+  check_sizes(options, head.images());
   std::vector<Decoded> decoded(head.images());
   std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
   const double nanoseconds = nanoseconds_for(array.size, kElementNanoseconds);
@@ -107,6 +164,16 @@ std::vector<Decoded> decode_obb(const ArrayView& array, const DecodeOptions& opt
     if (error) std::rethrow_exception(error);
   }
   return decoded;
+}
+
+}  // namespace
+
+std::vector<Decoded> decode_obb(const ArrayView& array, const DecodeOptions& options) {
+  return decode(array, options, true);
+}
+
+std::vector<Decoded> decode_boxes(const ArrayView& array, const DecodeOptions& options) {
+  return decode(array, options, false);
 }
 
 }  // namespace npuops

@@ -108,7 +108,9 @@ std::vector<Index> suppress(const Detections& detections, RowRange rows, Criteri
     return rows_of<Index>(Suppressor(detections, criterion, owners).run(groups[0], limit));
   }
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
-  parallel_for(groups.size(), nanoseconds_for(rows.count, kSuppressNanoseconds),
+  parallel_for(groups.size(),
+               nanoseconds_for(rows.count * pair_cost(detections.boxes, detections.boxes),
+                               kSuppressNanoseconds),
                [&](Index begin, Index end) {
                  Suppressor suppressor(detections, criterion, owners);
                  for (Index group = begin; group < end; ++group) {

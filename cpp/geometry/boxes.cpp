@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "npuops/polygons.hpp"
 #include "runtime/checks.hpp"
 
 namespace npuops {
@@ -27,6 +28,16 @@ Boxes::Boxes(FloatInput values, Format layout, const BoxOptions& how)
       wide(values.wide),
       format(layout),
       count(rows_in(values, layout, how)),
-      options(how) {}
+      options(how) {
+  if (layout == Format::Polygon) fail("rows cannot be polygons; expected a Polygons.");
+}
+
+Boxes::Boxes(const Polygons& outlines, const BoxOptions& how)
+    : data(outlines.rows_.data()),
+      wide(true),
+      format(Format::Polygon),
+      count(rows_in(outlines.rows_, format, how)),
+      options(how),
+      polygons(&outlines) {}
 
 }  // namespace npuops

@@ -57,10 +57,31 @@ RectangleGradient by_rectangle(const Boxes& boxes, Index row, const ShapeSet& re
           turning * radians_a_unit(boxes.options.angles)};
 }
 
+// By the left, top, right and bottom of an upright box.
+Bounds by_edges(const CornerGradient& gradient) {
+  const auto [g0, g1, g2, g3] = gradient.corners;
+  return {{g0.x + g3.x, g0.y + g1.y}, {g1.x + g2.x, g2.y + g3.y}};
+}
+
 Columns by_columns(const Boxes& boxes, Index row, const ShapeSet& own, Index shape,
                    const CornerGradient& gradient) {
   const auto rectangle = [&] { return by_rectangle(boxes, row, own, shape, gradient); };
   switch (boxes.format) {
+    case Format::Xyxy: {
+      auto [low, high] = by_edges(gradient);
+      if (side_at(boxes, row, 0) < 0) std::swap(low.x, high.x);
+      if (side_at(boxes, row, 1) < 0) std::swap(low.y, high.y);
+      return {low.x, low.y, high.x, high.y};
+    }
+    case Format::Xywh:
+    case Format::Cxcywh: {
+      const auto [low, high] = by_edges(gradient);
+      const Point sides = boxes.format == Format::Xywh ? high : 0.5 * (high - low);
+      return {low.x + high.x, low.y + high.y, signed_as_side(boxes, row, 0, sides.x),
+              signed_as_side(boxes, row, 1, sides.y)};
+    }
+    case Format::Polygon:
+      return {};
     case Format::Quad:
       return by_quad(boxes, row, own, shape, gradient);
     case Format::Rotated: {

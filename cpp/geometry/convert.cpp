@@ -1,10 +1,8 @@
 #include "npuops/convert.hpp"
 
 #include <algorithm>
-#include <array>
-#include <limits>
 
-#include "geometry/shape_set.hpp"
+#include "geometry/corners.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
@@ -12,93 +10,24 @@ namespace npuops {
 namespace {
 
 constexpr Index kBlock = 256;
+constexpr double kRowNanoseconds = 15;  // by bench_overlap; parallel_for decides by it
 
-// Times a row; parallel_for decides by them whether threads pay.
-constexpr double kCornersNanoseconds = 10;
-constexpr double kEncloseNanoseconds = 100;
-constexpr double kNormalizeNanoseconds = 15;
-
-using RotatedRow = std::array<double, 5>;
-
-void expect_format(const Boxes& boxes, Format format) {
-  if (boxes.format == format) return;
-  fail(std::string(boxes.options.name) + " has format \"" + info_of(boxes.format).name +
-       "\"; expected \"" + info_of(format).name + "\".");
-}
-
-template <class Convert>
-void write_rectangles(const Boxes& boxes, double nanoseconds_each, FloatOutput out,
-                      Convert convert) {
-  check_size("out", out.size, 5 * boxes.count);
+// Checks the arguments, and calls write(rows) on short ranges.
+template <class Write>
+void for_each_block(const Boxes& boxes, FloatOutput out, int columns, Write write) {
+  check_size("out", out.size, columns * boxes.count);
   validate(boxes);
-  parallel_blocks(boxes.count, kBlock, nanoseconds_each, [&](Index begin, Index end) {
-    for (Index row = begin; row < end; ++row) {
-      const RotatedRow rectangle = convert(row);
-      for (int column = 0; column < 5; ++column) put(out, 5 * row + column, rectangle[column]);
-    }
-  });
+  parallel_blocks(boxes.count, kBlock, kRowNanoseconds,
+                  [&](Index begin, Index end) { write(slice(all_rows(boxes), begin, end)); });
 }
 
-struct Bounds {
-  Point low, high;
+struct SidesAndAngle {
+  Point sides;
+  double angle;
 };
 
-// The bounds of the corners along `axis` and across it, in multiples of its length.
-Bounds bounds_along(Point axis, const Point (&corners)[4]) {
-  Point low{0, 0};  // corner 0 is the origin
-  Point high{0, 0};
-  for (const Point corner : corners) {
-    const Point seen{dot(axis, corner), cross(axis, corner)};
-    low = {std::min(low.x, seen.x), std::min(low.y, seen.y)};
-    high = {std::max(high.x, seen.x), std::max(high.y, seen.y)};
-  }
-  return {low, high};
-}
-
-// The least rectangle has a side along an edge of the hull, so along some pair of corners.
-Point best_axis(const Point (&corners)[4]) {
-  Point best{1, 0};
-  double least = std::numeric_limits<double>::infinity();
-  for (int i = 0; i < 3; ++i) {
-    for (int j = i + 1; j < 4; ++j) {
-      const Point axis = corners[j] - corners[i];
-      const auto [low, high] = bounds_along(axis, corners);
-      const double area = (high.x - low.x) * (high.y - low.y) / dot(axis, axis);  // NaN for no axis
-      if (area < least) {
-        least = area;
-        best = axis;
-      }
-    }
-  }
-  return best;
-}
-
-RotatedRow enclosing(const Boxes& boxes, Index row) {
-  const Point origin = point_at(boxes, row, 0);
-  Point corners[4];
-  for (int k = 0; k < 4; ++k) corners[k] = point_at(boxes, row, 2 * k) - origin;
-
-  // Without a first edge, the width lies a quarter turn before the second.
-  const Point wanted =
-      dot(corners[1], corners[1]) > 0 ? corners[1] : -1 * quarter_turned(corners[2]);
-  Point axis = best_axis(corners);
-  if (std::abs(cross(axis, wanted)) > std::abs(dot(axis, wanted))) axis = quarter_turned(axis);
-  if (dot(axis, wanted) < 0) axis = -1 * axis;
-  const double length = std::sqrt(dot(axis, axis));
-  axis = {axis.x / length, axis.y / length};
-
-  const auto [low, high] = bounds_along(axis, corners);
-  const Point middle = 0.5 * (low + high);
-  const Point centre = origin + (middle.x * axis + middle.y * quarter_turned(axis));
-  // Adding 0 turns -0 into 0, so that a half turn is positive.
-  const double radians =
-      std::atan2((boxes.options.angles.clockwise ? axis.y : -axis.y) + 0.0, axis.x);
-  const double angle = boxes.options.angles.degrees ? radians / std::numbers::pi * 180 : radians;
-  return {centre.x, centre.y, high.x - low.x, high.y - low.y, angle};
-}
-
 // The range is taken as the output's type rounds it, so that a normal box stays as it is.
-RotatedRow normalized(const Boxes& boxes, Index row, Convention convention, bool wide) {
+SidesAndAngle normalized(const Boxes& boxes, Index row, Convention convention, bool wide) {
   const auto rounded = [&](double x) { return wide ? x : static_cast<float>(x); };
   const bool long_edge =
       convention == Convention::LongEdge90 || convention == Convention::LongEdge135;
@@ -108,11 +37,11 @@ RotatedRow normalized(const Boxes& boxes, Index row, Convention convention, bool
   const double sign = convention == Convention::Acute ? -1 : 1;
   const double low = convention == Convention::LongEdge135 ? -quarter / 2 : -quarter;
 
-  const Point centre = point_at(boxes, row, 0);
-  const Point sides = point_at(boxes, row, 2);
+  const FormatInfo info = info_of(boxes.format);
+  const Point sides = point_at(boxes, row, info.first_side);
   bool swapped = long_edge && sides.x < sides.y;
-  double angle =
-      sign * unwound(value_at(boxes, row, 4), boxes.options.angles) + (swapped ? quarter : 0);
+  double angle = sign * unwound(value_at(boxes, row, info.columns - 1), boxes.options.angles) +
+                 (swapped ? quarter : 0);
   if (rounded(angle) < rounded(low) || rounded(angle) >= rounded(low + period)) {
     double periods = std::floor((angle - low) / period);
     angle = std::max(angle - periods * period, low);
@@ -122,40 +51,66 @@ RotatedRow normalized(const Boxes& boxes, Index row, Convention convention, bool
     }
     if (!long_edge) swapped = std::fmod(periods, 2) != 0;
   }
-  return {centre.x, centre.y, swapped ? sides.y : sides.x, swapped ? sides.x : sides.y,
-          sign * angle};
+  return {swapped ? Point{sides.y, sides.x} : sides, sign * angle};
 }
 
 }  // namespace
 
-void to_corners(const Boxes& rectangles, FloatOutput corners) {
-  expect_format(rectangles, Format::Rotated);
-  check_size("out", corners.size, 8 * rectangles.count);
-  validate(rectangles);
-  parallel_blocks(rectangles.count, kBlock, kCornersNanoseconds, [&](Index begin, Index end) {
-    ShapeSet quads(ShapeKind::Quad);
-    quads.assign(rectangles, slice(all_rows(rectangles), begin, end));
-    for (Index row = begin; row < end; ++row) {
-      for (int k = 0; k < 4; ++k) {
-        const Point corner = quads.origin(row - begin) + quads.corner(row - begin, k);
-        put(corners, 8 * row + 2 * k, corner.x);
-        put(corners, 8 * row + 2 * k + 1, corner.y);
+void to_sizes(const Boxes& shapes, FloatOutput sizes) {
+  for_each_block(shapes, sizes, 1, [&](RowRange rows) {
+    ShapeSet set(info_of(shapes.format).kind);
+    set.assign(shapes, rows);
+    double values[kBlock];
+    set.kernels().sizes(set.shapes(), rows.count, values);
+    for (Index k = 0; k < rows.count; ++k) put(sizes, rows.first + k, values[k]);
+  });
+}
+
+void to_bounds(const Boxes& shapes, FloatOutput bounds) {
+  for_each_block(shapes, bounds, 4, [&](RowRange rows) {
+    const Corners corners(shapes, rows);
+    for (Index k = 0; k < rows.count; ++k) {
+      const auto [low, high] = bounds_of(corners[k]);
+      put_row(bounds, rows.first + k, std::array{low.x, low.y, high.x, high.y});
+    }
+  });
+}
+
+void to_corners(const Boxes& boxes, FloatOutput corners) {
+  if (boxes.format == Format::Polygon)
+    fail(std::string(boxes.options.name) + " holds polygons; expected boxes.");
+  const bool is_solid = boxes.format == Format::Cuboid;
+  for_each_block(boxes, corners, is_solid ? 24 : 8, [&](RowRange rows) {
+    const Corners footprints(boxes, rows);
+    for (Index k = 0, row = rows.first; k < rows.count; ++k, ++row) {
+      const std::array<Point, 4> p = footprints[k];
+      for (int c = 0; !is_solid && c < 4; ++c)
+        put_row(corners, 4 * row + c, std::array{p[c].x, p[c].y});
+      for (int c = 0; is_solid && c < 8; ++c) {
+        const auto [low, high] = z_range(boxes, row);
+        put_row(corners, 8 * row + c, std::array{p[c % 4].x, p[c % 4].y, c < 4 ? low : high});
       }
     }
   });
 }
 
-void to_rectangles(const Boxes& corners, FloatOutput rectangles) {
-  expect_format(corners, Format::Quad);
-  write_rectangles(corners, kEncloseNanoseconds, rectangles,
-                   [&](Index row) { return enclosing(corners, row); });
-}
-
 void normalize(const Boxes& rectangles, FloatOutput out, Convention convention) {
-  expect_format(rectangles, Format::Rotated);
+  const FormatInfo info = info_of(rectangles.format);
+  if ((info.kind != ShapeKind::Rectangle && info.kind != ShapeKind::Cuboid) || info.by_far_corner) {
+    fail(std::string(rectangles.options.name) + " has format \"" + info.name +
+         "\"; expected one with two sides and an angle.");
+  }
   check_choice("convention", convention, Convention::NegativeAcute);
-  write_rectangles(rectangles, kNormalizeNanoseconds, out,
-                   [&](Index row) { return normalized(rectangles, row, convention, out.wide); });
+  for_each_block(rectangles, out, info.columns, [&](RowRange rows) {
+    for (Index row = rows.first; row < rows.first + rows.count; ++row) {
+      const auto [sides, angle] = normalized(rectangles, row, convention, out.wide);
+      const Index first = row * info.columns;
+      for (int c = 0; c < info.columns; ++c) put(out, first + c, value_at(rectangles, row, c));
+      put(out, first + info.first_side, sides.x);
+      put(out, first + info.first_side + 1, sides.y);
+      put(out, first + info.columns - 1, angle);
+    }
+  });
 }
 
 }  // namespace npuops

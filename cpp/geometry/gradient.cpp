@@ -109,7 +109,7 @@ void overlap_gradients(const Boxes& a, const Boxes& b, FloatInput weights, Gradi
   const Pass passes[] = {{a, b, true, measure, weights, out.by_a},
                          {b, a, false, exchanged(measure), weights, out.by_b}};
   for (const Pass& pass : passes) {
-    common_kind(pass.own, pass.other);
+    if (common_kind(a, b) == ShapeKind::Polygon) fail("polygons have no gradient here.");
     validate(pass.own);
     if (pass.out.data == nullptr) continue;
     check_size("a gradient", pass.out.size, pass.own.count * info_of(pass.own.format).columns);

@@ -27,12 +27,16 @@ void overlap_matrices(const Boxes& a, const Boxes& b, Measure measure, FloatOutp
   const Broadcast batches(batch_axes(a), batch_axes(b));
   const Index rows = a.axes().back();
   const Index columns = b.axes().back();
-  const Index across = divide_up(columns, kMaxTileSide);
-  const Index width = round_up(divide_up(columns, across), kFanOut);
-  const Index height = std::min(kCellsATile / width, kMaxTileSide);
+  const Index cost = pair_cost(a, b);
+  const Index cells = std::max<Index>(kCellsATile / cost, kFanOut);
+  const Index width =
+      round_up(divide_up(columns, divide_up(columns, std::min(cells, kMaxTileSide))), kFanOut);
+  const Index height = std::clamp<Index>(cells / width, 1, kMaxTileSide);
+  const Index across = divide_up(columns, width);
   const Index down = divide_up(rows, height);
-  const double nanoseconds = nanoseconds_for(batches.count() * rows, kMatrixRowNanoseconds) +
-                             nanoseconds_for(out.size, kMatrixCellNanoseconds);
+  const double nanoseconds =
+      nanoseconds_for(batches.count() * rows, kMatrixRowNanoseconds) +
+      nanoseconds_for(out.size, nanoseconds_for(cost, kMatrixCellNanoseconds));
   parallel_for(batches.count() * down * across, nanoseconds, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) {
       const Broadcast::Place batch = batches[task / (down * across)];
@@ -55,12 +59,15 @@ void overlap_aligned(const Boxes& a, const Boxes& b, Measure measure, FloatOutpu
   validate(a);
   validate(b);
   const Broadcast pairs(a.axes(), b.axes());
-  parallel_blocks(out.size, PairBlock::kSize, kAlignedPairNanoseconds, [&](Index begin, Index end) {
-    PairBlock block(a, b, pairs);
-    block.assign(begin, end);
-    block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(), end - begin,
-                                          measure, out, begin);
-  });
+  const Index cost = pair_cost(a, b);
+  const Index size = std::max<Index>(PairBlock::kSize / cost, 1);
+  parallel_blocks(
+      out.size, size, nanoseconds_for(cost, kAlignedPairNanoseconds), [&](Index begin, Index end) {
+        PairBlock block(a, b, pairs);
+        block.assign(begin, end);
+        block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(),
+                                              end - begin, measure, out, begin);
+      });
 }
 
 }  // namespace

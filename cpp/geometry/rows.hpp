@@ -1,6 +1,7 @@
 // Reading the caller's rows, and writing results.
 #pragma once
 
+#include <array>
 #include <cstring>
 
 #include "geometry/kernels/table.hpp"
@@ -39,6 +40,12 @@ inline Point point_at(const Boxes& boxes, Index row, int column) {
   return {value_at(boxes, row, column), value_at(boxes, row, column + 1)};
 }
 
+// The lowest and highest z of a cuboid.
+inline std::array<double, 2> z_range(const Boxes& boxes, Index row) {
+  const double half = 0.5 * std::abs(side_at(boxes, row, 2));
+  return {value_at(boxes, row, 2) - half, value_at(boxes, row, 2) + half};
+}
+
 inline double get(FloatInput values, Index place) {
   return values.wide ? static_cast<const double*>(values.data)[place]
                      : static_cast<const float*>(values.data)[place];
@@ -51,6 +58,11 @@ inline void put(FloatOutput out, Index place, double value) {
   } else {
     static_cast<float*>(out.data)[place] = static_cast<float>(value);
   }
+}
+
+template <std::size_t kColumns>
+void put_row(FloatOutput out, Index row, const std::array<double, kColumns>& values) {
+  for (Index k = 0; k < std::ssize(values); ++k) put(out, row * std::ssize(values) + k, values[k]);
 }
 
 }  // namespace npuops

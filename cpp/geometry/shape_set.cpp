@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "npuops/polygons.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
@@ -16,7 +17,16 @@ ShapeKind common_kind(const Boxes& a, const Boxes& b) {
     fail(std::string("the formats are \"") + first.name + "\" and \"" + second.name +
          "\"; expected two that have areas, or two that have volumes.");
   }
-  return std::max(first.kind, second.kind);
+  const ShapeKind wider = std::max(first.kind, second.kind);
+  // An upright box's centre need not fit a double, so as a rectangle it would lose precision.
+  return wider == ShapeKind::Rectangle && first.kind != second.kind ? ShapeKind::Quad : wider;
+}
+
+Index pair_cost(const Boxes& a, const Boxes& b) {
+  const auto mean_corners = [](const Boxes& set) {
+    return set.polygons == nullptr ? 0 : set.polygons->rings.points.size / (2 * set.count + 1);
+  };
+  return 1 + mean_corners(a) + mean_corners(b);
 }
 
 Measure measure_of(Mode mode) {
@@ -35,14 +45,42 @@ bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
   // Room for a vector that starts at the last shape; an odd number of cache lines keeps the fields
   // in different cache sets.
   constexpr Index kLine = 8;
-  constexpr Index kRowsATask = 512;
-  constexpr double kPrepareNanoseconds = 6;  // a row, by bench_overlap
   const int fields = kShapeFields[static_cast<int>(kind_)];
   pitch_ = (divide_up(rows.count + kLine, kLine) | 1) * kLine;
   fields_.reserve(fields * pitch_);
   for (int field = 0; field < fields; ++field) {
     std::fill_n(&fields_[field * pitch_ + rows.count], kLine, 0.0);
   }
+  const bool lacks_edges = kind_ == ShapeKind::Polygon && boxes.format != Format::Polygon;
+  return lacks_edges ? prepare_as_polygons(boxes, rows) : prepare(boxes, rows);
+}
+
+bool ShapeSet::prepare_as_polygons(const Boxes& boxes, RowRange rows) {
+  ShapeSet quads(ShapeKind::Quad);
+  const bool valid = quads.assign(boxes, rows);
+  const Buffer<double> areas(rows.count + kListSlack);
+  quads.kernels().sizes(quads.shapes(), rows.count, areas.data());
+  trees_ = std::make_unique<EdgeTrees>();
+  for (Index k = 0; k < rows.count; ++k) {
+    Edge edges[4];
+    Bounds bounds;
+    for (int c = 0; c < 4; ++c) {
+      edges[c] = {quads.corner(k, c), quads.corner(k, (c + 1) % 4)};
+      bounds.add(quads.origin(k) + edges[c].from);
+    }
+    Index place = k;
+    for (const double field : {bounds.low.x, bounds.low.y, bounds.high.x, bounds.high.y, areas[k],
+                               trees_->add(quads.origin(k), edges)}) {
+      fields_[place] = field;
+      place += pitch_;
+    }
+  }
+  return valid;
+}
+
+bool ShapeSet::prepare(const Boxes& boxes, RowRange rows) {
+  constexpr Index kRowsATask = 512;
+  constexpr double kPrepareNanoseconds = 6;  // a row, by bench_overlap
   std::atomic<bool> valid{true};
   parallel_blocks(rows.count, kRowsATask, kPrepareNanoseconds, [&](Index begin, Index end) {
     if (kernels_.prepare(boxes, slice(rows, begin, end), {&fields_[begin], pitch_}) >= 0)

@@ -1,6 +1,7 @@
 // Boxes, prepared for the kernels.
 #pragma once
 
+#include "geometry/edge_trees.hpp"
 #include "geometry/rows.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/dispatch.hpp"
@@ -9,6 +10,9 @@ namespace npuops {
 
 // The kind of shape in which both sets can be compared. Throws if there is none.
 ShapeKind common_kind(const Boxes& a, const Boxes& b);
+
+// Roughly how many times longer than a pair of rectangles a pair of these shapes takes.
+Index pair_cost(const Boxes& a, const Boxes& b);
 
 Measure measure_of(Mode mode);
 // The same measure, with the shapes exchanged.
@@ -38,6 +42,8 @@ class ShapeSet {
   const ShapeKernels& kernels() const { return kernels_; }
 
  private:
+  bool prepare(const Boxes& boxes, RowRange rows);
+  bool prepare_as_polygons(const Boxes& boxes, RowRange rows);
   Point point(int field, Index shape) const {
     return {fields_[field * pitch_ + shape], fields_[(field + 1) * pitch_ + shape]};
   }
@@ -46,6 +52,7 @@ class ShapeSet {
   const ShapeKernels& kernels_;
   Buffer<double> fields_;
   Index pitch_ = 0;
+  std::unique_ptr<EdgeTrees> trees_;  // of boxes that meet polygons
 };
 
 }  // namespace npuops

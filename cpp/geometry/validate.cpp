@@ -3,6 +3,7 @@
 #include <atomic>
 #include <cmath>
 
+#include "geometry/rings.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
@@ -15,6 +16,8 @@ constexpr double kValidateNanoseconds = 3;
 constexpr Index kRowsATask = 512;
 constexpr int kShownDigits = 6;
 
+}  // namespace
+
 std::string subscript(std::span<const Index> axes, Index row) {
   std::string inner;
   for (std::size_t k = axes.size(); k > 1; --k) {
@@ -23,8 +26,6 @@ std::string subscript(std::span<const Index> axes, Index row) {
   }
   return inner.insert(0, std::to_string(row)).insert(0, 1, '[') + "]";
 }
-
-}  // namespace
 
 std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows) {
   const auto& table = kernels<GeometryKernels>();
@@ -41,6 +42,13 @@ std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows) {
 
 // The kernels decide what is bad; this only words it.
 void refuse_row(const Boxes& boxes, Row row, const std::string& label) {
+  if (boxes.polygons != nullptr) {
+    std::vector<Point> points;
+    append_points(boxes.polygons->rings, row, points);
+    check_points(points, label);
+    fail(label + " is out of range; expected an area of 0 or at least " +
+         text_of(kMinSide * kMinSide) + ".");
+  }
   const FormatInfo info = info_of(boxes.format);
   bool finite = true;
   std::string values;
@@ -53,7 +61,12 @@ void refuse_row(const Boxes& boxes, Row row, const std::string& label) {
                         text_of(kMaxCoordinate) + ", and sides of 0 or at least " +
                         text_of(kMinSide);
   for (int k = 0; k < info.sides && boxes.options.negative_sides != NegativeSides::BySize; ++k) {
-    if (side_at(boxes, row, k) < 0) problem = "has a negative side; expected sides >= 0";
+    if (!(side_at(boxes, row, k) < 0)) continue;
+    problem =
+        boxes.format == Format::Xyxy
+            ? "has x2 < x1 or y2 < y1; expected left, top, right, bottom. For a corner and two "
+              "sides pass format=\"xywh\"; for a centre and two sides, format=\"cxcywh\""
+            : "has a negative side; expected sides >= 0";
   }
   if (!finite) problem = "holds a NaN or an infinity; expected finite numbers";
   fail(label + " = [" + values + "] " + problem + ".");

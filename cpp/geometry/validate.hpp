@@ -8,6 +8,9 @@
 
 namespace npuops {
 
+// A flat row as the caller would index it, such as [2, 7].
+std::string subscript(std::span<const Index> axes, Index row);
+
 std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows);
 
 // Throws a message that calls the row `label`, and says what is wrong with it.

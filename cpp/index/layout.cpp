@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "geometry/shape_set.hpp"
+#include "geometry/corners.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -14,48 +14,57 @@ constexpr Index kSample = 64;
 constexpr Index kCrowdedCell = 2 * kFanOut;
 constexpr double kKeyNanoseconds = 5;  // a row, by bench_nms
 
-double median_positive(double (&values)[kSample]) {
-  double* end = std::remove_if(values, values + kSample, [](double value) { return value <= 0; });
-  double* middle = values + (end - values) / 2;
-  std::nth_element(values, middle, end);
-  return end == values ? 1 : std::max(*middle, kMinSide);
+using Triple = std::array<double, 3>;  // x, y and z, which only cuboids have
+
+double median_side(std::array<double, kSample>& values) {
+  const auto end = std::remove_if(values.begin(), values.end(), [](double side) {
+    return !(side >= kMinSide && side <= kMaxCoordinate);
+  });
+  const auto middle = values.begin() + (end - values.begin()) / 2;
+  std::nth_element(values.begin(), middle, end);
+  return end == values.begin() ? 1 : *middle;
 }
 
-// The usual width and height of the upright bounds, from a sample.
-Point typical_extent(const Boxes& boxes, std::span<const Keyed> items) {
+// The usual sides of the upright bounds, from a sample.
+Triple typical_extent(const Boxes& boxes, std::span<const Keyed> items) {
   Row rows[kSample];
   for (Index k = 0; k < kSample; ++k) rows[k] = items[k * std::ssize(items) / kSample].row;
-  ShapeSet sample(ShapeKind::Quad);
-  sample.assign(boxes, {rows, 0, kSample});
-  double widths[kSample];
-  double heights[kSample];
+  const Corners corners(boxes, {rows, 0, kSample});
+  std::array<double, kSample> sides[3] = {};
   for (Index k = 0; k < kSample; ++k) {
-    const Point first = sample.corner(k, 2) - sample.corner(k, 0);
-    const Point second = sample.corner(k, 3) - sample.corner(k, 1);
-    widths[k] = std::max(std::abs(first.x), std::abs(second.x));
-    heights[k] = std::max(std::abs(first.y), std::abs(second.y));
+    const Point extent = bounds_of(corners[k]).extent();
+    sides[0][k] = extent.x;
+    sides[1][k] = extent.y;
+    if (boxes.format == Format::Cuboid) sides[2][k] = side_at(boxes, rows[k], 2);
   }
-  return {median_positive(widths), median_positive(heights)};
+  return {median_side(sides[0]), median_side(sides[1]), median_side(sides[2])};
 }
 
 // Its cells have the shape of a typical box.
-Grid grid_over(const Boxes& boxes, std::span<const Keyed> items, Point typical) {
-  Point low{kMaxCoordinate, kMaxCoordinate};
-  Point high = -1 * low;
+Grid grid_over(const Boxes& boxes, std::span<const Keyed> items, Triple typical) {
+  Bounds plane;
+  Bounds heights;
   for (const Keyed& item : items) {
     const Point anchor = point_at(boxes, item.row, 0);
-    if (!(std::abs(anchor.x) + std::abs(anchor.y) <= 2 * kMaxCoordinate)) continue;  // padding
-    low = {std::min(low.x, anchor.x), std::min(low.y, anchor.y)};
-    high = {std::max(high.x, anchor.x), std::max(high.y, anchor.y)};
+    const Point height{boxes.format == Format::Cuboid ? value_at(boxes, item.row, 2) : 0, 0};
+    if (!is_coordinate(anchor) || !is_coordinate(height)) continue;  // padding
+    plane.add(anchor);
+    heights.add(height);
   }
   const double boxes_across =
-      std::max({(high.x - low.x) / typical.x, (high.y - low.y) / typical.y, 1.0});
+      std::max({plane.extent().x / typical[0], plane.extent().y / typical[1],
+                heights.extent().x / typical[2], 1.0});
   const double cells_a_box = kGridCells / boxes_across;
-  return {low.x, low.y, cells_a_box / typical.x, cells_a_box / typical.y,
-          std::max(typical.x, typical.y)};
+  return {plane.low.x,
+          plane.low.y,
+          cells_a_box / typical[0],
+          cells_a_box / typical[1],
+          std::max(typical[0], typical[1]),
+          heights.low.x,
+          cells_a_box / typical[2]};
 }
 
-void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Point typical) {
+void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Triple typical) {
   constexpr Index kBlock = 512;
   const Index count = std::ssize(items);
   const Grid grid = grid_over(boxes, items, typical);
@@ -73,7 +82,7 @@ void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Point typical) {
 
 void sort_by_place(const Boxes& boxes, std::span<Keyed> items) {
   if (std::ssize(items) <= kFewShapes) return;
-  const Point typical = typical_extent(boxes, items);
+  const Triple typical = typical_extent(boxes, items);
   for (std::vector pending{items}; !pending.empty();) {
     const std::span<Keyed> part = pending.back();
     const Index count = std::ssize(part);

@@ -16,6 +16,8 @@ using Pair = OverlappingPairs::Pair;
 
 constexpr double kSearchNanoseconds = 200;  // a box, in a scene of bench_nms
 constexpr double kWriteNanoseconds = 10;    // a pair
+constexpr double kCornerNanoseconds = 20;   // more for each corner of a pair of polygons
+constexpr Index kQueriesABatch = 1024;
 
 struct Match {
   std::span<Keyed> a, b;
@@ -82,7 +84,6 @@ OverlappingPairs::OverlappingPairs(const LabelledBoxes& a, PairOptions options) 
 }
 
 void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, PairOptions options) {
-  constexpr Index kQueriesABatch = 1024;
   const IeeeMode mode;
   const Search search{a.boxes, b != nullptr ? b->boxes : a.boxes, b == nullptr,
                       criterion_of(options.mode, options.threshold, "threshold")};
@@ -95,6 +96,10 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
   const std::vector<Match> matches =
       groups_of_equal_label(groups_a, search.within ? groups_a : groups_b);
 
+  const Index cost = pair_cost(search.a, search.b);
+  const Index queries_a_batch = std::max<Index>(kQueriesABatch / cost, 1);
+  const double query_nanoseconds =
+      kSearchNanoseconds + nanoseconds_for(cost - 1, kCornerNanoseconds);
   std::mutex mutex;
   const auto join = [&](Match match, ShapeIndex& index) {
     // Queries that follow each other in place find the same nodes in cache.
@@ -102,7 +107,7 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
     sort_by_place(search.b, match.b);
     index.assign(search.b, match.b);
     parallel_blocks(
-        std::ssize(match.a), kQueriesABatch, kSearchNanoseconds, [&](Index begin, Index end) {
+        std::ssize(match.a), queries_a_batch, query_nanoseconds, [&](Index begin, Index end) {
           std::vector<Pair> pairs = search.run(match.a.subspan(begin, end - begin), index);
           if (pairs.empty()) return;
           for (const Pair& pair : pairs) ++starts_[pair.i + 1];
@@ -111,7 +116,7 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
         });
   };
   const double nanoseconds =
-      nanoseconds_for(search.a.count + search.b.count, kSearchNanoseconds / 2);
+      nanoseconds_for(search.a.count + search.b.count, query_nanoseconds / 2);
   parallel_for(std::ssize(matches), nanoseconds, [&](Index begin, Index end) {
     ShapeIndex index(common_kind(search.a, search.b));
     for (Index k = begin; k < end; ++k) join(matches[k], index);

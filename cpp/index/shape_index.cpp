@@ -28,12 +28,22 @@ void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
   while (size_ > kFewShapes && count > 2) {
     Node* level = tree_.levels[tree_.height - 1] + count;
     for (Index n = 0; n < divide_up(count, kFanOut); ++n) {
-      bounds_[n] = kernels_.build_branch(&bounds_[n * kFanOut], children(n, count), level[n]);
+      bounds_[n] = kernels().build_branch(&bounds_[n * kFanOut], children(n, count), level[n]);
     }
     tree_.levels[tree_.height++] = level;
     count = divide_up(count, kFanOut);
   }
   tree_.roots = static_cast<Row>(count);
+}
+
+NodeBounds ShapeIndex::bounds() const {
+  Node above;
+  NodeBounds all = bounds_[0];
+  for (Row root = 1; root < tree_.roots; ++root) {
+    const NodeBounds both[] = {all, bounds_[root]};
+    all = kernels().build_branch(both, 2, above);
+  }
+  return all;
 }
 
 }  // namespace npuops

@@ -18,14 +18,18 @@ class ShapeIndex {
 
   Index size() const { return size_; }
   Row row(Row slot) const { return rows_[slot]; }
+  const Row* rows() const { return rows_.data(); }
   const ShapeSet& set() const { return set_; }
   const TreeKernels& kernels() const { return kernels_.of[static_cast<int>(set_.kind())]; }
   const Tree& tree() const { return tree_; }
+  // Of all its shapes, of which there must be one.
+  NodeBounds bounds() const;
 
   // Starts to fetch what a search from this slot reads first.
   void prefetch(Row slot) const {
     const char* leaf = reinterpret_cast<const char*>(&tree_.levels[0][slot / kFanOut]);
-    for (std::size_t line = 0; line < sizeof(Node); line += 64) __builtin_prefetch(leaf + line);
+    for (std::size_t line = 0; line < offsetof(Node, floor); line += 64)
+      __builtin_prefetch(leaf + line);
     set_.prefetch(slot);
   }
 

@@ -4,19 +4,32 @@ import importlib
 from types import ModuleType
 
 from npuops._core import version as __version__
-from npuops._detection.decode import decode_obb
+from npuops._detection.decode import decode_boxes, decode_obb
 from npuops._detection.nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
-from npuops._geometry.convert import box_corners, box_from_corners, box_normalize
+from npuops._geometry.convert import (
+    box_area,
+    box_bounds,
+    box_corners,
+    box_from_corners,
+    box_normalize,
+)
 from npuops._geometry.overlap import box_intersection, box_iou, box_iou_3d
+from npuops._geometry.points import box_contains
+from npuops._geometry.polygons import Polygons
+from npuops._index.locate import points_in_boxes
 from npuops._index.pairs import box_pairs
 from npuops._reductions.extremum import argmax, argmin, max_with_index, min_with_index
 from npuops._reductions.variance import std, var, var_mean
 from npuops._runtime import get_num_threads, info, set_num_threads
 
 __all__ = [
+    "Polygons",
     "__version__",
     "argmax",
     "argmin",
+    "box_area",
+    "box_bounds",
+    "box_contains",
     "box_corners",
     "box_from_corners",
     "box_intersection",
@@ -24,6 +37,7 @@ __all__ = [
     "box_iou_3d",
     "box_normalize",
     "box_pairs",
+    "decode_boxes",
     "decode_obb",
     "get_num_threads",
     "info",
@@ -33,6 +47,7 @@ __all__ = [
     "nms",
     "nms_3d",
     "nms_groups",
+    "points_in_boxes",
     "set_num_threads",
     "soft_nms",
     "std",

@@ -3,7 +3,7 @@
 Functions are annotated as they answer arrays. `scripts/write-stubs` adds how they answer tensors.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -28,6 +28,9 @@ Indices32: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]
 
 ArrayLike: TypeAlias = numpy.typing.ArrayLike | DLPackProducer | Sequence[Any]
+ShapesLike: TypeAlias = ArrayLike | Iterable[Any]  # Polygons, too
+Format: TypeAlias = Literal["xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"] | None
+Formats: TypeAlias = Format | tuple[Format, Format]
 Destination: TypeAlias = Array | TensorLike
 Axes: TypeAlias = int | Sequence[int] | None
 DType: TypeAlias = np.dtype[Any]

@@ -15,17 +15,17 @@ import npuops
 from npuops import _core
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, as_mode, read_boxes
-from npuops._geometry.formats import BATCHES, layout_of
+from npuops._geometry.formats import BATCHES, format_pair, layout_of
 from npuops._geometry.overlap import OVERLAP_DOC
 from npuops._inputs.arguments import as_axis_set, as_flag, axes_in
-from npuops._inputs.arrays import as_array, element_code, numpy_bfloat16, working_dtype
+from npuops._inputs.arrays import as_array, cast, element_code, numpy_bfloat16, working_dtype
 from npuops._inputs.extras import require
 from npuops._inputs.tensors import TENSOR_BFLOAT16
 from npuops._reductions import partials
 from npuops._reductions.axes import REDUCTION_DOC
 from npuops._reductions.extremum import SEARCH_DOC, search_axes
 from npuops._reductions.variance import VARIANCE_DOC, as_correction, spread_dtype
-from npuops._types import Array, ArrayLike, Axes, DType, Mode, Shape
+from npuops._types import Array, ArrayLike, Axes, DType, Format, Formats, Mode, Shape
 
 da = require("dask.array", extra="dask")
 if TYPE_CHECKING:
@@ -258,23 +258,26 @@ def var_mean(
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False)
 
 
-def _validated(name: str, chunk: Array, block_info: Any = None) -> Array:
+def _validated(
+    name: str, format: Format, own_axes: int, chunk: Array, block_info: Any = None
+) -> Array:
     """A bad row is named by its chunk's slice of the whole, then by its place in that."""
-    slices = ", ".join(f"{begin}:{end}" for begin, end in block_info[0]["array-location"][:-1])
-    boxes = read_boxes(chunk, f"{name}[{slices}]", None, BATCHES, False, True)
+    slices = ", ".join(f"{a}:{b}" for a, b in block_info[0]["array-location"][:-own_axes])
+    boxes = read_boxes(chunk, f"{name}[{slices}]", format, BATCHES, False, True)
     _serially(_core.validate, boxes)
-    return boxes.rows
+    return cast(chunk, boxes.rows.dtype)
 
 
-def _lazy_boxes(value: Any, name: str) -> Any:
-    """As (..., N, columns) in the working dtype, each row whole in its chunk."""
+def _lazy_boxes(value: Any, name: str, format: Format) -> tuple[Any, int]:
+    """In the working dtype, each shape whole in its chunk; and how many axes count the shapes."""
     x = _without_empty_chunks(_lazy(value, name), name)
-    axes, form = layout_of(x.shape, name, None, BATCHES)
+    axes, form = layout_of(x.shape, name, format, BATCHES)
     if x.size == 0:
-        x = da.empty((*axes, _core.COLUMNS[form]), dtype=x.dtype, chunks=-1)
+        row = x.shape[len(axes) :] or (_core.COLUMNS[form],)
+        x = da.empty((*axes, *row), dtype=x.dtype, chunks=-1)
     x = x.rechunk(dict.fromkeys(range(len(axes), x.ndim), -1))
-    x = x.reshape(*axes, _core.COLUMNS[form])
-    return _map(x, partial(_validated, name), working_dtype(x.dtype, name))
+    validated = partial(_validated, name, format, x.ndim - len(axes))
+    return _map(x, validated, working_dtype(x.dtype, name)), len(axes)
 
 
 @documented(SHAPES_DOC, OVERLAP_DOC)
@@ -282,6 +285,7 @@ def box_iou(
     a: ArrayLike,
     b: ArrayLike,
     *,
+    format: Formats = None,
     mode: Mode = "iou",
     aligned: bool = False,
     degrees: bool = False,
@@ -299,29 +303,36 @@ def box_iou(
     >>> box_iou(boxes, boxes).compute().tolist()
     [[1.0, 0.5], [0.5, 1.0]]
     """
-    first, second = _lazy_boxes(a, "a"), _lazy_boxes(b, "b")
+    formats = format_pair(format)
+    first, rank_a = _lazy_boxes(a, "a", formats[0])
+    second, rank_b = _lazy_boxes(b, "b", formats[1])
     as_mode(mode)
     aligned, degrees = as_flag(aligned, "aligned"), as_flag(degrees, "degrees")
     clockwise = as_flag(clockwise, "clockwise")
-    shape = _core.overlap_shape(first.shape[:-1], second.shape[:-1], aligned)
+    shape = _core.overlap_shape(first.shape[:rank_a], second.shape[:rank_b], aligned)
     ndim, dtype = len(shape), np.result_type(first.dtype, second.dtype)
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=-1)
-    # Axes are numbered as in the result; the columns, which no result has, are -1 and -2.
+    # Axes are numbered as in the result; a shape's own, which no result has, are negative.
     shared = tuple(range(ndim if aligned else ndim - 2))
-    own_a, own_b = ((-1,), (-2,)) if aligned else ((ndim - 2, -1), (ndim - 1, -2))
+    own_a, own_b = ((), ()) if aligned else ((ndim - 2,), (ndim - 1,))
     return da.blockwise(
         partial(
             _serially,
             partial(
-                npuops.box_iou, mode=mode, aligned=aligned, degrees=degrees, clockwise=clockwise
+                npuops.box_iou,
+                format=formats,
+                mode=mode,
+                aligned=aligned,
+                degrees=degrees,
+                clockwise=clockwise,
             ),
         ),
         tuple(range(ndim)),
         first,
-        (shared + own_a)[-first.ndim :],
+        (shared + own_a)[-rank_a:] + (-1, -2, -3)[: first.ndim - rank_a],
         second,
-        (shared + own_b)[-second.ndim :],
+        (shared + own_b)[-rank_b:] + (-4, -5, -6)[: second.ndim - rank_b],
         concatenate=True,
         meta=np.empty((0,) * ndim, dtype),
     )

@@ -1,4 +1,5 @@
-add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_options.cpp plain_overlap.cpp)
+add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp
+  check_options.cpp plain_overlap.cpp)
 target_link_libraries(checks PUBLIC npuops)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -17,7 +17,8 @@ namespace {
 
 // Against central differences of the plain overlap, where two step sizes agree.
 void check_gradients(Choices& choices) {
-  const Format format = choices.pick({Format::Rotated, Format::Quad, Format::Cuboid});
+  const Format format =
+      choices.pick({Format::Xywh, Format::Cxcywh, Format::Rotated, Format::Quad, Format::Cuboid});
   const Angles angles{false, choices.one_in(2)};
   const auto mode = static_cast<Mode>(choices.below(3));
   const int columns = info_of(format).columns;
@@ -140,18 +141,21 @@ void check_suppression(Choices& choices, const Boxes& boxes, PairOptions criteri
   expect(nms(detections, options) == kept, "NMS is the greedy loop");
   const Rescored soft = soft_nms(detections, options, {.linear = true});
   expect(std::is_sorted(soft.scores.rbegin(), soft.scores.rend()), "soft NMS gives the best first");
-  if (info_of(boxes.format).columns == 7) return;
-  expect(merge_boxes(detections, options).kept == kept, "merging keeps what NMS keeps");
+  const auto method =
+      boxes.polygons != nullptr || choices.one_in(2) ? MergeMethod::Union : MergeMethod::Mean;
+  expect(merge_boxes(detections, options, method).kept == kept, "merging keeps what NMS keeps");
 }
 
 // Each conversion gives a shape that covers its input.
 void check_conversions(Choices& choices, const Boxes& boxes) {
   const bool from_corners = boxes.format == Format::Quad;
-  const bool gives_corners = !from_corners && choices.one_in(2);
+  const bool gives_corners = is_upright(boxes.format) || (!from_corners && choices.one_in(2));
   const Format format = gives_corners ? Format::Quad : Format::Rotated;
   const Guarded<double> rows(boxes.count * info_of(format).columns);
   if (from_corners) {
-    to_rectangles(boxes, rows);
+    const Guarded<double> corners(8 * boxes.count);
+    to_corners(boxes, corners);
+    to_rectangles({corners, boxes.count, 4}, rows, boxes.options);
   } else if (gives_corners) {
     to_corners(boxes, rows);
   } else {
@@ -171,14 +175,15 @@ void check_decoding(Choices& choices) {
   const Index strides[] = {shape[1] * shape[2], shape[2], 1};
   const Guarded<std::uint8_t> head(shape[0] * strides[0]);
   std::generate_n(head.data(), shape[0] * strides[0], [&] { return choices.below(256); });
-  const auto images =
-      decode_obb({head.data(), DType::UInt8, shape, strides},
-                 {.layout = HeadLayout::Channels, .score_threshold = 100, .iou_threshold = 1});
+  const bool has_angle = choices.one_in(2);
+  const auto images = (has_angle ? decode_obb : decode_boxes)(
+      {head.data(), DType::UInt8, shape, strides},
+      {.layout = HeadLayout::Channels, .score_threshold = 100, .iou_threshold = 1});
   for (Index image = 0; image < shape[0]; ++image) {
     std::vector<double> passing;
     for (Index anchor = 0; anchor < shape[2]; ++anchor) {
       double best = 0;
-      for (Index k = 4; k + 1 < shape[1]; ++k)
+      for (Index k = 4; k + (has_angle ? 1 : 0) < shape[1]; ++k)
         best = std::max<double>(best, head[image * strides[0] + k * shape[2] + anchor]);
       if (best >= 100) passing.push_back(best);
     }
@@ -189,6 +194,33 @@ void check_decoding(Choices& choices) {
 
 }  // namespace
 
+void check_points(Choices& choices, const Boxes& shapes, double low, double range) {
+  const Index extents[] = {choices.below(100), 3};
+  const Guarded<double> values(3 * extents[0]);
+  for (double& value : values.all()) {
+    const double share =
+        choices.one_in(2) ? choices.between(0, 1) : static_cast<double>(choices.below(9)) / 8;
+    value = choices.one_in(30) ? std::bit_cast<double>(choices.bits()) : low + share * range;
+  }
+  const Guarded<bool> inside(shapes.count * extents[0]);
+  const Guarded<Index> holders(extents[0]);
+  contains(shapes, {values, extents}, inside.all());
+  locate_points({values, extents}, shapes, holders.all());
+  for (Index point = 0; point < extents[0]; ++point) {
+    Index row = 0;
+    while (row < shapes.count && !inside[row * extents[0] + point]) ++row;
+    expect(holders[point] == (row < shapes.count ? row : -1),
+           "the index finds a point's first holder");
+  }
+}
+
+void check_searches(Choices& choices, const Boxes& boxes) {
+  const PairOptions criterion{choices.pick({0.0, 0.3}), static_cast<Mode>(choices.below(3))};
+  const Matrix within(boxes, boxes, criterion.mode);
+  check_pairs(boxes, boxes, criterion, within);
+  check_suppression(choices, boxes, criterion, within);
+}
+
 void check_boxes(Choices& choices) {
   const Index count = choices.one_in(40) ? 700 + choices.below(700) : choices.below(40);
   const Style style{{choices.one_in(2), choices.one_in(2)},
@@ -197,14 +229,18 @@ void check_boxes(Choices& choices) {
                     choices.pick({0.0, 1.0, 4.0}) * std::sqrt(count),
                     choices.one_in(2),
                     choices.one_in(4)};
-  const auto format =
-      choices.pick({Format::Rotated, Format::Quad, Format::Cuboid, Format::Footprint});
+  const auto planar_format = [&] {
+    return choices.pick(
+        {Format::Xyxy, Format::Xywh, Format::Cxcywh, Format::Rotated, Format::Quad});
+  };
+  const Format format =
+      choices.one_in(4) ? choices.pick({Format::Cuboid, Format::Footprint}) : planar_format();
   const bool planar = info_of(format).columns != 7;
   PairOptions criterion{choices.pick({0.0, 0.2, 0.5, 0.9, 1.0}),
                         static_cast<Mode>(choices.below(3))};
   const Scene a(choices, format, count, style);
-  const Scene b(choices, planar ? choices.pick({Format::Rotated, Format::Quad}) : format,
-                choices.below(40), style);
+  const Scene b(choices, planar && choices.one_in(2) ? planar_format() : format, choices.below(40),
+                style);
 
   const Matrix across(a.boxes, b.boxes, criterion.mode);
   const Matrix within(a.boxes, a.boxes, criterion.mode);
@@ -218,6 +254,7 @@ void check_boxes(Choices& choices) {
   check_suppression(choices, a.boxes, criterion, within);
   if (planar && !style.wild && style.scale == 1 && style.offset == 0)
     check_conversions(choices, a.boxes);
+  check_points(choices, a.boxes, style.scale * style.offset, style.scale * (style.spread + 4));
   check_decoding(choices);
   check_gradients(choices);
 }

@@ -52,7 +52,7 @@ void fill(Choices& choices, const Guarded<T>& values) {
 
 void call_on_boxes(Choices& choices, Arguments& draw) {
   const Index count = 1 + choices.below(20);
-  const Format format = draw.up_to(kLastFormat);
+  const Format format = draw.either({draw.up_to(Format::Footprint)}, {Format::Polygon});
   const int columns = draw.is_bad ? 5 : info_of(format).columns;
   const Guarded<float> rows(draw.size(count * columns));
   fill(choices, rows);
@@ -84,9 +84,24 @@ void call_on_boxes(Choices& choices, Arguments& draw) {
     const NmsOptions options{draw.ratio(), draw.least_score(), draw.limit(), draw.up_to(Mode::Ios)};
     if (call == 4) nms(detections, options);
     if (call == 5) nms_groups(detections, Guarded<Index>(draw.size(count)).all(), options);
-    if (call == 6) merge_boxes(detections, options);
+    if (call == 6) merge_boxes(detections, options, draw.up_to(MergeMethod::Union));
     if (call == 7) soft_nms(detections, options, {.sigma = draw.either({0.5}, {0.0, kNan})});
   }
+}
+
+void call_on_points(Choices& choices, Arguments& draw) {
+  const Guarded<float> xy(draw.size(24));
+  fill(choices, xy);
+  const Index ring_starts[] = {draw.either<Index>({0}, {-1, 1}),
+                               draw.either<Index>({0, 5}, {-1, 13}), 12};
+  const Index polygon_starts[] = {0, draw.either<Index>({0, 1}, {-1, 3}), draw.size(2)};
+  const Polygons polygons({xy, ring_starts, polygon_starts});
+  const Index extents[] = {draw.size(12), 2};
+  const Points points(xy, extents);
+  contains(polygons, points, Guarded<bool>(draw.size(24)).all());
+  locate_points(points, polygons, Guarded<Index>(draw.size(12)).all());
+  to_rectangles({xy, 2, draw.either<Index>({6}, {-6, INT64_MAX})}, Guarded<float>(draw.size(10)));
+  to_cuboids(xy, Guarded<float>(draw.size(7)));
 }
 
 void call_on_array(Choices& choices, Arguments& draw) {
@@ -99,7 +114,10 @@ void call_on_array(Choices& choices, Arguments& draw) {
     decode_obb(x, {.layout = draw.up_to(HeadLayout::Final),
                    .score_threshold = draw.least_score(),
                    .iou_threshold = draw.ratio(),
-                   .max_output = draw.limit()});
+                   .max_output = draw.limit(),
+                   .multi_label = choices.one_in(2),
+                   .input_size = ImageSize{draw.either({640.0}, {0.0, kNan}), 640},
+                   .image_sizes = std::vector(draw.size(2), ImageSize{9, 9})});
     return;
   }
   const AxisSet axes = draw.either({axis(1), axis(2)}, {axis(3), axis(-1), axis(64)});
@@ -114,7 +132,7 @@ void check_options(Choices& choices) {
   for (int round = 0; round < 10; ++round) {
     Arguments draw(choices);
     try {
-      (choices.one_in(4) ? call_on_array : call_on_boxes)(choices, draw);
+      choices.pick({call_on_array, call_on_points, call_on_boxes, call_on_boxes})(choices, draw);
     } catch (const std::invalid_argument&) {
       continue;
     }

@@ -80,6 +80,7 @@ inline void expect(bool holds, const char* promise) {
 
 void check_reductions(Choices& choices);
 void check_boxes(Choices& choices);
+void check_polygons(Choices& choices);
 void check_options(Choices& choices);
 
 struct Check {
@@ -87,7 +88,9 @@ struct Check {
   void (*run)(Choices&);
 };
 
-inline constexpr Check kChecks[] = {
-    {"reductions", check_reductions}, {"boxes", check_boxes}, {"options", check_options}};
+inline constexpr Check kChecks[] = {{"reductions", check_reductions},
+                                    {"boxes", check_boxes},
+                                    {"polygons", check_polygons},
+                                    {"options", check_options}};
 
 }  // namespace npuops::tests

@@ -33,6 +33,13 @@ Polygon polygon_of(std::span<const double> row, Format format, Angles angles, Po
     if (segments_cross(p[1], p[2], p[3], p[0])) std::swap(p[2], p[3]);
     return p;
   }
+  if (is_upright(format)) {
+    const Point given = Point(row[0], row[1]) - origin;
+    const Point sides =
+        Point(row[2], row[3]) - (format == Format::Xyxy ? Point(row[0], row[1]) : Point());
+    const Point low = format == Format::Cxcywh ? given - sides / Real{2} : given;
+    return {low, low + sides.real(), low + sides, low + Point(0, sides.imag())};
+  }
   const int width = format == Format::Rotated ? 2 : 3;
   const Real angle =
       angles.degrees ? std::fmod(row.back(), 360) * std::numbers::pi_v<Real> / 180 : row.back();

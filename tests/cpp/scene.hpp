@@ -30,6 +30,8 @@ class Scene {
       for (int column = 0; column < columns_; ++column) {
         double value = twin < 0 ? fresh(choices, format, column, centre[column % 2], style)
                                 : values_[twin * columns_ + column];
+        if (twin < 0 && format == Format::Xyxy && column >= 2)
+          value += values_[row * columns_ + column - 2];
         if (choices.one_in(6)) value *= 1 + choices.pick({2e-16, -1e-12, 1e-7, -1e-3});
         if (style.wild && choices.one_in(8)) value = std::bit_cast<double>(choices.bits());
         append(value);
@@ -65,7 +67,8 @@ class Scene {
     const double quarter = style.angles.degrees ? 90 : std::acos(0.0);
     if (format == Format::Quad)
       return style.scale * (style.offset + snapped(centre + choices.between(-4, 4)));
-    if (column == columns_ - 1) return quarter / 2 * snapped(choices.between(-9, 9));
+    if (column == columns_ - 1 && !is_upright(format))
+      return quarter / 2 * snapped(choices.between(-9, 9));
     if (column < 2) return style.scale * (style.offset + snapped(centre));
     const double side =
         snapped(choices.between(0, 8)) * choices.pick({1.0, 1.0, 1.0, 1.0, 1e-4, 100.0});
@@ -99,5 +102,10 @@ class Matrix {
   Index columns_;
   Guarded<double> cells_;
 };
+
+// For any shapes: `contains` against the index, on points from `low` on; and pairs and suppression
+// against the matrix.
+void check_points(Choices& choices, const Boxes& shapes, double low, double range);
+void check_searches(Choices& choices, const Boxes& boxes);
 
 }  // namespace npuops::tests

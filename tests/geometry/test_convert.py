@@ -114,12 +114,12 @@ def test_empty_input():
     ("call", "message"),
     [
         (
-            lambda: npuops.box_corners(np.ones((3, 8))),
-            r"boxes has shape \(3, 8\); expected \(..., 5\)",
+            lambda: npuops.box_corners(np.ones((3, 5, 2))),
+            "boxes holds polygons",
         ),
         (lambda: npuops.box_corners([0, 0, -1, 1, 0]), "negative side"),
-        (lambda: npuops.box_from_corners(np.ones((3, 5))), r"expected \(..., 8\) or \(..., 4, 2\)"),
-        (lambda: npuops.box_from_corners([[np.inf] * 8]), r"corners\[0\] .* infinity"),
+        (lambda: npuops.box_from_corners(np.ones((3, 5))), r"expected \(..., 8\) or \(..., P, 2\)"),
+        (lambda: npuops.box_from_corners([[np.inf] * 8]), r"points\[0\] .* infinity"),
         (lambda: npuops.box_normalize(np.ones(5), "le45"), "convention is 'le45'"),
     ],
 )

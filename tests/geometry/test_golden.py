@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+import shapely
 from numpy.testing import assert_allclose
 
 import npuops
@@ -69,10 +70,28 @@ OPERATORS = {
 }
 
 
-NOT_OURS = ["points_in_polygons", "min_area_polygons"]  # these take sets of points
+def test_mmcvs_points_in_polygons_but_for_the_border(simd_target):
+    [case] = (case for case in CASES.values() if case["op"] == "points_in_polygons")
+    points, polygons = map(np.float32, case["inputs"].values())
+    borders = shapely.linearrings(polygons.reshape(-1, 4, 2))
+    on_border = shapely.intersects(shapely.points(points)[:, None], borders)
+    assert np.array_equal(
+        npuops.box_contains(polygons, points).T, np.array(case["exact"]) | on_border
+    )
 
 
-@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["op"] not in NOT_OURS])
+def test_mmcvs_least_rectangles():
+    [case] = (case for case in CASES.values() if case["op"] == "min_area_polygons")
+    boxes = npuops.box_from_corners(np.reshape(case["inputs"]["pointsets"], (-1, 9, 2)))
+    exact = np.reshape(case["exact"], (-1, 4, 2))
+    ties = [npuops.box_iou(boxes, corners, aligned=True) for corners in (exact, exact[..., ::-1])]
+    assert_allclose(np.max(ties, axis=0), 1, 0, 1e-10)
+
+
+ON_POINTS = ["points_in_polygons", "min_area_polygons"]
+
+
+@pytest.mark.parametrize("name", [name for name in CASES if CASES[name]["op"] not in ON_POINTS])
 def test_gives_the_exact_value(simd_target, name):
     case = CASES[name]
     inputs = [np.array(values, case["dtype"]) for values in case["inputs"].values()]

@@ -6,6 +6,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import npuops
+from formats import Scene
 from reference import workloads
 from reference.hard_pairs import corners
 from support import ROOT, optional, run
@@ -173,3 +174,12 @@ def test_an_xarray_stays_lazy():
 def test_large_integers_keep_every_digit():
     x = da.from_array(1_700_000_000_000_000_000 + np.arange(100), 7)
     assert_allclose(lazy.var(x).compute(), 833.25, 1e-14)
+
+
+@pytest.mark.parametrize(("first", "second"), [("xywh", "rings"), ("rings", "quads"), ("3d", "3d")])
+@pytest.mark.parametrize("aligned", [False, True])
+def test_box_iou_takes_every_array_format(first, second, aligned):
+    a, b = Scene(first, 40), Scene(second, 40)
+    lazy = (da.from_array(scene.shapes, chunks=(15, 3, 1)[: scene.shapes.ndim]) for scene in (a, b))
+    result = npuops.dask.box_iou(*lazy, format=(a.format, b.format), aligned=aligned).compute()
+    assert_allclose(result, a.overlaps(b).diagonal() if aligned else a.overlaps(b), 0, 1e-12)

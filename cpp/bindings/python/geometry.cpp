@@ -40,6 +40,28 @@ auto row_by_row(void (*work)(const Boxes&, FloatOutput, Rest...)) {
   };
 }
 
+void enclose_points(py::handle set, const Array& out) {
+  const Rings& rings = outlines_of(set).rings;
+  const BoxOptions options = options_of(set, field<Array, "rows">(set).array);
+  without_gil([&, to = floats_out(out.array)] { to_rectangles(rings, to, options); });
+}
+
+void cuboids_from_corners(py::handle set, const Array& out) {
+  const py::array rows = field<Array, "rows">(set).array;
+  const BoxOptions options = options_of(set, rows);
+  without_gil(
+      [&, from = floats_in(rows), to = floats_out(out.array)] { to_cuboids(from, to, options); });
+}
+
+py::array points_within(py::handle set, const Array& rows) {
+  const Boxes shapes = boxes_of(set);
+  const Points points = points_of(rows);
+  py::array result =
+      new_array(py::dtype::of<bool>(), overlap_shape(shapes.axes(), points.axes, false));
+  without_gil([&, to = span_of<bool>(result)] { contains(shapes, points, to); });
+  return result;
+}
+
 void bind_tables(py::module_& module) {
   py::dict formats;
   py::list columns;
@@ -63,12 +85,16 @@ void bind_tables(py::module_& module) {
                                                      {"oc", Convention::Acute},
                                                      {"oc-90", Convention::NegativeAcute}});
   module.attr("MAX_BOXES") = kMaxBoxes;
+  module.attr("MAX_CORNERS") = kMaxCorners;
 }
 
 }  // namespace
 
 void bind_geometry(py::module_& module) {
   bind_tables(module);
+  py::class_<Outlines>(module, "Outlines")
+      .def(py::init<const Array&, const Array&, const Array&>())
+      .def(py::init<const Array&, Index, Index>());
   module.def("overlap", dense_overlap);
   module.def("overlap_gradients", gradients);
   module.def("overlap_shape", [](const std::vector<Index>& a, const std::vector<Index>& b,
@@ -78,7 +104,11 @@ void bind_geometry(py::module_& module) {
     without_gil([&] { validate(boxes); });
   });
   module.def("to_corners", row_by_row(to_corners));
-  module.def("to_rectangles", row_by_row(to_rectangles));
+  module.def("to_sizes", row_by_row(to_sizes));
+  module.def("to_bounds", row_by_row(to_bounds));
+  module.def("to_rectangles", enclose_points);
+  module.def("to_cuboids", cuboids_from_corners);
+  module.def("contains", points_within);
   module.def("normalize", row_by_row(normalize));
 }
 

@@ -23,8 +23,19 @@ py::tuple find_pairs(py::handle a, const std::optional<Array>& labels_a, py::han
   return py::make_tuple(i, j, overlaps);
 }
 
+py::array find_holders(const Array& rows, py::handle set) {
+  const Boxes shapes = boxes_of(set);
+  const Points points = points_of(rows);
+  py::array holders = new_array(py::dtype::of<Index>(), points.axes);
+  without_gil([&, to = span_of<Index>(holders)] { locate_points(points, shapes, to); });
+  return holders;
+}
+
 }  // namespace
 
-void bind_index(py::module_& module) { module.def("pairs", find_pairs); }
+void bind_index(py::module_& module) {
+  module.def("pairs", find_pairs);
+  module.def("locate_points", find_holders);
+}
 
 }  // namespace npuops::python

@@ -1,8 +1,8 @@
 // The Python layer's records, read by the names of their fields. The C++ structs borrow from them.
 #pragma once
 
-#include "bindings/python/arrays.hpp"
-#include "npuops/boxes.hpp"
+#include "bindings/python/outlines.hpp"
+#include "npuops/points.hpp"
 
 namespace npuops::python {
 
@@ -35,20 +35,33 @@ inline Angles angles_of(py::handle record) {
 }
 
 inline py::dtype result_dtype(const Boxes& a, const Boxes& b) {
-  return a.wide || b.wide ? py::dtype::of<double>() : py::dtype::of<float>();
+  const auto came_wide = [](const Boxes& set) {
+    return set.polygons != nullptr ? set.polygons->rings.points.wide : set.wide;
+  };
+  return came_wide(a) || came_wide(b) ? py::dtype::of<double>() : py::dtype::of<float>();
 }
 
-// From a BoxSet.
+// These read a BoxSet.
+inline BoxOptions options_of(py::handle set, const py::array& rows) {
+  if (rows.ndim() == 0) throw py::type_error("expected rows.");
+  return {.angles = angles_of(set),
+          .bad_rows = field<BadRows, "bad_rows">(set),
+          .negative_sides = field<NegativeSides, "negative_sides">(set),
+          .axes = shape_of(rows).first(rows.ndim() - 1),
+          .name = PyUnicode_AsUTF8(field<py::object, "name">(set).ptr())};
+}
+
+inline Outlines& outlines_of(py::handle set) { return *field<Outlines*, "outlines">(set); }
+
 inline Boxes boxes_of(py::handle set) {
   const py::array rows = field<Array, "rows">(set).array;
-  if (rows.ndim() == 0) throw py::type_error("expected rows.");
-  return {floats_in(rows),
-          field<Format, "format">(set),
-          {.angles = angles_of(set),
-           .bad_rows = field<BadRows, "bad_rows">(set),
-           .negative_sides = field<NegativeSides, "negative_sides">(set),
-           .axes = shape_of(rows).first(rows.ndim() - 1),
-           .name = PyUnicode_AsUTF8(field<py::object, "name">(set).ptr())}};
+  const auto format = field<Format, "format">(set);
+  if (format == Format::Polygon) return {outlines_of(set).polygons(), options_of(set, rows)};
+  return {floats_in(rows), format, options_of(set, rows)};
+}
+
+inline Points points_of(const Array& points) {
+  return {floats_in(points.array), shape_of(points.array)};
 }
 
 }  // namespace npuops::python

@@ -84,7 +84,7 @@ NPUOPS_INLINE void add_shared_area_slopes(const Rectangle& a, const Rectangle& b
       low = parallel ? low : max(low, min(first, second));
       high = parallel ? high : min(high, max(first, second));
       const F64 beyond = abs(middle) - limit;
-      share = parallel & (beyond >= -noise) ? (beyond > noise ? F64{} : 0.5 * share) : share;
+      share = (parallel & (beyond >= -noise)) ? (beyond > noise ? F64{} : 0.5 * share) : share;
     };
     cut(centre.x + reach * along.y, along.x, per_along.x, b.half.x);
     cut(centre.y - reach * along.x, along.y, per_along.y, b.half.y);
@@ -104,6 +104,20 @@ NPUOPS_INLINE F64 share_of_min(F64 x, F64 y) {
   return tie ? splat<F64>(0.5) : (x < y ? splat<F64>(1) : F64{});
 }
 
+// The same for upright boxes, whose edges only move as a whole.
+template <IsUpright S>
+NPUOPS_INLINE void add_shared_area_slopes(const S& a, const S& b, Point (&gradient)[4]) {
+  const Point sides = shared_sides(a, b);
+  const Point offset = b.origin - a.origin;
+  const Bounds other{b.edges.low + offset, b.edges.high + offset};
+  const F64 left = -0.5 * sides.y * share_of_min(other.low.x, a.edges.low.x);
+  const F64 top = -0.5 * sides.x * share_of_min(other.low.y, a.edges.low.y);
+  const F64 right = 0.5 * sides.y * share_of_min(a.edges.high.x, other.high.x);
+  const F64 bottom = 0.5 * sides.x * share_of_min(a.edges.high.y, other.high.y);
+  const Point slopes[] = {{left, top}, {right, top}, {right, bottom}, {left, bottom}};
+  for (int k = 0; k < 4; ++k) gradient[k] = gradient[k] + slopes[k];
+}
+
 // How much the measure's divisor grows with the size of the first shape.
 NPUOPS_INLINE F64 divisor_slope(Measure measure, F64 size_a, F64 size_b) {
   if (measure == Measure::OverSmaller) return share_of_min(size_a, size_b);
@@ -112,11 +126,10 @@ NPUOPS_INLINE F64 divisor_slope(Measure measure, F64 size_a, F64 size_b) {
 
 template <class S>
 NPUOPS_INLINE Gradient gradient_of(const S& a, const S& b, Measure measure, F64 weight) {
-  constexpr bool kIsSolid = std::is_same_v<S, Cuboid>;
-  using Planar = std::conditional_t<kIsSolid, Rectangle, S>;
+  using Planar = std::conditional_t<IsSolid<S>, Rectangle, S>;
   const F64 area = intersection(static_cast<const Planar&>(a), static_cast<const Planar&>(b));
   F64 depth = splat<F64>(1);
-  if constexpr (kIsSolid) depth = shared_depth(a, b);
+  if constexpr (IsSolid<S>) depth = shared_depth(a, b);
   const F64 shared = area * depth;
   const F64 inverse = 1 / max(divisor_of(measure, shared, a.size(), b.size()), splat<F64>(kTiny));
   const F64 scale = shared > 0 ? weight * inverse : F64{};
@@ -126,7 +139,7 @@ NPUOPS_INLINE Gradient gradient_of(const S& a, const S& b, Measure measure, F64 
 
   Gradient gradient{};
   F64 by_area = by_size;
-  if constexpr (kIsSolid) {
+  if constexpr (IsSolid<S>) {
     const F64 lift = b.z - a.z;
     const F64 top = share_of_min(0.5 * a.depth, 0.5 * b.depth + lift);
     const F64 bottom = share_of_min(0.5 * a.depth, 0.5 * b.depth - lift);
@@ -214,8 +227,10 @@ void gradient_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, 
 
 void add_gradient(GeometryKernels& table) {
   for_each_shape(table, []<class S>(ShapeKernels& kernels) {
-    kernels.gradient_tile = gradient_tile<S>;
-    kernels.gradient_aligned = gradient_aligned<S>;
+    if constexpr (!std::is_same_v<S, Polygon>) {
+      kernels.gradient_tile = gradient_tile<S>;
+      kernels.gradient_aligned = gradient_aligned<S>;
+    }
   });
 }
 

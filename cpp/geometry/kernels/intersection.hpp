@@ -6,6 +6,7 @@
 // keeps the error small against that shape's area however large the other is.
 #pragma once
 
+#include "geometry/kernels/polygon_intersection.hpp"
 #include "geometry/kernels/shapes.hpp"
 
 namespace npuops::NPUOPS_TARGET {
@@ -19,6 +20,32 @@ inline constexpr double kRoundingShare = 4e-15;
 
 NPUOPS_INLINE F64 snap_to_whole(F64 shared, F64 whole) {
   return shared > whole * (1 - kRoundingShare) ? whole : shared;
+}
+
+// The width and height that two upright boxes share.
+NPUOPS_INLINE Point shared_sides(const Xyxy& a, const Xyxy& b) {
+  const auto side = [&](F64 Point::* axis) {
+    return max(
+        min(a.edges.high.*axis, b.edges.high.*axis) - max(a.edges.low.*axis, b.edges.low.*axis),
+        F64{});
+  };
+  return {side(&Point::x), side(&Point::y)};
+}
+
+NPUOPS_INLINE Point shared_sides(const Upright& a, const Upright& b) {
+  const auto side = [&](F64 Point::* axis) {
+    const F64 offset = b.origin.*axis - a.origin.*axis;
+    const F64 reach = min((a.edges.high.*axis - b.edges.low.*axis) - offset,
+                          (b.edges.high.*axis - a.edges.low.*axis) + offset);
+    return clamp(reach, F64{}, min(a.edges.extent().*axis, b.edges.extent().*axis));
+  };
+  return {side(&Point::x), side(&Point::y)};
+}
+
+template <IsUpright S>
+NPUOPS_INLINE F64 intersection(const S& a, const S& b) {
+  const Point sides = shared_sides(a, b);
+  return sides.x * sides.y;
 }
 
 // Integral of clamp(x, -limit, limit) dy from `low` to `high` along the line through `through`.
@@ -185,10 +212,16 @@ NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b
   return splat<F64>(1);
 }
 
-// The intersection never passes either size, so ratios lie in [0, 1].
+// The intersection never passes either size, so ratios lie in [0, 1]. Only the first `lanes` are
+// sure to be computed.
 template <class S>
-NPUOPS_INLINE F64 overlap(const S& a, const S& b, Measure measure) {
-  const F64 shared = intersection(a, b);
+NPUOPS_INLINE F64 overlap(const S& a, const S& b, Measure measure, Index lanes) {
+  F64 shared;
+  if constexpr (std::is_same_v<S, Polygon>) {
+    shared = intersection(a, b, lanes);
+  } else {
+    shared = intersection(a, b);
+  }
   return shared / max(divisor_of(measure, shared, a.size(), b.size()), splat<F64>(kTiny));
 }
 

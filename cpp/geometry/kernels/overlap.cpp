@@ -11,7 +11,7 @@ void overlap_listed(Shapes a, Index one, Shapes b, Row* list, Index count, Measu
   const S shape = splat_shape<S>(a, one);
   pad_list(list, count);
   for (Index k = 0; k < count; k += kDoubles) {
-    store(out + k, overlap(shape, gather_shapes<S>(b, list + k), measure));
+    store(out + k, overlap(shape, gather_shapes<S>(b, list + k), measure, count - k));
   }
 }
 
@@ -21,8 +21,8 @@ void overlap_gathered(Shapes a, Row* list_a, Shapes b, Row* list_b, Index count,
   pad_list(list_a, count);
   pad_list(list_b, count);
   for (Index k = 0; k < count; k += kDoubles) {
-    store(out + k,
-          overlap(gather_shapes<S>(a, list_a + k), gather_shapes<S>(b, list_b + k), measure));
+    store(out + k, overlap(gather_shapes<S>(a, list_a + k), gather_shapes<S>(b, list_b + k),
+                           measure, count - k));
   }
 }
 
@@ -32,6 +32,8 @@ template <class S, class T>
 void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure, T* out) {
   constexpr Index kPool = 128;
   constexpr Index kOwnRun = 4 * Index{kDoubles};
+  // With this many sixteenths of a row to compute, picking them out costs more than the rest does.
+  constexpr Index kCrowded = IsUpright<S> ? 2 : 12;
   TileBounds rows;
   TileBounds columns;
   rows.fill<S>(a, tile.first_a, tile.rows);
@@ -50,10 +52,11 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
     Row* found = list_b + pooled;
     const Index count =
         columns.meeting(tile.columns, rows, row, static_cast<Row>(tile.first_b), found) - found;
-    if (count >= kOwnRun && 4 * count > 3 * tile.columns) {
+    if (count >= kOwnRun && 16 * count > kCrowded * tile.columns) {
       const S shape = splat_shape<S>(a, i);
       for (Index k = 0; k < tile.columns; k += kDoubles) {
-        const F64 values = overlap(shape, load_shapes<S>(b, tile.first_b + k), measure);
+        const F64 values =
+            overlap(shape, load_shapes<S>(b, tile.first_b + k), measure, tile.columns - k);
         store_as(line + k, values, tile.columns - k);
       }
     } else {
@@ -84,7 +87,7 @@ template <class S>
 void overlap_aligned(Shapes a, Shapes b, Index count, Measure measure, FloatOutput out,
                      Index first_out) {
   for (Index k = 0; k < count; k += kDoubles) {
-    const F64 values = overlap(load_shapes<S>(a, k), load_shapes<S>(b, k), measure);
+    const F64 values = overlap(load_shapes<S>(a, k), load_shapes<S>(b, k), measure, count - k);
     if (out.wide) {
       store_as(static_cast<double*>(out.data) + first_out + k, values, count - k);
     } else {

@@ -5,6 +5,29 @@
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
+NPUOPS_INLINE Xyxy to_shape(As<Xyxy> /*kind*/, const UprightBox<Xyxy>& box, Angles /*angles*/) {
+  return box.shape;
+}
+
+NPUOPS_INLINE Upright to_shape(As<Upright> /*kind*/, const UprightBox<Xyxy>& box,
+                               Angles /*angles*/) {
+  return {box.shape.edges.low, {Point{}, box.shape.edges.extent()}};
+}
+
+NPUOPS_INLINE Upright to_shape(As<Upright> /*kind*/, const UprightBox<Upright>& box,
+                               Angles /*angles*/) {
+  return box.shape;
+}
+
+template <class S>
+NPUOPS_INLINE Quad to_shape(As<Quad> /*kind*/, const UprightBox<S>& box, Angles angles) {
+  return as_quad(to_shape(As<Upright>{}, box, angles));
+}
+
+NPUOPS_INLINE Polygon to_shape(As<Polygon> /*kind*/, const PolygonRow& row, Angles /*angles*/) {
+  return row.polygon;
+}
+
 NPUOPS_INLINE Rectangle to_shape(As<Rectangle> /*kind*/, const RotatedBox& box, Angles angles) {
   const Direction turn = direction_of(angles.clockwise ? box.angle : -box.angle, angles.degrees);
   return {box.centre, {0.5 * box.sides.x, 0.5 * box.sides.y}, {turn.cos, turn.sin}};
@@ -37,6 +60,11 @@ Index prepare(const Boxes& boxes, RowRange range, Shapes out) {
   });
 }
 
+template <class S>
+void sizes(Shapes shapes, Index count, double* out) {
+  for (Index k = 0; k < count; k += kDoubles) store(out + k, load_shapes<S>(shapes, k).size());
+}
+
 Index first_bad_row(const Boxes& boxes, RowRange range) {
   return scan(boxes, range, [](Index /*place*/, const auto& /*rows*/) {});
 }
@@ -44,7 +72,10 @@ Index first_bad_row(const Boxes& boxes, RowRange range) {
 }  // namespace
 
 void add_prepare(GeometryKernels& table) {
-  for_each_shape(table, []<class S>(ShapeKernels& kernels) { kernels.prepare = prepare<S>; });
+  for_each_shape(table, []<class S>(ShapeKernels& kernels) {
+    kernels.prepare = prepare<S>;
+    kernels.sizes = sizes<S>;
+  });
   table.first_bad_row = first_bad_row;
 }
 

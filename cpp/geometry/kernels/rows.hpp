@@ -38,6 +38,17 @@ NPUOPS_INLINE Mask64 is_coordinate(F64 x) { return abs(x) <= kMaxCoordinate; }
 NPUOPS_INLINE Mask64 is_side(F64 x) { return (x == 0) | ((x >= kMinSide) & (x <= kMaxCoordinate)); }
 
 // The kinds of row. Once read, a bad lane is all zeros, which has no area.
+template <class S>
+struct UprightBox {
+  S shape;
+  Mask64 valid;
+
+  NPUOPS_INLINE Point anchor() const { return shape.origin + shape.edges.low; }
+  NPUOPS_INLINE F64 longest_side() const {
+    return max(shape.edges.extent().x, shape.edges.extent().y);
+  }
+};
+
 struct RotatedBox {
   Point centre, sides;
   F64 angle, z, depth;
@@ -55,6 +66,16 @@ struct CornerBox {
   NPUOPS_INLINE F64 longest_side() const {
     const Bounds offsets = quad.offset_bounds();
     return max(offsets.high.x - offsets.low.x, offsets.high.y - offsets.low.y);
+  }
+};
+
+struct PolygonRow {
+  Polygon polygon;
+  Mask64 valid;
+
+  NPUOPS_INLINE Point anchor() const { return polygon.bounds.low; }
+  NPUOPS_INLINE F64 longest_side() const {
+    return max(polygon.bounds.extent().x, polygon.bounds.extent().y);
   }
 };
 
@@ -113,6 +134,36 @@ NPUOPS_INLINE Quad ordered(Point origin, Point p0, Point p1, Point p2, Point p3)
 template <Format kFormat>
 struct In {};
 
+NPUOPS_INLINE UprightBox<Xyxy> read(In<Format::Xyxy> /*format*/, const auto& row,
+                                    NegativeSides rule) {
+  const Point p{row[0], row[1]};
+  const Point q{row[2], row[3]};
+  const Mask64 valid = checked(rule, p, q - p, F64{}).valid;
+  return {{{select(valid, {min(p.x, q.x), min(p.y, q.y)}, Point{}),
+            select(valid, {max(p.x, q.x), max(p.y, q.y)}, Point{})}},
+          valid};
+}
+
+NPUOPS_INLINE UprightBox<Upright> read(In<Format::Xywh> /*format*/, const auto& row,
+                                       NegativeSides rule) {
+  const RotatedBox box = checked(rule, {row[0], row[1]}, {row[2], row[3]}, F64{});
+  return {{box.centre, {Point{}, box.sides}}, box.valid};
+}
+
+NPUOPS_INLINE UprightBox<Upright> read(In<Format::Cxcywh> /*format*/, const auto& row,
+                                       NegativeSides rule) {
+  const RotatedBox box = checked(rule, {row[0], row[1]}, {row[2], row[3]}, F64{});
+  const Point half{0.5 * box.sides.x, 0.5 * box.sides.y};
+  return {{box.centre, {Point{} - half, half}}, box.valid};
+}
+
+// `Polygons` has checked the points, and given a bad polygon a NaN for its area.
+NPUOPS_INLINE PolygonRow read(In<Format::Polygon> /*format*/, const auto& row,
+                              NegativeSides /*rule*/) {
+  const Mask64 valid = row[4] >= 0;
+  return {{{{row[0], row[1]}, {row[2], row[3]}}, valid ? row[4] : F64{}, row[5]}, valid};
+}
+
 NPUOPS_INLINE RotatedBox read(In<Format::Rotated> /*format*/, const auto& row, NegativeSides rule) {
   return checked(rule, {row[0], row[1]}, {row[2], row[3]}, row[4]);
 }
@@ -165,6 +216,14 @@ Index scan(const Boxes& boxes, RowRange range, Visit visit) {
                       : scan_as<kFormat, float>(boxes, range, visit);
   };
   switch (boxes.format) {
+    case Format::Xyxy:
+      return scan_in(In<Format::Xyxy>{});
+    case Format::Xywh:
+      return scan_in(In<Format::Xywh>{});
+    case Format::Cxcywh:
+      return scan_in(In<Format::Cxcywh>{});
+    case Format::Polygon:
+      return scan_as<Format::Polygon, double>(boxes, range, visit);
     case Format::Rotated:
       return scan_in(In<Format::Rotated>{});
     case Format::RotatedXyxy:

@@ -1,7 +1,7 @@
 // Prepared shapes, one a lane, and the ways to read them from a structure of arrays.
 #pragma once
 
-#include "geometry/kernels/table.hpp"
+#include "geometry/kernels/edge_tree.hpp"
 #include "simd/simd.hpp"
 
 namespace npuops::NPUOPS_TARGET {
@@ -21,10 +21,34 @@ NPUOPS_INLINE Point select(Mask64 mask, Point p, Point q) {
 // Upright bounds, as offsets from a shape's origin.
 struct Bounds {
   Point low, high;
+
+  NPUOPS_INLINE Point extent() const { return high - low; }
+  NPUOPS_INLINE F64 area() const { return extent().x * extent().y; }
 };
 
 // Each shape is a row of vectors, in the order of its fields in `Shapes`. Its size is its area or
 // volume; a shape of size 0 overlaps nothing.
+struct Xyxy {
+  static constexpr ShapeKind kKind = ShapeKind::Xyxy;
+  static constexpr Point origin{};
+  Bounds edges;
+
+  NPUOPS_INLINE F64 area() const { return edges.area(); }
+  NPUOPS_INLINE F64 size() const { return area(); }
+  NPUOPS_INLINE Bounds offset_bounds() const { return edges; }
+};
+
+// An upright box that was given by its sides, whose far edges need not fit a double.
+struct Upright {
+  static constexpr ShapeKind kKind = ShapeKind::Upright;
+  Point origin;
+  Bounds edges;
+
+  NPUOPS_INLINE F64 area() const { return edges.area(); }
+  NPUOPS_INLINE F64 size() const { return area(); }
+  NPUOPS_INLINE Bounds offset_bounds() const { return edges; }
+};
+
 struct Rectangle {
   static constexpr ShapeKind kKind = ShapeKind::Rectangle;
   Point origin;  // the centre
@@ -68,8 +92,33 @@ struct Quad {
   }
 };
 
+struct Polygon {
+  static constexpr ShapeKind kKind = ShapeKind::Polygon;
+  static constexpr Point origin{};
+  Bounds bounds;
+  F64 enclosed;
+  F64 handle;  // the bits of a pointer
+
+  NPUOPS_INLINE F64 area() const { return enclosed; }
+  NPUOPS_INLINE F64 size() const { return enclosed; }
+  NPUOPS_INLINE Bounds offset_bounds() const { return bounds; }
+  // Only a polygon with an area has one.
+  NPUOPS_INLINE const EdgeTree& tree(int lane) const {
+    return *bit_cast<const EdgeTree*>(bit_cast<U64>(handle)[lane]);
+  }
+};
+
+template <class S>
+concept IsUpright = std::is_same_v<S, Xyxy> || std::is_same_v<S, Upright>;
+template <class S>
+concept IsSolid = std::is_same_v<S, Cuboid>;
+
 // The shape in the plane, as a quad whose first edge is the width.
 NPUOPS_INLINE Quad as_quad(const Quad& quad) { return quad; }
+NPUOPS_INLINE Quad as_quad(const IsUpright auto& box) {
+  const auto [low, high] = box.edges;
+  return {box.origin, {low, {high.x, low.y}, high, {low.x, high.y}}, box.area()};
+}
 NPUOPS_INLINE Quad as_quad(const Rectangle& box) {
   const Point along{box.half.x * box.axis.x, box.half.x * box.axis.y};
   const Point across{-box.half.y * box.axis.y, box.half.y * box.axis.x};
@@ -81,9 +130,10 @@ NPUOPS_INLINE Quad as_quad(const Rectangle& box) {
 // Calls fill.operator()<S>(kernels of S) for every shape S.
 template <class Table, class Fill>
 void for_each_shape(Table& table, Fill fill) {
-  fill.template operator()<Rectangle>(table.of[static_cast<int>(Rectangle::kKind)]);
-  fill.template operator()<Cuboid>(table.of[static_cast<int>(Cuboid::kKind)]);
-  fill.template operator()<Quad>(table.of[static_cast<int>(Quad::kKind)]);
+  [&]<class... S>(As<S>... /*shapes*/) {
+    static_assert(sizeof...(S) == kShapeKindCount);
+    (fill.template operator()<S>(table.of[static_cast<int>(S::kKind)]), ...);
+  }(As<Xyxy>{}, As<Upright>{}, As<Rectangle>{}, As<Quad>{}, As<Polygon>{}, As<Cuboid>{});
 }
 
 // The shape whose field f is field(f).
@@ -94,6 +144,12 @@ NPUOPS_INLINE S from_fields(Field field) {
     return {point(0), {point(2), point(4), point(6), point(8)}, field(10)};
   } else if constexpr (std::is_same_v<S, Cuboid>) {
     return {from_fields<Rectangle>(field), field(6), field(7)};
+  } else if constexpr (std::is_same_v<S, Polygon>) {
+    return {{point(0), point(2)}, field(4), field(5)};
+  } else if constexpr (std::is_same_v<S, Xyxy>) {
+    return {{point(0), point(2)}};
+  } else if constexpr (std::is_same_v<S, Upright>) {
+    return {point(0), {point(2), point(4)}};
   } else {
     return {point(0), point(2), point(4)};
   }
@@ -142,6 +198,20 @@ NPUOPS_INLINE Bounds bounds_of(const S& shape) {
   const Point far{splat<F64>(kInfinity), splat<F64>(kInfinity)};
   return {select(solid, shape.origin + offsets.low, far),
           select(solid, shape.origin + offsets.high, Point{} - far)};
+}
+
+// How far rounding may leave a point of a slanted border from it. Such a point counts as inside.
+template <class S>
+NPUOPS_INLINE F64 border_width(const S& shape) {
+  const Bounds offsets = shape.offset_bounds();
+  const Point place = shape.origin + offsets.low;
+  return 0x1p-52 * (abs(place.x) + abs(place.y)) +
+         0x1p-49 * (offsets.extent().x + offsets.extent().y);
+}
+
+// Half a cuboid's depth, and what rounding may add to it.
+NPUOPS_INLINE F64 z_reach(const Cuboid& box) {
+  return 0.5 * box.depth + 0x1p-52 * (abs(box.z) + box.depth);
 }
 
 // Arrays of bounds. `meet` tells which of a vector of them touch or overlap the query.

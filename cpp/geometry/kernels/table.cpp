@@ -5,6 +5,7 @@ namespace npuops::NPUOPS_TARGET {
 void fill_table(const Tag* /*target*/, GeometryKernels& table) {
   add_prepare(table);
   add_overlap(table);
+  add_contains(table);
   add_gradient(table);
 }
 

@@ -16,7 +16,7 @@ inline constexpr Index kMaxTileSide = 1024;
 // Bounds are tested this many at a time: a vector of floats on the widest target.
 inline constexpr int kFanOut = 16;
 
-inline constexpr int kShapeFields[] = {6, 11, 8};  // by ShapeKind; shapes.hpp checks them
+inline constexpr int kShapeFields[] = {4, 6, 6, 11, 6, 8};  // by ShapeKind; shapes.hpp checks them
 static_assert(sizeof kShapeFields / sizeof(int) == kShapeKindCount);
 
 // Prepared shapes as a structure of arrays: field f of shape i is data[f * pitch + i].
@@ -46,15 +46,29 @@ struct MatrixTile {
 // The derivatives by a shape's x0, y0, ..., x3, y3, and by a cuboid's z and depth.
 inline constexpr int kGradientFields = 10;
 
+// Points as a structure of arrays, with room for whole vectors. Only cuboids read z.
+struct PointColumns {
+  const double *x, *y, *z;
+  Index count;
+};
+
 struct ShapeKernels {
   // Writes whole vectors. Returns the place in `rows` of the first bad row, or -1.
   Index (*prepare)(const Boxes&, RowRange rows, Shapes out);
+  // Areas or volumes. Writes whole vectors.
+  void (*sizes)(Shapes, Index count, double* out);
   // The column stride must be 1.
   void (*overlap_tile)(Shapes a, Shapes b, const MatrixTile&, Measure, FloatOutput);
   void (*overlap_aligned)(Shapes a, Shapes b, Index count, Measure, FloatOutput, Index first_out);
   // Shape `one` of a with the listed shapes of b. Pads the list.
   void (*overlap_listed)(Shapes a, Index one, Shapes b, Row* list, Index count, Measure,
                          double* out);
+  // Whether shape `one` holds each point.
+  void (*contains)(Shapes, Index one, PointColumns, bool* out);
+  // Lowers each point's entry of `lowest` to rows[s] for every listed shape s that holds it.
+  void (*lowest_holders)(Shapes, const Row* list, Index count, const Row* rows, PointColumns,
+                         double* lowest);
+  // Polygons have none of the rest.
   // Adds to entry i of `sums` the weighted gradients by a of the tile's row i.
   void (*gradient_tile)(Shapes a, Shapes b, const MatrixTile&, Measure, FloatInput weights,
                         Shapes sums);
@@ -75,6 +89,7 @@ NPUOPS_KERNEL_TABLE(GeometryKernels)
 namespace NPUOPS_TARGET {
 void add_prepare(GeometryKernels& table);
 void add_overlap(GeometryKernels& table);
+void add_contains(GeometryKernels& table);
 void add_gradient(GeometryKernels& table);
 }  // namespace NPUOPS_TARGET
 #endif

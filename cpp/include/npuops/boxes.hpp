@@ -43,10 +43,13 @@ struct BoxOptions {
   const char* name = "boxes";     // for error messages
 };
 
+class Polygons;
+
 // Contiguous rows, one a shape. Their values are checked by the calls that read them.
 class NPUOPS_API Boxes {
  public:
   Boxes(FloatInput values, Format layout, const BoxOptions& how = {});
+  Boxes(const Polygons& outlines, const BoxOptions& how = {});
 
   std::span<const Index> axes() const {
     return options.axes.empty() ? std::span(&count, 1) : options.axes;
@@ -57,6 +60,7 @@ class NPUOPS_API Boxes {
   const Format format;
   const Index count;
   const BoxOptions options;
+  const Polygons* const polygons = nullptr;  // for Format::Polygon
 };
 
 // What the intersection is divided by.

@@ -1,15 +1,27 @@
 // Between the forms of a box. Each writes one row for each row of its input.
 #pragma once
 
-#include "npuops/boxes.hpp"
+#include "npuops/polygons.hpp"
 
 namespace npuops {
 
-// Rectangles to corners. The first is at (-w/2, -h/2), and the first edge is the width.
-NPUOPS_API void to_corners(const Boxes& rectangles, FloatOutput corners);
+// Areas, or for Format::Cuboid volumes.
+NPUOPS_API void to_sizes(const Boxes& shapes, FloatOutput sizes);
 
-// The rectangle of least area around each set of corners, its width nearest to the first edge.
-NPUOPS_API void to_rectangles(const Boxes& corners, FloatOutput rectangles);
+// Upright bounds in Format::Xyxy, seen from above.
+NPUOPS_API void to_bounds(const Boxes& shapes, FloatOutput bounds);
+
+// Four x, y for each box. The first is at (-w/2, -h/2), and the first edge is the width. For
+// Format::Cuboid eight x, y, z: those four at the lower z, then at the higher.
+NPUOPS_API void to_corners(const Boxes& boxes, FloatOutput corners);
+
+// The rectangle of least area around each polygon's points, its width nearest to the first edge.
+// The options give its angles, and name the points in errors.
+NPUOPS_API void to_rectangles(const Rings& points, FloatOutput rectangles,
+                              const BoxOptions& options = {});
+
+// Rows of Format::Cuboid from eight x, y, z each, in any order. A tilted cuboid is refused.
+NPUOPS_API void to_cuboids(FloatInput corners, FloatOutput cuboids, const BoxOptions& options = {});
 
 enum class Convention : std::uint8_t {
   LongEdge90,     // w >= h, angle in [-90, 90)
@@ -18,6 +30,7 @@ enum class Convention : std::uint8_t {
   NegativeAcute,  // angle in [-90, 0)
 };
 
+// For rotated boxes and cuboids.
 NPUOPS_API void normalize(const Boxes& rectangles, FloatOutput out, Convention convention);
 
 }  // namespace npuops

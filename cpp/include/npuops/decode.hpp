@@ -8,11 +8,17 @@
 
 namespace npuops {
 
-// For B images, C classes and A anchors.
+// For B images, C classes and A anchors. An upright head has no angle.
 enum class HeadLayout : std::uint8_t {
   Channels,  // (B, 4 + C + 1, A): cx, cy, w, h, the class scores, the angle
   Anchors,   // (B, A, 4 + C + 1): the same, transposed
-  Final,     // (B, K, 7): cx, cy, w, h, score, class, angle; rows of zeros are padding
+  // (B, K, 7): cx, cy, w, h, score, class, angle; or (B, K, 6): x1, y1, x2, y2, score, class.
+  // Rows of zeros are padding.
+  Final,
+};
+
+struct ImageSize {
+  double height, width;
 };
 
 struct DecodeOptions {
@@ -23,11 +29,17 @@ struct DecodeOptions {
   std::optional<Index> max_output = 300;
   bool agnostic = false;  // boxes of different classes suppress each other
   Angles angles{};
+  std::optional<std::vector<Index>> classes{};  // the labels to keep
+  bool multi_label = false;                     // an anchor stands for each class that passes
+  std::optional<ImageSize> input_size{};        // the network's; the next two need it
+  bool normalized = false;                      // coordinates are fractions of it
+  // One for all images, or one each. Undoes a centred letterbox, and clips upright boxes.
+  std::vector<ImageSize> image_sizes{};
 };
 
 // Best score first.
 struct Decoded {
-  std::vector<double> boxes;  // five values each
+  std::vector<double> boxes;  // rows of Format::Rotated, or of Format::Xyxy
   std::vector<double> scores;
   std::vector<Index> labels;
 };
@@ -35,5 +47,7 @@ struct Decoded {
 // One result for each image. A negative side counts by its size.
 NPUOPS_API std::vector<Decoded> decode_obb(const ArrayView& array,
                                            const DecodeOptions& options = {});
+NPUOPS_API std::vector<Decoded> decode_boxes(const ArrayView& array,
+                                             const DecodeOptions& options = {});
 
 }  // namespace npuops

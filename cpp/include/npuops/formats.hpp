@@ -7,17 +7,21 @@
 namespace npuops {
 
 enum class Format : std::uint8_t {
+  Xyxy,         // left, top, right, bottom
+  Xywh,         // left, top, w, h
+  Cxcywh,       // cx, cy, w, h
   Rotated,      // cx, cy, w, h, angle
   RotatedXyxy,  // x1, y1, x2, y2, angle: the upright box, turned about its centre
   Quad,         // x1, y1, ..., x4, y4
   Cuboid,       // cx, cy, cz, dx, dy, dz, yaw
   Footprint,    // a cuboid's columns, seen from above
+  Polygon,      // only `Polygons` makes these rows: bounds as in Xyxy, the area, and a handle
 };
-inline constexpr Format kLastFormat = Format::Footprint;
+inline constexpr Format kLastFormat = Format::Polygon;
 
-// What a row is made into, for arithmetic. Planar kinds come first, each able to hold those before.
-enum class ShapeKind : std::uint8_t { Rectangle, Quad, Cuboid };
-inline constexpr int kShapeKindCount = 3;
+// What a row is made into, for arithmetic. Planar kinds come first, from the cheapest.
+enum class ShapeKind : std::uint8_t { Xyxy, Upright, Rectangle, Quad, Polygon, Cuboid };
+inline constexpr int kShapeKindCount = 6;
 
 struct FormatInfo {
   const char* name;
@@ -29,6 +33,12 @@ struct FormatInfo {
 
 constexpr FormatInfo info_of(Format format) {
   switch (format) {
+    case Format::Xyxy:
+      return {"xyxy", ShapeKind::Xyxy, 4, 2, 2, true};
+    case Format::Xywh:
+      return {"xywh", ShapeKind::Upright, 4, 2, 2, false};
+    case Format::Cxcywh:
+      return {"cxcywh", ShapeKind::Upright, 4, 2, 2, false};
     case Format::Rotated:
       return {"cxcywhr", ShapeKind::Rectangle, 5, 2, 2, false};
     case Format::RotatedXyxy:
@@ -39,8 +49,12 @@ constexpr FormatInfo info_of(Format format) {
       return {"3d", ShapeKind::Cuboid, 7, 3, 3, false};
     case Format::Footprint:
       return {"bev", ShapeKind::Rectangle, 7, 3, 3, false};
+    case Format::Polygon:
+      return {"polygons", ShapeKind::Polygon, 6, 0, 0, false};
   }
   __builtin_unreachable();
 }
+
+constexpr bool is_upright(Format format) { return info_of(format).kind <= ShapeKind::Upright; }
 
 }  // namespace npuops

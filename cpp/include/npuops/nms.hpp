@@ -58,15 +58,24 @@ NPUOPS_API std::vector<Index> nms(const Detections& detections, const NmsOptions
 NPUOPS_API std::vector<Index> nms_groups(const Detections& detections, std::span<Index> owners,
                                          const NmsOptions& options = {});
 
-// The rest take scores as weights, all of which must be finite and not negative.
+// Means and soft NMS take scores as weights, all of which must be finite and not negative.
+
+enum class MergeMethod : std::uint8_t {
+  Mean,  // weighted by score; not for polygons
+  // The least shape of the format around the group. For Format::Quad that is the convex hull, or
+  // if that has more than four corners, the least rectangle. For polygons it is the convex hull.
+  Union,
+};
 
 struct Merged {
   std::vector<Index> kept;
-  std::vector<double> boxes;  // a row for each kept box, in the form of that box
+  std::vector<double> boxes;       // a row for each kept box, in the form of that box
+  std::vector<Index> ring_starts;  // for polygons, whose `boxes` are points: as Rings takes them
 };
 
-// The weighted mean of each group of `nms_groups`.
-NPUOPS_API Merged merge_boxes(const Detections& detections, const NmsOptions& options = {});
+// One shape for each group of `nms_groups`.
+NPUOPS_API Merged merge_boxes(const Detections& detections, const NmsOptions& options = {},
+                              MergeMethod method = MergeMethod::Mean);
 
 // An overlap multiplies the score by exp(-overlap^2 / sigma), or with `linear`, if it exceeds
 // `iou_threshold`, by 1 - overlap. A box is dropped once its score fails `score_threshold`.

@@ -1,9 +1,9 @@
-// The sparse overlaps of two sets, in memory linear in boxes plus pairs.
+// Searches by place, in memory linear in their input and their answer.
 #pragma once
 
 #include <vector>
 
-#include "npuops/boxes.hpp"
+#include "npuops/points.hpp"
 
 namespace npuops {
 
@@ -39,5 +39,8 @@ class NPUOPS_API OverlappingPairs {
   std::vector<std::vector<Pair>> batches_;  // the pairs of one i stand together, in one batch
   std::vector<Index> starts_;               // of each i in the output
 };
+
+// For each point the lowest row that holds it, or -1. Neither set may have leading axes.
+NPUOPS_API void locate_points(const Points& points, const Boxes& shapes, std::span<Index> holders);
 
 }  // namespace npuops

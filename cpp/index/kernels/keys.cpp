@@ -25,6 +25,25 @@ NPUOPS_INLINE U64 spread_bits(U64 bits) {
   return (bits | bits << 1) & 0x5555555555555555;
 }
 
+// The same to bit 3k, for the top 18 bits of a cell.
+NPUOPS_INLINE U64 spread_bits_by_three(U64 bits) {
+  bits >>= kCellBits - 18;
+  bits = (bits | bits << 32) & 0x001F00000000FFFF;
+  bits = (bits | bits << 16) & 0x001F0000FF0000FF;
+  bits = (bits | bits << 8) & 0x100F00F00F00F00F;
+  bits = (bits | bits << 4) & 0x10C30C30C30C30C3;
+  return (bits | bits << 2) & 0x1249249249249249;
+}
+
+NPUOPS_INLINE U64 morton_code(const Grid& grid, Point p, F64 z, bool is_solid) {
+  const U64 column = cell_at((p.x - grid.left) * grid.cells_a_unit_x);
+  const U64 line = cell_at((p.y - grid.top) * grid.cells_a_unit_y);
+  if (!is_solid) return spread_bits(line) << 1 | spread_bits(column);
+  const U64 layer = cell_at((z - grid.floor) * grid.cells_a_unit_z);
+  return spread_bits_by_three(layer) << 2 | spread_bits_by_three(line) << 1 |
+         spread_bits_by_three(column);
+}
+
 // A class spans four powers of two, so it is a quarter of the double's exponent. Class 128 holds
 // 1/4 to 4 times the typical side, and the clamp keeps the others within a byte.
 NPUOPS_INLINE U64 size_class(F64 times_typical) {
@@ -36,16 +55,30 @@ NPUOPS_INLINE U64 size_class(F64 times_typical) {
 
 void place_keys(const Boxes& boxes, RowRange range, const Grid& grid, std::uint64_t* keys) {
   const double per_side = 1 / grid.typical_side;
+  const bool is_solid = boxes.format == Format::Cuboid;
   scan(boxes, range, [=](Index place, const auto& rows) {
-    const U64 column = cell_at((rows.anchor().x - grid.left) * grid.cells_a_unit_x);
-    const U64 line = cell_at((rows.anchor().y - grid.top) * grid.cells_a_unit_y);
+    F64 z{};
+    if constexpr (requires { rows.z; }) z = rows.z;
     store(keys + place, size_class(rows.longest_side() * per_side) << 2 * kCellBits |
-                            spread_bits(line) << 1 | spread_bits(column));
+                            morton_code(grid, rows.anchor(), z, is_solid));
   });
+}
+
+template <bool kIsSolid>
+void point_keys(PointColumns points, const Grid& grid, std::uint64_t* keys) {
+  for (Index k = 0; k < points.count; k += kDoubles) {
+    const F64 z = kIsSolid ? load<F64>(points.z + k) : F64{};
+    store(keys + k,
+          morton_code(grid, {load<F64>(points.x + k), load<F64>(points.y + k)}, z, kIsSolid));
+  }
 }
 
 }  // namespace
 
-void add_keys(IndexKernels& table) { table.place_keys = place_keys; }
+void add_keys(IndexKernels& table) {
+  table.place_keys = place_keys;
+  for_each_shape(
+      table, []<class S>(TreeKernels& kernels) { kernels.point_keys = point_keys<IsSolid<S>>; });
+}
 
 }  // namespace npuops::NPUOPS_TARGET

@@ -13,6 +13,7 @@ struct Criterion {
 // The upright bounds and the range of sizes of a shape, or of all shapes below a node.
 struct NodeBounds {
   double left, top, right, bottom, least, most;
+  double floor, ceiling;  // z, of cuboids
 };
 
 // The bounds of a node's children, in float32 at the node's own origin and scale, so that they
@@ -22,6 +23,9 @@ struct alignas(64) Node {
   float least[kFanOut], most[kFanOut];
   double origin_x, origin_y, scale;
   std::uint32_t living;  // bit k: child k is there, and has not been removed
+  // Only cuboids have these.
+  double origin_z;
+  alignas(64) float floor[kFanOut], ceiling[kFanOut];
 };
 
 // Child k of node n is node 16 n + k of the level below; below level 0 are the shapes.
@@ -33,24 +37,29 @@ struct Tree {
 
 inline constexpr double kGridCells = 1 << 28;
 
-// kGridCells by kGridCells cells, from (left, top).
+// kGridCells cells along each axis, from (left, top, floor).
 struct Grid {
   double left, top, cells_a_unit_x, cells_a_unit_y;
   double typical_side;
+  double floor, cells_a_unit_z;
 };
 
 struct TreeKernels {
   // Builds the node over shapes first .. first + count, and returns its bounds.
   NodeBounds (*build_leaf)(Shapes, Index first, int count, Node&);
+  NodeBounds (*build_branch)(const NodeBounds* children, int count, Node&);
   // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
   // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
   Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
                   Index room);
+  // The same for the shapes that might hold one of the points, of which there is at least one.
+  Index (*search_points)(const Tree&, PointColumns, Row* found, Row* scratch, Index room);
+  // Keys whose order keeps near points together. Writes whole vectors.
+  void (*point_keys)(PointColumns, const Grid&, std::uint64_t* keys);
 };
 
 struct IndexKernels {
   TreeKernels of[kShapeKindCount];
-  NodeBounds (*build_branch)(const NodeBounds* children, int count, Node&);
   // Keys whose order keeps boxes of like size and place together. Writes whole vectors.
   void (*place_keys)(const Boxes&, RowRange rows, const Grid&, std::uint64_t* keys);
 };

@@ -9,9 +9,10 @@ from npuops._detection.suppression import SUPPRESSION_DOC, read_suppression
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, cuboid_format, read_boxes
 from npuops._geometry.formats import FLAT
+from npuops._geometry.polygons import Polygons, from_parts
 from npuops._inputs.arguments import as_choice, as_number
 from npuops._inputs.arrays import INT64, cast, like, working_dtype
-from npuops._types import Array, ArrayLike, Floats, Indices, Mode
+from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mode, ShapesLike
 
 _WEIGHTS_DOC = """
 Parameters
@@ -27,7 +28,7 @@ class Groups(NamedTuple):
 
 
 class Merged(NamedTuple):
-    boxes: Floats
+    boxes: Floats | Polygons
     scores: Array
     keep: Indices
 
@@ -39,10 +40,11 @@ class Rescored(NamedTuple):
 
 @documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms(
-    boxes: ArrayLike,
+    boxes: ShapesLike,
     scores: ArrayLike,
     iou_threshold: float,
     *,
+    format: Format = None,
     labels: ArrayLike | None = None,
     score_threshold: float | None = None,
     max_output: int | None = None,
@@ -62,7 +64,7 @@ def nms(
     >>> nms([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1], [9, 9, 4, 2, 0]], [0.8, 0.9, 0.5], 0.5)
     array([1, 2])
     """
-    shapes = read_boxes(boxes, "boxes", None, FLAT, degrees, clockwise, True)
+    shapes = read_boxes(boxes, "boxes", format, FLAT, degrees, clockwise, True)
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode
     )
@@ -109,10 +111,11 @@ def nms_3d(
 
 @documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms_groups(
-    boxes: ArrayLike,
+    boxes: ShapesLike,
     scores: ArrayLike,
     iou_threshold: float,
     *,
+    format: Format = None,
     labels: ArrayLike | None = None,
     score_threshold: float | None = None,
     max_output: int | None = None,
@@ -134,7 +137,7 @@ def nms_groups(
     >>> nms_groups([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1], [9, 9, 4, 2, 0]], [0.8, 0.9, 0.5], 0.5)
     Groups(keep=array([1, 2]), owner=array([1, 1, 2]))
     """
-    shapes = read_boxes(boxes, "boxes", None, FLAT, degrees, clockwise, True)
+    shapes = read_boxes(boxes, "boxes", format, FLAT, degrees, clockwise, True)
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode
     )
@@ -144,25 +147,33 @@ def nms_groups(
 
 @documented(SHAPES_DOC, SUPPRESSION_DOC, _WEIGHTS_DOC)
 def merge_boxes(
-    boxes: ArrayLike,
+    boxes: ShapesLike,
     scores: ArrayLike,
     iou_threshold: float,
     *,
+    format: Format = None,
     labels: ArrayLike | None = None,
     score_threshold: float | None = None,
     max_output: int | None = None,
     mode: Mode = "iou",
+    method: Literal["mean", "union"] = "mean",
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Merged:
-    """Each group of `nms_groups` as its mean box, weighted by score.
+    """Each group of `nms_groups` as one shape.
 
-    A box turned by 180 degrees, or by 90 with its sides swapped, counts as the same box, as do
-    corners in another order.
+    Parameters
+    ----------
+    method : {"mean", "union"}
+        "mean" weighs the boxes by score. A box turned by 180 degrees, or by 90 with its sides
+        swapped, counts as the same box, as do corners in another order. "union" is the least shape
+        of the input's format around the group: with `mode="ios"` it joins the fragments of an
+        object. Four corners give their convex hull, or if that has more, the least rectangle.
+        Polygons take only "union", and give convex hulls.
 
     Returns
     -------
-    boxes : floating array
+    boxes : floating array or Polygons
         One for each group, written the way its kept box is.
     scores : array
         The kept boxes' own.
@@ -173,20 +184,26 @@ def merge_boxes(
     >>> merge_boxes([[0, 0, 4, 2, 0], [1, 0, 2, 4, 90]], [0.75, 0.25], 0.5, degrees=True).boxes
     array([[0.25, 0.  , 4.  , 2.  , 0.  ]])
     """
-    shapes = read_boxes(boxes, "boxes", None, FLAT, degrees, clockwise)
+    shapes = read_boxes(boxes, "boxes", format, FLAT, degrees, clockwise)
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode, only_indices=False
     )
-    keep, means = _core.merge_boxes(call)
-    means = cast(means, shapes.rows.dtype).reshape(-1, *shapes.row_shape)
-    return Merged(like(boxes, means), like(boxes, call.scores[keep]), like(boxes, keep))
+    keep, values, starts = _core.merge_boxes(call, as_choice(method, "method", _core.MERGE_METHODS))
+    values = cast(values, shapes.rows.dtype)
+    merged = (
+        like(boxes, values.reshape(-1, *shapes.row_shape))
+        if shapes.outlines is None
+        else from_parts(values.reshape(-1, 2), starts)
+    )
+    return Merged(merged, like(boxes, call.scores[keep]), like(boxes, keep))
 
 
 @documented(SHAPES_DOC, SUPPRESSION_DOC, _WEIGHTS_DOC)
 def soft_nms(
-    boxes: ArrayLike,
+    boxes: ShapesLike,
     scores: ArrayLike,
     *,
+    format: Format = None,
     method: Literal["gaussian", "linear"] = "gaussian",
     sigma: float = 0.5,
     iou_threshold: float = 0.3,
@@ -222,7 +239,7 @@ def soft_nms(
     Rescored(indices=array([0, 1]), scores=array([0.9, 0.4]))
     """
     linear = as_choice(method, "method", {"gaussian": False, "linear": True})
-    shapes = read_boxes(boxes, "boxes", None, FLAT, degrees, clockwise)
+    shapes = read_boxes(boxes, "boxes", format, FLAT, degrees, clockwise)
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode, only_indices=False
     )

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._geometry.formats import ROWS, layout_of
+from npuops._geometry.formats import POLYGON, ROWS, layout_of, takes_points
+from npuops._geometry.polygons import Polygons, is_geometry, is_polygon_list
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, packed, working_dtype
 from npuops._types import Array, Shape
@@ -18,6 +19,10 @@ Parameters
 ----------
 mode : {"iou", "iof", "ios"}
     Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+format : {"xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"}, optional
+    How the shapes are written; for two sets, one name or a pair. By default 4 columns are "xyxy",
+    5 are "cxcywhr", and 8 columns, `(P, 2)` points or `Polygons` are "corners". "3d" and "bev" are
+    `cx, cy, cz, dx, dy, dz, yaw`, by volume or seen from above.
 bev : bool
     Compare the areas seen from above, instead of the volumes.
 degrees : bool
@@ -37,7 +42,7 @@ ValueError
 class BoxSet:
     """npuops::Boxes, for the binding."""
 
-    rows: Array  # (..., N, columns), packed, float32 or float64
+    rows: Array  # (..., N, columns), packed, float32 or float64; polygons have no columns
     format: int
     degrees: bool
     clockwise: bool
@@ -45,6 +50,7 @@ class BoxSet:
     row_shape: Shape  # as the caller wrote one
     bad_rows: int = _core.BAD_ROWS["refuse"]
     negative_sides: int = _core.NEGATIVE_SIDES["bad"]
+    outlines: _core.Outlines | None = None  # of polygons
 
     @property
     def axes(self) -> Shape:
@@ -68,13 +74,40 @@ def read_boxes(
         code = as_choice(format, "format", ROWS).get(row) if len(row) == 1 else None
         if code is not None and value.flags.c_contiguous:
             return BoxSet(value, code, degrees, clockwise, name, row)
+    if isinstance(value, Polygons) or is_geometry(value) or is_polygon_list(value):
+        polygons = value if isinstance(value, Polygons) else _as_polygons(value, name)
+        if not takes_points(format):
+            raise ValueError(
+                f'{name} holds polygons, and format is "{format}"; expected "corners".'
+            )
+        rows = np.empty((len(polygons), 0), polygons.points.dtype)
+        return BoxSet(rows, POLYGON, degrees, clockwise, name, (), outlines=polygons._outlines)
     array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
     dtype = working_dtype(array.dtype, name)
     axes, code = layout_of(array.shape, name, format, leading)
+    row = array.shape[len(axes) :]
     if math.prod(axes) > _core.MAX_BOXES:  # refused before a copy, not after
         raise ValueError(f"{name} has {math.prod(axes)} boxes; expected at most {_core.MAX_BOXES}.")
-    rows = packed(array, dtype).reshape(*axes, _core.COLUMNS[code])
-    return BoxSet(rows, code, degrees, clockwise, name, array.shape[len(axes) :] or rows.shape[-1:])
+    if code != POLYGON:
+        rows = packed(array, dtype).reshape(*axes, _core.COLUMNS[code])
+        return BoxSet(rows, code, degrees, clockwise, name, row or rows.shape[-1:])
+    if row[0] > _core.MAX_CORNERS:
+        raise ValueError(
+            f"{name} has {row[0]} corners a ring; expected at most {_core.MAX_CORNERS}."
+        )
+    outlines = _core.Outlines(packed(array, dtype), math.prod(axes), row[0])
+    return BoxSet(
+        np.empty((*axes, 0), dtype), code, degrees, clockwise, name, row, outlines=outlines
+    )
+
+
+def _as_polygons(value: Any, name: str) -> Polygons:
+    if is_geometry(value):
+        raise TypeError(f"{name} is one {value.geom_type}; expected a list. Pass [{name}].")
+    try:
+        return Polygons(value)
+    except (TypeError, ValueError) as error:
+        raise type(error)(f"in {name}, {error}") from None
 
 
 def _is_opencv_rectangle(value: Any) -> bool:

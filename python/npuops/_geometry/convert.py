@@ -1,5 +1,6 @@
-"""Between rectangles, corners and angle conventions."""
+"""One result for each shape: its area, its bounds, or the same box written another way."""
 
+import math
 from typing import Literal
 
 import numpy as np
@@ -7,16 +8,27 @@ import numpy as np
 from npuops import _core
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, BoxSet, read_boxes
-from npuops._geometry.formats import EACH
-from npuops._inputs.arguments import as_choice
-from npuops._inputs.arrays import like
-from npuops._types import Array, ArrayLike, Floats
+from npuops._geometry.formats import CUBOID, EACH, POLYGON, layout_of
+from npuops._geometry.polygons import Polygons, is_geometry, is_polygon_list
+from npuops._inputs.arguments import as_choice, as_flag
+from npuops._inputs.arrays import (
+    FLOAT64,
+    as_array,
+    like,
+    narrowed,
+    packed,
+    scalar_or_like,
+    working_dtype,
+)
+from npuops._types import Array, ArrayLike, Floats, Format, ShapesLike
 
-_RECTANGLES_DOC = """
+_EACH_DOC = """
 Parameters
 ----------
+shapes : array_like
+    One shape, or any array of them, as in `box_iou`.
 boxes : array_like
-    `(..., 5)` rows of `cx, cy, w, h, angle`.
+    One box, or any array of them. See `format`.
 """
 
 
@@ -24,57 +36,123 @@ def _one_each(shapes: BoxSet, *row: int) -> Array:
     return np.empty(shapes.axes + row, shapes.rows.dtype)
 
 
-@documented(SHAPES_DOC, _RECTANGLES_DOC)
-def box_corners(boxes: ArrayLike, *, degrees: bool = False, clockwise: bool = True) -> Floats:
+@documented(SHAPES_DOC, _EACH_DOC)
+def box_area(
+    shapes: ShapesLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
+) -> Floats:
+    """The areas of shapes, or for "3d" their volumes.
+
+    Returns
+    -------
+    area : (...,) floating array
+
+    Examples
+    --------
+    >>> box_area([[1, 1, 4, 3]]), box_area([[[0, 0], [4, 0], [0, 3]]])
+    (array([6.]), array([6.]))
+    """
+    boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
+    _core.to_sizes(boxes, sizes := np.empty(boxes.axes, FLOAT64))
+    return scalar_or_like(shapes, narrowed(sizes, boxes.rows.dtype, "pass float64"))
+
+
+@documented(SHAPES_DOC, _EACH_DOC)
+def box_bounds(
+    shapes: ShapesLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
+) -> Floats:
+    """The upright boxes around shapes, seen from above.
+
+    Returns
+    -------
+    bounds : (..., 4) floating array
+        In "xyxy". A polygon without points gives zeros.
+
+    Examples
+    --------
+    >>> box_bounds([5, 3, 4, 2, 90], degrees=True)
+    array([4., 1., 6., 5.])
+    """
+    boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
+    _core.to_bounds(boxes, result := _one_each(boxes, 4))
+    return like(shapes, result)
+
+
+@documented(SHAPES_DOC, _EACH_DOC)
+def box_corners(
+    boxes: ArrayLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
+) -> Floats:
     """The corners of boxes.
 
     Returns
     -------
     corners : (..., 4, 2) floating array
-        From `(-w/2, -h/2)`; the first edge is the width.
+        From `(-w/2, -h/2)`; the first edge is the width. For "3d" `(..., 8, 3)`: those four at the
+        lower z, then at the higher.
 
     Examples
     --------
     >>> box_corners([5, 3, 4, 2, 90], degrees=True).tolist()
     [[6.0, 1.0], [6.0, 5.0], [4.0, 5.0], [4.0, 1.0]]
     """
-    rectangles = read_boxes(boxes, "boxes", "cxcywhr", EACH, degrees, clockwise)
-    _core.to_corners(rectangles, result := _one_each(rectangles, 4, 2))
+    shapes = read_boxes(boxes, "boxes", format, EACH, degrees, clockwise)
+    result = _one_each(shapes, 8, 3) if shapes.format == CUBOID else _one_each(shapes, 4, 2)
+    _core.to_corners(shapes, result)
     return like(boxes, result)
+
+
+def _point_sets(array: Array, degrees: bool, clockwise: bool) -> BoxSet:
+    """Unlike polygons, these may have any number of points."""
+    angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    values = packed(array, working_dtype(array.dtype, "points"))
+    if array.shape[-2:] == (8, 3):
+        return BoxSet(values.reshape(*array.shape[:-2], 24), CUBOID, *angles, "points", ())
+    axes, _ = layout_of(array.shape, "points", "corners", EACH)
+    outlines = _core.Outlines(values, math.prod(axes), math.prod(array.shape[len(axes) :]) // 2)
+    return BoxSet(
+        np.empty((*axes, 0), values.dtype), POLYGON, *angles, "points", (), outlines=outlines
+    )
 
 
 @documented(SHAPES_DOC)
 def box_from_corners(
-    corners: ArrayLike, *, degrees: bool = False, clockwise: bool = True
+    points: ShapesLike, *, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
-    """The rectangles of least area around corners. It inverts `box_corners`.
+    """The rectangles of least area around any points. It inverts `box_corners`.
 
     Parameters
     ----------
-    corners : array_like
-        `(..., 4, 2)` or `(..., 8)`.
+    points : array_like
+        `(..., P, 2)`, `(..., 8)`, one OpenCV contour, or `Polygons`. Or `(..., 8, 3)`: the corners
+        of upright cuboids, in any order.
 
     Returns
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn.
+        a turn. No points give zeros. Cuboids give `(..., 7)`.
 
     Examples
     --------
     >>> box_from_corners([[6, 1], [6, 5], [4, 5], [4, 1]], degrees=True)
     array([ 5.,  3.,  4.,  2., 90.])
     """
-    quads = read_boxes(corners, "corners", "corners", EACH, degrees, clockwise)
-    _core.to_rectangles(quads, result := _one_each(quads, 5))
-    return like(corners, result)
+    if isinstance(points, Polygons) or is_geometry(points) or is_polygon_list(points):
+        sets = read_boxes(points, "points", None, EACH, degrees, clockwise)
+    else:
+        sets = _point_sets(as_array(points, "points"), degrees, clockwise)
+    if sets.format == CUBOID:
+        _core.to_cuboids(sets, result := _one_each(sets, 7))
+    else:
+        _core.to_rectangles(sets, result := _one_each(sets, 5))
+    return like(points, result)
 
 
-@documented(SHAPES_DOC, _RECTANGLES_DOC)
+@documented(SHAPES_DOC, _EACH_DOC)
 def box_normalize(
     boxes: ArrayLike,
     convention: Literal["le90", "le135", "oc", "oc-90"],
     *,
+    format: Literal["cxcywhr", "3d", "bev"] | None = None,
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Floats:
@@ -89,14 +167,14 @@ def box_normalize(
 
     Returns
     -------
-    boxes : (..., 5) floating array
+    boxes : floating array
 
     Examples
     --------
     >>> box_normalize([0, 0, 2, 4, 30], "le90", degrees=True)
     array([  0.,   0.,   4.,   2., -60.])
     """
-    rectangles = read_boxes(boxes, "boxes", "cxcywhr", EACH, degrees, clockwise)
+    rectangles = read_boxes(boxes, "boxes", format or "cxcywhr", EACH, degrees, clockwise)
     code = as_choice(convention, "convention", _core.CONVENTIONS)
-    _core.normalize(rectangles, result := _one_each(rectangles, 5), code)
+    _core.normalize(rectangles, result := np.empty_like(rectangles.rows), code)
     return like(boxes, result)

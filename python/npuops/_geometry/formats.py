@@ -1,5 +1,7 @@
 """The array's shape selects the format, unless the caller names one."""
 
+from typing import Any
+
 from npuops import _core
 from npuops._inputs.arguments import as_choice
 from npuops._types import Shape
@@ -8,22 +10,43 @@ from npuops._types import Shape
 FLAT, BATCHES, EACH = "N", "..., N", "..."
 _LEADING_AXES = {FLAT: range(1, 2), BATCHES: range(1, 64), EACH: range(64)}
 
-# For each format, the last axes that it takes, and the library's number for each.
+QUAD, POLYGON, CUBOID = (_core.FORMATS[name] for name in ("corners", "polygons", "3d"))
+
+# For each format, the last axes of its rows, and the library's number for each.
 ROWS: dict[str | None, dict[Shape, int]] = {
-    name: {(_core.COLUMNS[code],): code} for name, code in _core.FORMATS.items()
+    name: {(_core.COLUMNS[_core.FORMATS[name]],): _core.FORMATS[name]}
+    for name in ("xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev")
 }
-ROWS["corners"][4, 2] = _core.FORMATS["corners"]
-ROWS[None] = ROWS["cxcywhr"] | ROWS["corners"]
+ROWS[None] = ROWS["cxcywhr"] | ROWS["xyxy"] | ROWS["corners"]
 
 # What an array with so many columns may hold, when no format takes it as it is.
 _READINGS = {
-    4: "Upright boxes need cx, cy, w, h and an angle of 0.",
-    6: "For a rotated box and a score pass {0}:5]; x1, y1, x2, y2, score and class is "
-    "not a rotated box.",
-    7: "For cuboids use box_iou_3d or nms_3d; for a box, score and class pass {0}:5]; for "
+    6: "For a rotated box and a score pass {0}:5]; "
+    "for x1, y1, x2, y2, score and class pass {0}:4].",
+    7: 'For cuboids pass format="3d"; for a box, score and class pass {0}:5]; for '
     "Ultralytics' cx, cy, w, h, score, class, angle pass {0}[0, 1, 2, 3, 6]].",
     9: "For corners and a score pass {0}:8]; for a class or score and then corners pass {0}1:].",
 }
+
+
+def format_pair(format: Any) -> tuple[Any, Any]:
+    """The formats of two sets."""
+    if not isinstance(format, (tuple, list)):
+        return format, format
+    if len(format) != 2:
+        raise ValueError(f"format is {format!r}; expected one name, or one for each of two sets.")
+    return format[0], format[1]
+
+
+def takes_points(format: str | None) -> bool:
+    return QUAD in as_choice(format, "format", ROWS).values()
+
+
+def _row_of(shape: Shape) -> Shape:
+    """Columns, points, or an OpenCV contour."""
+    if shape[-1:] != (2,):
+        return shape[-1:]
+    return shape[-3:] if shape[-2:] == (1, 2) else shape[-2:]
 
 
 def layout_of(shape: Shape, name: str, format: str | None, leading: str) -> tuple[Shape, int]:
@@ -31,16 +54,20 @@ def layout_of(shape: Shape, name: str, format: str | None, leading: str) -> tupl
     rows = as_choice(format, "format", ROWS)
     if shape == (0,):
         return shape, next(iter(rows.values()))
-    row = shape[-2:] if shape[-1:] == (2,) else shape[-1:]
+    row = _row_of(shape)
     axes = shape[: len(shape) - len(row)]
-    if row in rows and len(axes) in _LEADING_AXES[leading]:
-        return axes, rows[row]
+    code = rows.get(row)
+    if len(row) > 1 and takes_points(format):
+        code = QUAD if row[0] == 4 else POLYGON
+    if code is not None and len(axes) in _LEADING_AXES[leading]:
+        return axes, code
 
-    *others, last = (f"({leading}, {', '.join(map(str, tail))})" for tail in rows)
+    tails = [str(columns) for (columns,) in sorted(rows)] + ["P, 2"] * takes_points(format)
+    *others, last = (f"({leading}, {tail})" for tail in tails)
     expected = f"{', '.join(others)} or {last}" if others else last
     columns = f"{name}[{':' if len(shape) == 2 else '...'}, "
-    if row in rows:
-        advice = f"For one box, pass [{name}]." if shape == row else "Make one call an image."
+    if code is not None:
+        advice = f"For one shape, pass [{name}]." if shape == row else "Make one call an image."
     elif format is None and len(row) == 1:
         advice = _READINGS.get(row[0], "").format(columns)
     elif len(row) == 1 and row > (width := next(iter(rows))):

@@ -7,18 +7,17 @@ import numpy as np
 from npuops import _core
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, BoxSet, as_mode, cuboid_format, read_boxes
-from npuops._geometry.formats import BATCHES
+from npuops._geometry.formats import BATCHES, format_pair
 from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, like, narrowed, working_dtype
 from npuops._inputs.out import Out
-from npuops._types import Array, ArrayLike, Destination, DType, Floats, Mode
+from npuops._types import Array, ArrayLike, Destination, DType, Floats, Formats, Mode, ShapesLike
 
 OVERLAP_DOC = """
 Parameters
 ----------
 a : array_like
-    N shapes: `(..., N, 5)` rows of `cx, cy, w, h, angle`, or corners as `(..., N, 4, 2)` or
-    `(..., N, 8)`.
+    N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
 b : array_like
     K shapes. The leading axes of `a` and `b` broadcast.
 aligned : bool
@@ -41,14 +40,15 @@ _SAFE_COORDINATE = 1e18  # shapes within it have areas that float32 holds
 def _areas_may_overflow(a: BoxSet, dtype: DType) -> bool:
     if dtype.itemsize != FLOAT32.itemsize:
         return dtype.itemsize < FLOAT32.itemsize
-    return not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
+    return a.outlines is not None or not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
 
 
 def _overlap(
     a: Any, b: Any, format: Any, mode: int, aligned: bool, out: Any, degrees: bool, clockwise: bool
 ) -> Array:
-    first = read_boxes(a, "a", format, BATCHES, degrees, clockwise)
-    second = read_boxes(b, "b", format, BATCHES, degrees, clockwise)
+    format_a, format_b = (None, None) if format is None else format_pair(format)
+    first = read_boxes(a, "a", format_a, BATCHES, degrees, clockwise)
+    second = read_boxes(b, "b", format_b, BATCHES, degrees, clockwise)
     aligned = as_flag(aligned, "aligned")
     if out is None and mode != _core.INTERSECTION:
         return like(a, _core.overlap(first, second, mode, aligned, None))
@@ -68,9 +68,10 @@ def _overlap(
 
 @documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
-    a: ArrayLike,
-    b: ArrayLike,
+    a: ShapesLike,
+    b: ShapesLike,
     *,
+    format: Formats = None,
     mode: Mode = "iou",
     aligned: bool = False,
     out: Destination | None = None,
@@ -88,15 +89,18 @@ def box_iou(
     --------
     >>> box_iou([[0, 0, 4, 2, 0]], [[0, 0, 4, 2, 90], [9, 9, 4, 2, 0]], degrees=True).round(3)
     array([[0.333, 0.   ]])
+    >>> box_iou([[0, 0, 4, 4]], [[[0, 0], [4, 0], [0, 4]]])
+    array([[0.5]])
     """
-    return _overlap(a, b, None, as_mode(mode), aligned, out, degrees, clockwise)
+    return _overlap(a, b, format, as_mode(mode), aligned, out, degrees, clockwise)
 
 
 @documented(SHAPES_DOC, OVERLAP_DOC)
 def box_intersection(
-    a: ArrayLike,
-    b: ArrayLike,
+    a: ShapesLike,
+    b: ShapesLike,
     *,
+    format: Formats = None,
     aligned: bool = False,
     out: Destination | None = None,
     degrees: bool = False,
@@ -113,7 +117,7 @@ def box_intersection(
     >>> box_intersection([[0, 0, 4, 2, 0]], [[0, 0, 4, 0, 4, 4, 0, 4]])
     array([[2.]])
     """
-    return _overlap(a, b, None, _core.INTERSECTION, aligned, out, degrees, clockwise)
+    return _overlap(a, b, format, _core.INTERSECTION, aligned, out, degrees, clockwise)
 
 
 @documented(SHAPES_DOC, OVERLAP_DOC, CUBOIDS_DOC)

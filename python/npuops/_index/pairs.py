@@ -5,11 +5,11 @@ from typing import NamedTuple
 from npuops import _core
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, as_mode, one_a_row, read_boxes
-from npuops._geometry.formats import FLAT
+from npuops._geometry.formats import FLAT, format_pair
 from npuops._inputs.arguments import as_number
 from npuops._inputs.arrays import like
 from npuops._inputs.labels import as_labels, label_codes
-from npuops._types import ArrayLike, Floats, Indices, Mode
+from npuops._types import ArrayLike, Floats, Formats, Indices, Mode, ShapesLike
 
 
 class Pairs(NamedTuple):
@@ -20,9 +20,10 @@ class Pairs(NamedTuple):
 
 @documented(SHAPES_DOC)
 def box_pairs(
-    a: ArrayLike,
-    b: ArrayLike | None = None,
+    a: ShapesLike,
+    b: ShapesLike | None = None,
     *,
+    format: Formats = None,
     threshold: float = 0.0,
     mode: Mode = "iou",
     labels_a: ArrayLike | None = None,
@@ -62,8 +63,9 @@ def box_pairs(
         raise ValueError("labels_b came without b; expected labels_a alone for pairs within a.")
     if b is not None and (labels_a is None) != (labels_b is None):
         raise ValueError("only one of labels_a and labels_b came; expected both or neither.")
-    first = read_boxes(a, "a", None, FLAT, degrees, clockwise)
-    second = None if b is None else read_boxes(b, "b", None, FLAT, degrees, clockwise)
+    format_a, format_b = format_pair(format)
+    first = read_boxes(a, "a", format_a, FLAT, degrees, clockwise)
+    second = None if b is None else read_boxes(b, "b", format_b, FLAT, degrees, clockwise)
     codes_a = codes_b = None
     if labels_a is not None:
         own = one_a_row(as_labels(labels_a, "labels_a"), "labels_a", first)

@@ -1,0 +1,18 @@
+// Reading the caller's rings.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "geometry/rows.hpp"
+#include "npuops/polygons.hpp"
+
+namespace npuops {
+
+// Appends the points of all a polygon's rings.
+void append_points(const Rings& rings, Index polygon, std::vector<Point>& points);
+
+// Throws for the first of these points that is no coordinate, if there is one.
+void check_points(std::span<const Point> points, const std::string& label);
+
+}  // namespace npuops

@@ -1,0 +1,218 @@
+import functools
+import json
+import pickle
+
+import cv2
+import numpy as np
+import pytest
+import shapely
+from numpy.testing import assert_allclose, assert_array_equal
+
+import npuops
+from npuops import Polygons, _core
+from reference import even_odd, hard_pairs, hard_polygons, workloads
+from support import disguised
+
+FAMILIES = list(hard_polygons.families(np.random.default_rng()))
+SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4]]
+TRIANGLE = [[0, 0], [4, 0], [0, 4]]
+
+
+def with_areas(pairs):
+    """Four corners have a rule of their own, which the oracle does not know."""
+    pairs = [pair for pair in pairs if all(len(ring) not in (4, 5) for one in pair for ring in one)]
+    a, b = zip(*pairs, strict=True)
+    return a, b, np.array([even_odd.areas(*pair) for pair in pairs]).T
+
+
+def check(a, b, areas):
+    area_a, area_b, shared = areas
+    a, b, solid = Polygons(a), Polygons(b), np.minimum(area_a, area_b) > 1e-9 * area_a.max()
+    assert solid.mean() > 0.3
+    for mode, divisor in (("iou", area_a + area_b - shared), ("iof", area_a)):
+        ours = npuops.box_iou(a, b, mode=mode, aligned=True)
+        assert_allclose(ours[solid], shared[solid] / divisor[solid], 0, 1e-10)
+        assert not ours[shared == 0].any()
+    assert_allclose(npuops.box_area(a), area_a, 1e-10, 1e-12 * area_a.max())
+    assert_array_equal(npuops.box_iou(a, a, aligned=True)[solid], 1)
+
+
+@functools.cache
+def family(name):
+    draw = hard_polygons.families(np.random.default_rng(0))[name]
+    return with_areas([draw() for _ in range(12 if "three" in name else 30)])
+
+
+@pytest.mark.parametrize("name", FAMILIES)
+def test_hard_families(simd_target, name):
+    check(*family(name))
+
+
+@functools.cache
+def real_outlines(folder):
+    rows = json.loads((folder / "truth.json").read_text())["annotations"]
+    parts = [part for row in rows if not row["iscrowd"] for part in row["segmentation"]]
+    assert len(parts) == 939
+    rings = [np.reshape(part, (-1, 2)) for part in parts]
+    return with_areas([([ring], [ring + 0.1 * np.ptp(ring, axis=0)]) for ring in rings])
+
+
+def test_cocos_outlines(simd_target, coco):
+    check(*real_outlines(coco))
+
+
+@functools.cache
+def noise_contours():
+    rng = np.random.default_rng(0)
+
+    def contours(method):
+        mask = (rng.random((18, 18)) < 0.6).astype(np.uint8)
+        return list(cv2.findContours(mask, cv2.RETR_LIST, method)[0])
+
+    methods = [cv2.CHAIN_APPROX_NONE, cv2.CHAIN_APPROX_SIMPLE] * 10
+    longest = [tuple([max(contours(method), key=len)] for _ in "ab") for method in methods]
+    whole = [tuple([c for c in contours(m) if len(c) > 5] for _ in "ab") for m in methods]
+    return with_areas(longest + whole)
+
+
+def test_opencvs_contours_of_noise(simd_target):
+    check(*noise_contours())
+
+
+def test_every_target_and_either_order_give_the_same_bits():
+    a, b = (Polygons([one for name in FAMILIES for one in family(name)[k][:5]]) for k in (0, 1))
+    before, matrix = npuops.info()["simd"], npuops.box_iou(a, b)
+    try:
+        for target in npuops.info()["supported"]:
+            _core.use_target(target)
+            assert_array_equal(npuops.box_iou(b, a).T, matrix)
+    finally:
+        _core.use_target(before)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_hard_pairs_of_boxes_as_polygons(simd_target, dtype):
+    for name, pair in hard_pairs.families(0, 50, dtype).items():
+        a, b = (hard_pairs.corners(x).astype(dtype) for x in pair)
+        expected = npuops.box_iou(a, b, mode="ios", aligned=True)
+        for other in (b, Polygons(b), np.repeat(b, 2, axis=1)):
+            ours = npuops.box_iou(Polygons(a), other, mode="ios", aligned=True)
+            assert ours.dtype == dtype
+            assert_allclose(ours, expected, 0, 1e-7 if dtype == np.float32 else 1e-10, err_msg=name)
+
+
+@pytest.mark.parametrize("scale", [1, 1e-3, 1e-7])
+def test_shapes_that_only_touch_share_exactly_nothing(simd_target, scale, rng):
+    for _ in range(50):
+        angle, teeth = rng.uniform(0, 7), int(rng.integers(1, 300))
+        hole = scale * hard_polygons.star(rng, 40) / 20 + [0.5, 5]
+        plate = [hard_polygons.turned(x, angle) for x in (hard_polygons.comb(teeth), hole)]
+        assert npuops.box_intersection(Polygons([plate]), plate[1][None]) == 0
+
+
+def test_a_long_comb_is_exact():
+    comb = hard_polygons.comb(20_000)
+    assert npuops.box_area(comb) == pytest.approx(55, abs=1e-9)
+    shared = npuops.box_intersection([comb], [comb + np.array([2, 0])])
+    assert shared == pytest.approx(40, abs=1e-9)
+
+
+def test_every_way_to_write_a_polygon():
+    ring = np.array([[0, 0], [4, 0], [4, 4], [2, 1], [0, 4]])
+    closed, geometry = np.vstack([ring, ring[:1]]), shapely.Polygon(ring)
+    items = [ring, ring[::-1], closed, ring[:, None].astype(np.int32), ring.ravel().tolist()]
+    items += [ring.tolist(), [ring], geometry, shapely.MultiPolygon([geometry])]
+    assert npuops.box_iou(Polygons(items), [[0, 0, 4, 4]]).ravel().tolist() == [10 / 16] * 9
+    for listed in ([ring, closed], (ring[:, None],) * 2, [geometry] * 2, np.array([geometry] * 2),
+                   [ring.tolist(), closed.tolist()], np.stack([ring[:, None]] * 2)):  # fmt: skip
+        assert npuops.box_area(listed).tolist() == [10, 10]
+
+
+def test_shapelys_holes_parts_and_empty_polygons():
+    ring = shapely.Point(0, 0).buffer(5).difference(shapely.Point(1, 0).buffer(2))
+    shapes = [ring, shapely.Polygon(), ring.union(shapely.box(6, 0, 9, 9)), shapely.box(0, 0, 7, 1)]
+    expected = shapely.area(shapely.intersection(np.array(shapes)[:, None], shapes))
+    for given in (shapes, Polygons([*shapes, TRIANGLE])[:4]):
+        assert_allclose(npuops.box_intersection(given, given), expected, 1e-12)
+    assert_array_equal(npuops.box_bounds(shapes), np.nan_to_num(shapely.bounds(shapes)))
+
+
+def test_few_corners_have_no_area_and_four_are_put_in_order():
+    bow = [[0, 0], [4, 4], [4, 0], [0, 4]]
+    shapes = Polygons(
+        [
+            [],
+            [1, 1],
+            [0, 0, 4, 4],
+            [0, 0, 1, 1, 3, 3],
+            bow,
+            [*bow, bow[0]],
+            [[2, 2], *bow[1:], [0, 0]],
+        ]
+    )
+    assert npuops.box_area(shapes)[:6].tolist() == [0, 0, 0, 0, 16, 16]
+    assert npuops.box_iou(shapes[:4], shapes).max() == 0
+
+
+def test_leading_axes_layouts_and_other_formats(rng):
+    rings = workloads.outlines(workloads.scene(24, 100), 7, 0.5).reshape(2, 3, 4, 7, 2)
+    boxes = rng.uniform(10, 60, (3, 5, 4))
+    matrix = npuops.box_iou(disguised(rings, rng), boxes, format=("corners", "xywh"))
+    others = shapely.box(
+        *np.moveaxis(np.dstack([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]]), -1, 0)
+    )
+    p, q = shapely.polygons(rings)[..., None], others[:, None]
+    assert_allclose(matrix, shapely.area(p & q) / shapely.area(p | q), 0, 1e-12)
+
+
+def test_indexing_and_pickling():
+    shapes = Polygons([TRIANGLE, [SQUARE, TRIANGLE], [], np.multiply(SQUARE, 2)])
+    areas = np.array([8, 8, 0, 64])
+    for rows in (slice(None, None, -2), [3, 3, -3], areas > 0, np.uint8([1]), [], slice(0)):
+        assert_array_equal(npuops.box_area(shapes[rows]), areas[rows])
+    assert [len(item) for item in shapes] == [3, 2, 0, 4]
+    for copy in (pickle.loads(pickle.dumps(shapes)), Polygons(shapes), Polygons(list(shapes))):
+        assert_array_equal(npuops.box_area(copy), areas)
+    with pytest.raises(IndexError):
+        shapes[4]
+
+
+def test_polygons_are_a_copy():
+    ring = np.array(TRIANGLE, float)
+    shapes = Polygons([ring])
+    ring *= 2
+    assert npuops.box_area(shapes) == 8
+
+
+@pytest.mark.parametrize(
+    ("shapes", "error", "message"),
+    [
+        (
+            [np.ones((3, 2)), np.ones((5, 3))],
+            ValueError,
+            r"in shapes, polygon 1 has shape \(5, 3\)",
+        ),
+        ([shapely.box(0, 0, 1, 1), shapely.Point(0, 0)], TypeError, "polygon 1 is a Point"),
+        ([shapely.box(0, 0, 1, 1), None], TypeError, "polygon 1"),
+        (shapely.box(0, 0, 1, 1), TypeError, r"Pass \[shapes\]"),
+        (
+            [TRIANGLE, [*SQUARE, [np.nan, 1]]],
+            ValueError,
+            r"shapes\[1\] has \(nan, 1\) as its point 4",
+        ),
+        (np.full((2, 2, 5, 2), 1e70), ValueError, r"shapes\[0, 0\].*out of range"),
+        (np.broadcast_to(0.0, (1, 2**40, 2)), ValueError, "at most 1048576"),
+        ([np.broadcast_to(0.0, (2**40, 2))], ValueError, "at most 1048576"),
+        (np.random.default_rng(0).random((1, 20_000, 2)), ValueError, "crosses itself more than"),
+    ],
+)
+def test_bad_polygons_are_named(shapes, error, message):
+    with pytest.raises(error, match=message):
+        npuops.box_area(shapes)
+
+
+@pytest.mark.parametrize("one", [np.array(TRIANGLE), np.array(TRIANGLE)[:, None]])
+def test_one_polygon_is_no_set(one):
+    assert npuops.box_area(one) == 8
+    with pytest.raises(ValueError, match=r"For one shape, pass \[a\]"):
+        npuops.box_iou(one, [one])
