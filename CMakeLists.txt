@@ -23,7 +23,8 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction the geometry rounds alike on every target. Kernels that fuse say so.
 add_compile_options(-Wall -Wextra -Werror=switch -ffp-contract=off -fno-math-errno)
 
-file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp cpp/geometry/*.cpp cpp/index/*.cpp cpp/detection/*.cpp)
+file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp cpp/geometry/*.cpp
+  cpp/index/*.cpp cpp/detection/*.cpp cpp/evaluation/*.cpp)
 if(BUILD_SHARED_LIBS AND NOT NPUOPS_PYTHON)
   add_library(npuops SHARED ${library_sources})
   target_compile_definitions(npuops PUBLIC NPUOPS_SHARED)

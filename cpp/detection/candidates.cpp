@@ -33,6 +33,8 @@ void check_scores(Scores scores, double low, double high) {
 
 }  // namespace
 
+void check_ranks(Scores scores) { check_scores(scores, -Limits::infinity(), Limits::infinity()); }
+
 void check_options(const NmsOptions& options) {
   criterion_of(options.mode, options.iou_threshold, "iou_threshold");
   if (options.score_threshold) check_is_number("score_threshold", options.score_threshold->value);
@@ -48,7 +50,7 @@ Candidates::Candidates(const Detections& detections, const NmsOptions& options, 
   if (use == ScoresAre::Weights) {
     check_scores(detections.scores, 0, Limits::max());
   } else if (!options.score_threshold) {
-    check_scores(detections.scores, -Limits::infinity(), Limits::infinity());
+    check_ranks(detections.scores);
   }
   if (const auto threshold = options.score_threshold) {
     list_.reserve(rows_.count + 1);

@@ -50,6 +50,9 @@ class Candidates {
   Index limit_;
 };
 
+// Throws for a NaN, which has no place in an order.
+void check_ranks(Scores scores);
+
 // Checks what it can without detections.
 void check_options(const NmsOptions& options);
 

@@ -13,7 +13,7 @@ namespace npuops {
 // Sets each item's key so that it rises as the score of the item's row falls.
 void set_score_keys(Scores scores, std::span<Keyed> items);
 
-// Best first. Items must come in rising order of rows, which settles equal scores.
+// Best first. Equal scores keep the order in which they come.
 void sort_by_score(Scores scores, std::span<Keyed> items);
 
 // The best `limit` of the rows that are marked as kept.

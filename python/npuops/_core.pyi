@@ -3,6 +3,7 @@ from typing import overload
 
 from npuops._detection.decode import Decoding
 from npuops._detection.suppression import Suppression
+from npuops._evaluation.evaluate import Side
 from npuops._geometry.boxes import BoxSet
 from npuops._types import Array
 
@@ -99,6 +100,23 @@ def soft_nms(call: Suppression, linear: bool, sigma: float, /) -> tuple[Array, A
 def decode(
     head: Array, dtype: int, call: Decoding, rotated: bool, /
 ) -> list[tuple[Array, Array, Array]]: ...
+
+# Evaluation
+PROTOCOLS: dict[str, int]
+FALSE: int
+IGNORED: int
+
+def evaluate(
+    found: Side,
+    scores: Array,
+    truth: Side,
+    ignored: Array,
+    classes: int,
+    protocol: int,
+    thresholds: Sequence[float],
+    max_detections: int | None,
+    /,
+) -> tuple[Array, Array, Array, Array]: ...
 
 # Runtime
 def built_targets() -> list[str]: ...

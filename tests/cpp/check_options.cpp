@@ -5,6 +5,7 @@
 #include "checks.hpp"
 #include "npuops/convert.hpp"
 #include "npuops/decode.hpp"
+#include "npuops/evaluate.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/overlap.hpp"
 #include "npuops/pairs.hpp"
@@ -61,7 +62,7 @@ void call_on_boxes(Choices& choices, Arguments& draw) {
                     {.bad_rows = draw.up_to(BadRows::Padding),
                      .negative_sides = draw.up_to(NegativeSides::BySizeIfBoth),
                      .axes = axes});
-  const Index call = choices.below(8);
+  const Index call = choices.below(9);
   if (call == 0) {
     overlap(boxes, boxes, Guarded<float>(draw.size(count * count)),
             {draw.up_to(Mode::Intersection)});
@@ -80,6 +81,17 @@ void call_on_boxes(Choices& choices, Arguments& draw) {
     const Guarded<std::int64_t> scores(draw.size(count));
     const Guarded<Index> labels(draw.size(count));
     fill(choices, scores);
+    if (call == 8) {
+      const Guarded<Index> images(draw.size(count));
+      fill(choices, images);
+      fill(choices, labels);
+      const Objects objects{boxes, images.all(), labels.all()};
+      evaluate(objects, scores, objects, Guarded<bool>(draw.size(count)).all(),
+               draw.either<Index>({9, 20}, {-1}),
+               {draw.up_to(Protocol::Coco), std::vector(choices.pick({1, 70}), draw.ratio()),
+                draw.limit()});
+      return;
+    }
     const Detections detections{boxes, scores, labels.all()};
     const NmsOptions options{draw.ratio(), draw.least_score(), draw.limit(), draw.up_to(Mode::Ios)};
     if (call == 4) nms(detections, options);

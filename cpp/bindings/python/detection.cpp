@@ -5,14 +5,6 @@
 namespace npuops::python {
 namespace {
 
-Scores scores_of(const py::array& scores) {
-  const char kind = scores.dtype().kind();
-  if (kind == 'i') return span_of<const std::int64_t>(scores);
-  if (kind == 'u') return span_of<const std::uint64_t>(scores);
-  if (scores.itemsize() == sizeof(double)) return span_of<const double>(scores);
-  return span_of<const float>(scores);
-}
-
 std::optional<ScoreThreshold> threshold_of(const py::object& value) {
   if (value.is_none()) return std::nullopt;
   if (!py::isinstance<py::int_>(value)) return value.cast<double>();

@@ -7,4 +7,5 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_geometry(module);
   npuops::python::bind_index(module);
   npuops::python::bind_detection(module);
+  npuops::python::bind_evaluation(module);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/python/outlines.hpp"
+#include "npuops/nms.hpp"
 #include "npuops/points.hpp"
 
 namespace npuops::python {
@@ -58,6 +59,14 @@ inline Boxes boxes_of(py::handle set) {
   const auto format = field<Format, "format">(set);
   if (format == Format::Polygon) return {outlines_of(set).polygons(), options_of(set, rows)};
   return {floats_in(rows), format, options_of(set, rows)};
+}
+
+inline Scores scores_of(const py::array& scores) {
+  const char kind = scores.dtype().kind();
+  if (kind == 'i') return span_of<const std::int64_t>(scores);
+  if (kind == 'u') return span_of<const std::uint64_t>(scores);
+  if (scores.itemsize() == sizeof(double)) return span_of<const double>(scores);
+  return span_of<const float>(scores);
 }
 
 inline Points points_of(const Array& points) {

@@ -51,6 +51,7 @@ class BoxSet:
     bad_rows: int = _core.BAD_ROWS["refuse"]
     negative_sides: int = _core.NEGATIVE_SIDES["bad"]
     outlines: _core.Outlines | None = None  # of polygons
+    source: Any = None  # of those: the Polygons, or the packed points
 
     @property
     def axes(self) -> Shape:
@@ -81,7 +82,16 @@ def read_boxes(
                 f'{name} holds polygons, and format is "{format}"; expected "corners".'
             )
         rows = np.empty((len(polygons), 0), polygons.points.dtype)
-        return BoxSet(rows, POLYGON, degrees, clockwise, name, (), outlines=polygons._outlines)
+        return BoxSet(
+            rows,
+            POLYGON,
+            degrees,
+            clockwise,
+            name,
+            (),
+            outlines=polygons._outlines,
+            source=polygons,
+        )
     array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
     dtype = working_dtype(array.dtype, name)
     axes, code = layout_of(array.shape, name, format, leading)
@@ -95,9 +105,17 @@ def read_boxes(
         raise ValueError(
             f"{name} has {row[0]} corners a ring; expected at most {_core.MAX_CORNERS}."
         )
-    outlines = _core.Outlines(packed(array, dtype), math.prod(axes), row[0])
+    points = packed(array, dtype)
+    outlines = _core.Outlines(points, math.prod(axes), row[0])
     return BoxSet(
-        np.empty((*axes, 0), dtype), code, degrees, clockwise, name, row, outlines=outlines
+        np.empty((*axes, 0), dtype),
+        code,
+        degrees,
+        clockwise,
+        name,
+        row,
+        outlines=outlines,
+        source=points,
     )
 
 

@@ -19,6 +19,8 @@ ROWS: dict[str | None, dict[Shape, int]] = {
 }
 ROWS[None] = ROWS["cxcywhr"] | ROWS["xyxy"] | ROWS["corners"]
 
+NAMES: dict[int, Any] = {code: name for name, code in _core.FORMATS.items()} | {POLYGON: "corners"}
+
 # What an array with so many columns may hold, when no format takes it as it is.
 _READINGS = {
     6: "For a rotated box and a score pass {0}:5]; "

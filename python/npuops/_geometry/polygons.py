@@ -189,6 +189,13 @@ def from_parts(
     return polygons
 
 
+def joined(parts: list[Polygons]) -> Polygons:
+    corners = np.concatenate([np.diff(part.ring_starts) for part in parts])
+    rings = np.concatenate([np.diff(part.polygon_starts) for part in parts])
+    points = np.concatenate([part.points for part in parts])
+    return from_parts(points, starts_of(corners), starts_of(rings))
+
+
 def _holds_points(item: Any) -> bool:
     try:
         shape = tuple(item.shape) if hasattr(item, "shape") else np.shape(item)

@@ -1,0 +1,44 @@
+#include "bindings/python/module.hpp"
+#include "npuops/evaluate.hpp"
+
+namespace npuops::python {
+namespace {
+
+// From a Side.
+Objects objects_of(py::handle side) {
+  return {.boxes = boxes_of(field<py::object, "boxes">(side)),
+          .images = span_of<const Index>(field<Array, "images">(side).array),
+          .classes = span_of<const Index>(field<Array, "classes">(side).array),
+          .areas = span_of<const double>(field<std::optional<Array>, "areas">(side))};
+}
+
+py::tuple score_detections(py::handle found, const Array& scores, py::handle truth,
+                           const Array& ignored, Index classes, int protocol,
+                           const std::vector<double>& thresholds,
+                           std::optional<Index> max_detections) {
+  const Objects detections = objects_of(found);
+  const Objects objects = objects_of(truth);
+  const Evaluation result = result_without_gil(
+      [&, ranks = scores_of(scores.array), marks = span_of<const bool>(ignored.array)] {
+        return evaluate(detections, ranks, objects, marks, classes,
+                        {static_cast<Protocol>(protocol), thresholds, max_detections});
+      });
+  const Index shape[] = {classes, kSizeRanges, std::ssize(result.thresholds),
+                         sizeof(ClassScore) / sizeof(double)};
+  const py::array table = new_array(py::dtype::of<double>(), shape);
+  std::copy(result.scores.begin(), result.scores.end(), span_of<ClassScore>(table).begin());
+  return py::make_tuple(array_of(result.thresholds), table, array_of(result.matches),
+                        array_of(result.order));
+}
+
+}  // namespace
+
+void bind_evaluation(py::module_& module) {
+  module.def("evaluate", score_detections);
+  module.attr("PROTOCOLS") = numbered<Protocol>(
+      {{"dota", Protocol::Dota}, {"voc", Protocol::Voc}, {"coco", Protocol::Coco}});
+  module.attr("FALSE") = kFalse;
+  module.attr("IGNORED") = kIgnored;
+}
+
+}  // namespace npuops::python

@@ -1,0 +1,60 @@
+// Average precision, as DOTA_devkit and pycocotools compute it, for any shapes.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "npuops/nms.hpp"
+
+namespace npuops {
+
+enum class Protocol : std::uint8_t {
+  // A detection takes its best object beyond the threshold, and is false if that is taken.
+  Dota,  // the precision at 11 recalls
+  Voc,   // the area under the envelope of the precision
+  // It takes the best free object at the threshold or more. Ignored objects are crowds.
+  Coco,  // the precision at 101 recalls
+};
+
+// One row an object.
+struct Objects {
+  Boxes boxes;
+  std::span<const Index> images;    // any numbers; under Coco they order equal scores
+  std::span<const Index> classes;   // from 0; a negative one leaves the row out
+  std::span<const double> areas{};  // for Coco's ranges of size; by default the shapes' own
+};
+
+struct EvaluationOptions {
+  Protocol protocol = Protocol::Coco;
+  std::vector<double> thresholds{};           // by default 0.5, and for Coco 0.5, 0.55, ..., 0.95
+  std::optional<Index> max_detections = 100;  // of a class in an image; for Coco alone
+};
+
+// All objects; and for Coco the small, the medium and the large ones.
+inline constexpr int kSizeRanges = 4;
+
+// All NaN where there is no object to find.
+struct ClassScore {
+  double average_precision;
+  double recall, recall_of_1, recall_of_10;  // by all detections, and by each image's best few
+};
+
+inline constexpr Index kFalse = -1;
+inline constexpr Index kIgnored = -2;
+
+struct Evaluation {
+  std::vector<double> thresholds;
+  std::vector<ClassScore> scores;  // by class, then range of size, then threshold
+  // For each detection, at the first threshold: the row of its object, kFalse or kIgnored.
+  std::vector<Index> matches;
+  // The detections by class, and within each in the order of its curve.
+  std::vector<Index> order;
+};
+
+// `ignored` marks the objects that need not be found; it may be empty. Classes are below `classes`.
+NPUOPS_API Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
+                               std::span<const bool> ignored, Index classes,
+                               const EvaluationOptions& options = {});
+
+}  // namespace npuops
