@@ -6,6 +6,10 @@ from types import ModuleType
 from npuops._core import version as __version__
 from npuops._detection.decode import decode_boxes, decode_obb
 from npuops._detection.nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
+from npuops._evaluation.evaluate import evaluate
+from npuops._evaluation.objects import Objects
+from npuops._evaluation.report import Evaluation
+from npuops._evaluation.tiles import merge_tiles
 from npuops._geometry.convert import (
     box_area,
     box_bounds,
@@ -23,6 +27,8 @@ from npuops._reductions.variance import std, var, var_mean
 from npuops._runtime import get_num_threads, info, set_num_threads
 
 __all__ = [
+    "Evaluation",
+    "Objects",
     "Polygons",
     "__version__",
     "argmax",
@@ -39,10 +45,12 @@ __all__ = [
     "box_pairs",
     "decode_boxes",
     "decode_obb",
+    "evaluate",
     "get_num_threads",
     "info",
     "max_with_index",
     "merge_boxes",
+    "merge_tiles",
     "min_with_index",
     "nms",
     "nms_3d",
@@ -57,6 +65,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("dask", "npu", "onnx", "torch"):
+    if name in ("dask", "files", "npu", "onnx", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

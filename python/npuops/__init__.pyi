@@ -12,13 +12,20 @@ from npuops._detection.decode import Decoding
 from npuops._detection.nms import Groups
 from npuops._detection.nms import Merged
 from npuops._detection.nms import Rescored
+from npuops._evaluation.evaluate import Side
+from npuops._evaluation.objects import Objects as Objects
+from npuops._evaluation.report import Matched
+from npuops._evaluation.report import Curve
+from npuops._evaluation.report import Errors
+from npuops._evaluation.report import Evaluation as Evaluation
 from npuops._geometry.polygons import Polygons as Polygons
 from npuops._index.pairs import Pairs
 from npuops._reductions.extremum import Extremes
 from npuops._reductions.variance import VarMean
 from npuops._runtime import Info
-__all__ = ['Polygons', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'var', 'var_mean']
+__all__ = ['Evaluation', 'Objects', 'Polygons', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'var', 'var_mean']
 from npuops import dask as dask
+from npuops import files as files
 from npuops import npu as npu
 from npuops import onnx as onnx
 from npuops import torch as torch
@@ -42,6 +49,23 @@ class _TensorMerged(NamedTuple, Generic[_Tensor]):
 class _TensorRescored(NamedTuple, Generic[_Tensor]):
     indices: _Tensor
     scores: _Tensor
+
+class _TensorMatched(NamedTuple, Generic[_Tensor]):
+    table: Objects
+    images: _Tensor
+    classes: _Tensor
+
+class _TensorCurve(NamedTuple, Generic[_Tensor]):
+    precision: _Tensor
+    recall: _Tensor
+    scores: _Tensor
+
+class _TensorErrors(NamedTuple, Generic[_Tensor]):
+    duplicates: int
+    wrong_class: int
+    poor_fit: int
+    background: int
+    missed: int
 
 class _TensorPairs(NamedTuple, Generic[_Tensor]):
     i: _Tensor
@@ -84,6 +108,8 @@ def nms_groups(boxes: ShapesLike, scores: ArrayLike, iou_threshold: float, *, fo
 def soft_nms(boxes: _Tensor, scores: ArrayLike, *, format: Format = None, method: Literal['gaussian', 'linear'] = 'gaussian', sigma: float = 0.5, iou_threshold: float = 0.3, score_threshold: float | None = 0.001, labels: ArrayLike | None = None, max_output: int | None = None, mode: Mode = 'iou', degrees: bool = False, clockwise: bool = True) -> _TensorRescored[_Tensor]: ...
 @overload
 def soft_nms(boxes: ShapesLike, scores: ArrayLike, *, format: Format = None, method: Literal['gaussian', 'linear'] = 'gaussian', sigma: float = 0.5, iou_threshold: float = 0.3, score_threshold: float | None = 0.001, labels: ArrayLike | None = None, max_output: int | None = None, mode: Mode = 'iou', degrees: bool = False, clockwise: bool = True) -> Rescored: ...
+def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', 'voc', 'coco'], iou_thresholds: ArrayLike | None = None, max_detections: int | None = 100, unknown_images: Literal['error', 'skip', 'empty'] = 'error') -> Evaluation: ...
+def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode = 'iou', method: Literal['nms', 'mean', 'union'] = 'nms') -> Objects: ...
 @overload
 def box_area(shapes: _Tensor, *, format: Format = None, degrees: bool = False, clockwise: bool = True) -> _Tensor: ...
 @overload
