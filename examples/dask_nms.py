@@ -13,7 +13,6 @@ from distributed import Client, Future, LocalCluster, progress
 from numpy.typing import NDArray
 
 import npuops
-from dota import read_folder
 
 
 def suppress(quads: NDArray, scores: NDArray, labels: NDArray) -> NDArray:
@@ -34,17 +33,15 @@ def start_cluster(workers: int) -> LocalCluster:
 
 def submit_scenes(client: Client, folder: Path) -> list[Future]:
     """Each task carries its own rows, so Dask can run it again if its worker is lost."""
-    sets = [read_folder(path) for path in sorted(folder.glob("*.zip"))]
+    sets = [npuops.files.read(path) for path in sorted(folder.glob("*.zip"))]
     if not sets:
         raise SystemExit(f"error: {folder} has no .zip files")
-    quads, scores, classes, scenes = (
-        np.concatenate([getattr(results, column) for results in sets])
-        for column in ("quads", "scores", "classes", "scenes")
-    )
-    labels = np.unique(classes, return_inverse=True)[1]
-    order = np.argsort(scenes, kind="stable")
-    by_scene = np.split(order, np.unique(scenes[order], return_index=True)[1][1:])
-    return [client.submit(suppress, quads[rows], scores[rows], labels[rows]) for rows in by_scene]
+    table = npuops.Objects.concatenate(sets)
+    labels = np.unique(table.labels, return_inverse=True)[1]
+    order = np.argsort(table.images, kind="stable")
+    by_scene = np.split(order, np.unique(table.images[order], return_index=True)[1][1:])
+    columns = table.shapes, table.scores, labels
+    return [client.submit(suppress, *(column[rows] for column in columns)) for rows in by_scene]
 
 
 def main() -> None:

@@ -33,7 +33,8 @@ def public_functions(part):
     if part in ("dask", "onnx", "torch"):
         optional(part)
     module = importlib.import_module(f"npuops.{part}".rstrip("."))
-    return {name: getattr(module, name) for name in module.__all__ if name != "__version__"}
+    names = [name for name in module.__all__ if name not in ("__version__", "Evaluation")]
+    return {name: getattr(module, name) for name in names}
 
 
 def names_around(function):

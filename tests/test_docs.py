@@ -16,7 +16,7 @@ def check(text, name, names):
     return doctest.DocTestRunner(optionflags=doctest.NORMALIZE_WHITESPACE).run(example)
 
 
-@pytest.mark.parametrize("part", ["", "npu", "onnx", "torch", "dask"])
+@pytest.mark.parametrize("part", ["", "files", "npu", "onnx", "torch", "dask"])
 def test_every_public_function_has_a_working_example(part):
     manual = "".join(page.read_text() for page in PAGES)
     for name, function in public_functions(part).items():

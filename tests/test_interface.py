@@ -9,7 +9,7 @@ import pytest
 import npuops
 from support import ROOT, names_around, public_functions, run
 
-every_module = pytest.mark.parametrize("part", ["", "npu", "onnx", "torch", "dask"])
+every_module = pytest.mark.parametrize("part", ["", "files", "npu", "onnx", "torch", "dask"])
 
 
 @every_module

@@ -1,0 +1,164 @@
+"""What each command does."""
+
+import importlib.util
+import json
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npuops import files
+from npuops._evaluation import evaluate as evaluation
+from npuops._evaluation.names import image_key, printable, stem
+from npuops._evaluation.objects import Objects, replaced, shown_images
+from npuops._evaluation.report import Evaluation
+from npuops._evaluation.tiles import merge_tiles
+from npuops._inputs.extras import require
+from npuops.files._formats import known_sizes, read_with_format
+from npuops.files._output import check_spares
+from npuops.files._source import File
+from npuops.files._yolo import in_pixels
+
+
+def _with_progress(sources: list[File]) -> Iterator[File]:
+    if not sys.stderr.isatty() or importlib.util.find_spec("tqdm") is None:
+        yield from sources
+        return
+    total = sum(file.size for file in sources)
+    with require("tqdm").tqdm(
+        desc="reading", total=total, unit="B", unit_scale=True, delay=0.5, leave=False
+    ) as bar:
+        for file in sources:
+            yield file
+            bar.update(file.size)
+
+
+def _read(path: Path, format: str | None, options: Namespace) -> tuple[Objects, str]:
+    table, format = read_with_format(path, format, options.names, _with_progress)
+    if table.normalized and options.image_sizes is not None:
+        table = in_pixels(table, options.image_sizes)
+    return table, format
+
+
+def _read_both(options: Namespace) -> tuple[Objects, Objects, dict[str, Any]]:
+    """The detections, the truth, and how they are to be matched."""
+    found, found_format = _read(options.detections, options.format, options)
+    truth, format = _read(options.truth, options.truth_format, options)
+    if (found_format, format) == ("yolo", "coco"):
+        if not found.names and sorted(truth.names) != [*range(len(truth.names))]:
+            raise ValueError("YOLO's classes count from 0, and the truth's ids do not. Pass names.")
+        if found.normalized and (sizes := known_sizes(truth)):
+            found = in_pixels(found, sizes)
+    protocol = options.protocol or ("dota" if format.startswith("dota") else "coco")
+    cap = None if format == "yolo" else 100
+    return (
+        found,
+        truth,
+        {"protocol": protocol, "iou_thresholds": options.iou, "max_detections": cap},
+    )
+
+
+def _inputs(options: Namespace, *names: str) -> list[Path]:
+    paths = [getattr(options, name) for name in (*names, "names", "image_sizes")]
+    return [path for path in paths if isinstance(path, Path)]
+
+
+def _title(result: Evaluation, matching: dict[str, Any]) -> str:
+    is_uncapped = result.protocol == "coco" and matching["max_detections"] is None
+    return f"protocol {result.protocol}" + ", without a cap on detections" * is_uncapped
+
+
+def evaluate(options: Namespace) -> None:
+    if options.plot:
+        from npuops._cli import pictures
+
+        pictures.check_output(options.plot, _inputs(options, "detections", "truth"))
+    found, truth, matching = _read_both(options)
+    result = evaluation.evaluate(found, truth, unknown_images=options.unknown_images, **matching)
+    if options.plot:
+        pictures.draw_curves(result, options.plot)
+    if options.json:
+        ap = {result.name_of(label): value for label, value in result.ap.items()}
+        ap = ap if len(ap) == len(result.ap) else {str(k): value for k, value in result.ap.items()}
+        print(
+            json.dumps(
+                {
+                    "protocol": result.protocol,
+                    "map": result.map,
+                    "ap": ap,
+                    "summary": result.summary,
+                }
+            )
+        )
+    else:
+        print(f"{_title(result, matching)}\n\n{result}")
+
+
+def merge(options: Namespace) -> None:
+    check_spares(options.out, _inputs(options, "tiles"))
+    tiles, format = _read(options.tiles, options.format, options)
+    merged = merge_tiles(tiles, options.iou, mode=options.mode, method=options.method)
+    if isinstance(merged.shapes, np.ndarray):  # moving leaves digits that no one wrote
+        merged = replaced(merged, shapes=merged.shapes.round(9))
+    to: Any = options.to or format
+    if format == "yolo" and not options.to:  # the scenes' sizes are not known
+        to = "dota" if merged.scores is None else "dota-results"
+    files.write(merged[np.argsort(merged.images, kind="stable")], options.out, to)
+    print(f"{len(tiles)} detections on tiles, {len(merged)} after merging")
+
+
+def convert(options: Namespace) -> None:
+    check_spares(options.out, _inputs(options, "source"))
+    table, _ = _read(options.source, options.format, options)
+    files.write(
+        table, options.out, options.to, names=options.names, image_sizes=options.image_sizes
+    )
+    print(f"{len(table)} objects in {len(table.all_images)} images written as {options.to}")
+
+
+def _names_of(image: str, tables: list[Objects]) -> set[str]:
+    """By number and by file."""
+    known = [
+        {stem(own), stem(shown)}
+        for table in tables
+        for own, shown in zip(
+            table.all_images.tolist(), shown_images(table, table.all_images), strict=True
+        )
+    ]
+    if matching := [names for names in known if image_key(image) in names]:
+        return set().union(*matching)
+    examples = ", ".join(sorted({printable(max(names, key=len)) for names in known[:5]}))
+    raise ValueError(f"there is no image {image!r}; the first are {examples}.")
+
+
+def draw(options: Namespace) -> None:
+    from npuops._cli import pictures
+
+    pictures.check_output(options.out, _inputs(options, "detections", "truth", "photo"))
+    photo = pictures.read_photo(options.photo) if options.photo else None
+    truth = None
+    if options.truth:
+        found, truth, matching = _read_both(options)
+    else:
+        found, _ = _read(options.detections, options.format, options)
+    if options.score is not None and found.scores is not None:
+        found = found[found.scores >= options.score]
+    names = _names_of(options.image, [found] if truth is None else [found, truth])
+
+    def in_image(table: Objects) -> Any:
+        return np.array([stem(image) in names for image in table.images.tolist()], bool)
+
+    if truth is None:
+        layers = pictures.by_class(found[in_image(found)])
+    else:
+        result = evaluation.evaluate(found, truth, unknown_images="skip", **matching)
+        layers = pictures.by_verdict(
+            found[in_image(found)],
+            result.matches[in_image(found)],
+            truth[in_image(truth) & result.missed],
+        )
+    pictures.draw_scene(layers, options.image, photo, found.normalized, options.out)
+    print(", ".join(layer.name for layer in layers) or "no detections")
