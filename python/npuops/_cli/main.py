@@ -1,6 +1,7 @@
 """The `npuops` command: its arguments, and how it fails."""
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -155,6 +156,8 @@ def _say(message: object) -> None:
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         with warnings.catch_warnings(record=True) as notes:
             options.run(options)

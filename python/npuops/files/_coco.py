@@ -89,9 +89,9 @@ def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
         all_images=images[len(rows) :],
         format="corners" if has_outlines else "xywh",
         names={
-            label: str(one["name"])
+            label: str(one["name"]).strip()
             for label, one in zip(labels[len(rows) :], categories, strict=True)
-            if "name" in one
+            if one.get("name") not in (None, "")
         },
     )
     described = dict(zip(images[len(rows) :], pictures, strict=True))

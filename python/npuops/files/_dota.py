@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from npuops._evaluation.names import Name, class_key, stem
+from npuops._evaluation.names import Name, class_key, distinct, stem
 from npuops._evaluation.objects import (
     Objects,
     has_polygons,
@@ -91,9 +91,8 @@ def _results_in(file: File) -> Array:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # of an empty file
             table = np.loadtxt(lines, _RESULT, comments=None, ndmin=1)
-        if np.isfinite(table["numbers"]).all() and all(
-            name_in([n]) == n for n in set(table["image"])
-        ):
+        images = distinct(table["image"])[0]
+        if np.isfinite(table["numbers"]).all() and all(name_in([n]) == n for n in images):
             return table
     except ValueError:
         pass
@@ -109,10 +108,16 @@ def read_results(files: Iterable[File]) -> Objects:
             raise ValueError(f"{other} and {file.place} are of one class; expected a file a class.")
         tables[label] = _results_in(file)
     table = np.concatenate([part["numbers"] for part in tables.values()])
-    images = np.array([name for part in tables.values() for name in part["image"].tolist()], str)
+    images, rows = distinct(np.concatenate([part["image"] for part in tables.values()]))
     labels = np.repeat([*tables], [*map(len, tables.values())])
     names = {label: label for label in tables}
-    return Objects(table[:, 1:].reshape(-1, 4, 2), images, labels, table[:, 0], names=names)
+    return Objects(
+        table[:, 1:].reshape(-1, 4, 2),
+        np.array(images, str)[rows],
+        labels,
+        table[:, 0],
+        names=names,
+    )
 
 
 def _corners(table: Objects) -> list[list[float]]:

@@ -13,8 +13,7 @@ Parser = Callable[[list[str]], T]
 
 def lines_of(file: File) -> list[str]:
     """Files that were joined may have a byte order mark anywhere."""
-    text = file.text().replace("\ufeff", "")
-    return (text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text).split("\n")
+    return file.text().replace("\ufeff", "").splitlines()
 
 
 def _readings(line: str) -> Iterator[list[str]]:

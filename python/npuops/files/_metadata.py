@@ -39,7 +39,7 @@ def class_names(names: Any) -> dict[int, str]:
         str(key).isdecimal() and isinstance(name, (str, numbers.Integral)) for key, name in pairs
     ):
         raise ValueError("names must be a list of strings, or map the numbers of classes to them.")
-    return {int(key): str(name) for key, name in pairs}
+    return {int(key): str(name) or str(key) for key, name in pairs}
 
 
 def _size_of_picture(path: Path) -> tuple[int, int]:
