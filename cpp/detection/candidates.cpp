@@ -64,6 +64,15 @@ Candidates::Candidates(const Detections& detections, const NmsOptions& options, 
     rows_ = {list_.data(), 0, count};
   }
   validate(detections.boxes, rows_);
+  if (detections.boxes.options.bad_rows == BadRows::NaN && first_bad_row(detections.boxes, rows_)) {
+    list_.reserve(rows_.count);
+    Index count = 0;
+    for (Index place = 0; place < rows_.count; ++place) {
+      if (!first_bad_row(detections.boxes, slice(rows_, place, place + 1)))
+        list_[count++] = row_at(rows_, place);
+    }
+    rows_ = {list_.data(), 0, count};
+  }
   criterion_ = {exchanged(measure_of(options.mode)), options.iou_threshold};
   limit_ = std::min(options.max_output.value_or(rows_.count), rows_.count);
 }

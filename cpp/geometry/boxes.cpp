@@ -10,7 +10,7 @@ namespace {
 
 Index rows_in(FloatInput values, Format format, const BoxOptions& options) {
   check_choice("format", format, kLastFormat);
-  check_choice("bad_rows", options.bad_rows, BadRows::Padding);
+  check_choice("bad_rows", options.bad_rows, BadRows::NaN);
   check_choice("negative_sides", options.negative_sides, NegativeSides::BySizeIfBoth);
   if (options.name == nullptr) fail("name is null; expected a string.");
   const int columns = info_of(format).columns;

@@ -2,8 +2,11 @@
 // nothing is stored for a pair, and the order of each sum is fixed.
 #include <algorithm>
 
+#include "geometry/bad_pairs.hpp"
 #include "geometry/chain_rule.hpp"
+#include "geometry/contour.hpp"
 #include "geometry/pairing.hpp"
+#include "geometry/rings.hpp"
 #include "npuops/overlap.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
@@ -100,23 +103,73 @@ void by_aligned_rows(const Pass& pass) {
   });
 }
 
+// The derivatives of a measure by the shared area, and by the first shape's own.
+std::array<double, 2> measure_slopes(Measure measure, double shared, double own, double other) {
+  if (measure == Measure::Intersection) return {1, 0};
+  if (measure == Measure::OverUnion) {
+    const double united = own + other - shared;
+    return {(own + other) / united / united, -shared / united / united};
+  }
+  const bool by_smaller = measure == Measure::OverSmaller;
+  if (by_smaller && own == other) return {1 / own, -0.5 * shared / own / own};
+  const bool by_own = by_smaller ? own < other : measure == Measure::OverFirst;
+  return {1 / (by_own ? own : other), by_own ? -shared / own / own : 0};
+}
+
+void by_contours(const Pass& pass, bool aligned) {
+  ShapeSet own(ShapeKind::Polygon);
+  ShapeSet other(ShapeKind::Polygon);
+  own.assign(pass.own, all_rows(pass.own));
+  other.assign(pass.other, all_rows(pass.other));
+  Broadcast pairs = pass.own_is_first ? pairs_of(pass.own, pass.other, aligned)
+                                      : pairs_of(pass.other, pass.own, aligned, true);
+  const Index repeats = pairs.group_by_a();
+  const double nanoseconds =
+      nanoseconds_for(pairs.count() * pair_cost(pass.own, pass.other), kAlignedPairNanoseconds);
+  parallel_for(pass.own.count, nanoseconds, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      Contour contour(pass.own, row, own.origin(row));
+      for (Index k = row * repeats; k < (row + 1) * repeats; ++k) {
+        const Broadcast::Place place = pairs[k];
+        const double weight = get(pass.weights, place.out);
+        Row list[1 + kListSlack] = {static_cast<Row>(place.b)};
+        double shared[kListSlack] = {};
+        if (weight != 0)
+          own.kernels().overlap_listed(own.shapes(), row, other.shapes(), list, 1,
+                                       Measure::Intersection, shared);
+        if (shared[0] == 0) continue;
+        const auto [by_shared, by_size] = measure_slopes(
+            pass.measure, shared[0], own.polygon_area(row), other.polygon_area(place.b));
+        contour.add_slopes(other.tree(place.b), weight * by_shared, weight * by_size);
+      }
+      contour.write(pass.out);
+    }
+  });
+}
+
 }  // namespace
 
 void overlap_gradients(const Boxes& a, const Boxes& b, FloatInput weights, Gradients out,
                        OverlapOptions options) {
   check_size("weights", weights.size, overlap_count(a.axes(), b.axes(), options.aligned));
+  const ShapeKind kind = common_kind(a, b);
   const Measure measure = measure_of(options.mode);
   const Pass passes[] = {{a, b, true, measure, weights, out.by_a},
                          {b, a, false, exchanged(measure), weights, out.by_b}};
   for (const Pass& pass : passes) {
-    if (common_kind(a, b) == ShapeKind::Polygon) fail("polygons have no gradient here.");
     validate(pass.own);
     if (pass.out.data == nullptr) continue;
-    check_size("a gradient", pass.out.size, pass.own.count * info_of(pass.own.format).columns);
+    check_size("a gradient", pass.out.size, values_before(pass.own, pass.own.count));
   }
   for (const Pass& pass : passes) {
-    if (pass.out.size > 0) (options.aligned ? by_aligned_rows : by_matrix_rows)(pass);
+    if (pass.out.size == 0) continue;
+    if (kind == ShapeKind::Polygon) {
+      by_contours(pass, options.aligned);
+    } else {
+      (options.aligned ? by_aligned_rows : by_matrix_rows)(pass);
+    }
   }
+  mark_bad_gradients(a, b, options.aligned, &weights, out);
 }
 
 }  // namespace npuops

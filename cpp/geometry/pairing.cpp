@@ -30,6 +30,16 @@ Index overlap_count(std::span<const Index> a, std::span<const Index> b, bool ali
   return checked_count("the result", overlap_shape(a, b, aligned), kMaxElements);
 }
 
+Broadcast pairs_of(const Boxes& a, const Boxes& b, bool aligned, bool exchanged) {
+  std::vector<Index> first(a.axes().begin(), a.axes().end());
+  std::vector<Index> second(b.axes().begin(), b.axes().end());
+  if (!aligned) {
+    first.push_back(1);
+    second.insert(second.end() - 1, 1);
+  }
+  return exchanged ? Broadcast(second, first) : Broadcast(first, second);
+}
+
 bool PairBlock::assign(Index begin, Index end) {
   Row rows_a[kSize];
   Row rows_b[kSize];

@@ -9,6 +9,9 @@ namespace npuops {
 // Throws unless the axes broadcast.
 Index overlap_count(std::span<const Index> a, std::span<const Index> b, bool aligned);
 
+// Every pair of a result, with its rows in both sets. Of an exchanged pairing, `a` is the second.
+Broadcast pairs_of(const Boxes& a, const Boxes& b, bool aligned, bool exchanged = false);
+
 inline std::span<const Index> batch_axes(const Boxes& boxes) {
   return boxes.axes().first(boxes.axes().size() - 1);
 }

@@ -26,28 +26,6 @@ double origin_for(double low, double high) {
   return high < 0 && low >= 2 * high ? high : 0;
 }
 
-// As in Format::Quad: if two edges cross, one swap undoes that.
-void uncross(std::span<Point, 4> p) {
-  const auto parts = [&](int a, int b, int c, int d) {
-    const double first = cross(p[b] - p[a], p[c] - p[a]);
-    const double second = cross(p[b] - p[a], p[d] - p[a]);
-    return std::min(first, second) < 0 && std::max(first, second) > 0;
-  };
-  if (parts(0, 1, 2, 3) && parts(2, 3, 0, 1)) {
-    std::swap(p[1], p[2]);
-  } else if (parts(1, 2, 3, 0) && parts(3, 0, 1, 2)) {
-    std::swap(p[2], p[3]);
-  }
-}
-
-// Without repeated points.
-std::span<const Point> cleaned(std::span<Point> ring) {
-  if (ring.size() > 1 && ring.front() == ring.back()) ring = ring.first(ring.size() - 1);
-  if (ring.size() == 4) uncross(ring.first<4>());
-  ring = {ring.begin(), std::unique(ring.begin(), ring.end())};
-  return ring.size() > 1 && ring.front() == ring.back() ? ring.first(ring.size() - 1) : ring;
-}
-
 // Exactly 0 if it is only rounding, as for a ring that retraces its steps.
 double area_within(std::span<const Edge> edges, Point extent) {
   const double base = edges[0].from.y;
@@ -78,14 +56,9 @@ class Preparer {
 
  private:
   void find_edges(Index polygon) {
-    closed_.clear();
     edges_.clear();
-    std::span<Point> rest(points_);
-    for (Index r = rings_.first_ring(polygon); r < rings_.first_ring(polygon + 1); ++r) {
-      const Index corners = rings_.first_point(r + 1) - rings_.first_point(r);
-      if (const auto ring = cleaned(rest.first(corners)); ring.size() >= 3) closed_.push_back(ring);
-      rest = rest.subspan(corners);
-    }
+    split_into_rings(rings_, polygon, points_, closed_);
+    std::erase_if(closed_, [](auto ring) { return ring.size() < 3; });
     if (closed_.empty() || append_even_odd_edges(closed_, edges_)) return;
     fail("polygon " + std::to_string(polygon) + " crosses itself more than " +
          std::to_string(kMaxCrossings) +

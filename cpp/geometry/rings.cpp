@@ -12,6 +12,27 @@ void check_starts(const char* name, std::span<const Index> starts, Index total) 
   }
 }
 
+// As in Format::Quad: if two edges cross, one swap undoes that.
+void uncross(std::span<Point, 4> p) {
+  const auto parts = [&](int a, int b, int c, int d) {
+    const double first = cross(p[b] - p[a], p[c] - p[a]);
+    const double second = cross(p[b] - p[a], p[d] - p[a]);
+    return std::min(first, second) < 0 && std::max(first, second) > 0;
+  };
+  if (parts(0, 1, 2, 3) && parts(2, 3, 0, 1)) {
+    std::swap(p[1], p[2]);
+  } else if (parts(1, 2, 3, 0) && parts(3, 0, 1, 2)) {
+    std::swap(p[2], p[3]);
+  }
+}
+
+std::span<const Point> cleaned(std::span<Point> ring) {
+  if (ring.size() > 1 && ring.front() == ring.back()) ring = ring.first(ring.size() - 1);
+  if (ring.size() == 4) uncross(ring.first<4>());
+  ring = {ring.begin(), std::unique(ring.begin(), ring.end())};
+  return ring.size() > 1 && ring.front() == ring.back() ? ring.first(ring.size() - 1) : ring;
+}
+
 }  // namespace
 
 Rings::Rings(FloatInput xy, Index polygons, Index corners)
@@ -40,6 +61,16 @@ void append_points(const Rings& rings, Index polygon, std::vector<Point>& points
   const std::span<Point> added = std::span(points).last(count);
   for (Index k = 0; k < count; ++k) {
     added[k] = {get(rings.points, 2 * (first + k)), get(rings.points, 2 * (first + k) + 1)};
+  }
+}
+
+void split_into_rings(const Rings& rings, Index polygon, std::span<Point> points,
+                      std::vector<std::span<const Point>>& out) {
+  out.clear();
+  for (Index r = rings.first_ring(polygon); r < rings.first_ring(polygon + 1); ++r) {
+    const Index corners = rings.first_point(r + 1) - rings.first_point(r);
+    out.push_back(cleaned(points.first(corners)));
+    points = points.subspan(corners);
   }
 }
 

@@ -55,6 +55,30 @@ bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
   return lacks_edges ? prepare_as_polygons(boxes, rows) : prepare(boxes, rows);
 }
 
+std::array<Point, 4> ShapeSet::corners_from(Point viewpoint, Index shape) const {
+  const Point base = origin(shape) - viewpoint;
+  const auto upright = [](Point low, Point high) {
+    return std::array{low, Point{high.x, low.y}, high, Point{low.x, high.y}};
+  };
+  switch (kind_) {
+    case ShapeKind::Xyxy:
+    case ShapeKind::Polygon:
+      return upright(base, point(2, shape) - viewpoint);
+    case ShapeKind::Upright:
+      return upright(base + point(2, shape), base + point(4, shape));
+    case ShapeKind::Quad:
+      return {base + corner(shape, 0), base + corner(shape, 1), base + corner(shape, 2),
+              base + corner(shape, 3)};
+    case ShapeKind::Rectangle:
+    case ShapeKind::Cuboid:
+      break;
+  }
+  const Point along = half_sides(shape).x * width_axis(shape);
+  const Point across = half_sides(shape).y * quarter_turned(width_axis(shape));
+  return {base - (along + across), base + (along - across), base + (along + across),
+          base - (along - across)};
+}
+
 bool ShapeSet::prepare_as_polygons(const Boxes& boxes, RowRange rows) {
   ShapeSet quads(ShapeKind::Quad);
   const bool valid = quads.assign(boxes, rows);

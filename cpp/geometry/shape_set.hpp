@@ -1,6 +1,8 @@
 // Boxes, prepared for the kernels.
 #pragma once
 
+#include <bit>
+
 #include "geometry/edge_trees.hpp"
 #include "geometry/rows.hpp"
 #include "runtime/buffer.hpp"
@@ -38,6 +40,14 @@ class ShapeSet {
   // Of a set of rectangles or cuboids.
   Point half_sides(Index shape) const { return point(2, shape); }
   Point width_axis(Index shape) const { return point(4, shape); }
+  Point z_and_depth(Index shape) const { return point(6, shape); }  // of cuboids
+  // Of any set but one of polygons: the corners from above, as seen from `viewpoint`.
+  std::array<Point, 4> corners_from(Point viewpoint, Index shape) const;
+  // Of a set of polygons. One without area has no tree.
+  double polygon_area(Index shape) const { return point(4, shape).x; }
+  const EdgeTree* tree(Index shape) const {
+    return polygon_area(shape) > 0 ? std::bit_cast<const EdgeTree*>(point(4, shape).y) : nullptr;
+  }
   ShapeKind kind() const { return kind_; }
   const ShapeKernels& kernels() const { return kernels_; }
 

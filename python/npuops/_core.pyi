@@ -47,6 +47,7 @@ INTERSECTION: int
 BAD_ROWS: dict[str, int]
 NEGATIVE_SIDES: dict[str, int]
 CONVENTIONS: dict[str, int]
+LOSSES: dict[str, int]
 MAX_BOXES: int
 MAX_CORNERS: int
 
@@ -67,6 +68,9 @@ def overlap_gradients(
     by_b: Array | None,
     /,
 ) -> None: ...
+def box_loss(
+    a: BoxSet, b: BoxSet, kind: int, by_a: Array | None, by_b: Array | None, /
+) -> Array: ...
 def overlap_shape(a: Sequence[int], b: Sequence[int], aligned: bool, /) -> list[int]: ...
 def validate(boxes: BoxSet, /) -> None: ...
 def to_sizes(shapes: BoxSet, out: Array, /) -> None: ...

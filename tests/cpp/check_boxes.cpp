@@ -7,6 +7,7 @@
 #include "checks.hpp"
 #include "npuops/convert.hpp"
 #include "npuops/decode.hpp"
+#include "npuops/loss.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/pairs.hpp"
 #include "plain_overlap.hpp"
@@ -56,6 +57,17 @@ void check_gradients(Choices& choices) {
              "gradients are the slopes of the overlap");
     }
   }
+}
+
+void check_losses(Choices& choices, const Boxes& a, const Boxes& b) {
+  if (a.count != b.count) return;
+  const Guarded<double> losses(a.count);
+  const Guarded<double> by_a(a.polygons != nullptr ? a.polygons->rings.points.size
+                                                   : a.count * info_of(a.format).columns);
+  const bool are_upright = is_upright(a.format) && is_upright(b.format);
+  box_loss(a, b, static_cast<Loss>(choices.below(are_upright ? 4 : 3)), losses, {.by_a = by_a});
+  for (const double loss : losses.all()) expect(loss >= -1e-9 && loss <= 3, "losses lie in [0, 3]");
+  for (const double slope : by_a.all()) expect(std::isfinite(slope), "a loss's gradient is finite");
 }
 
 void check_overlaps(const Scene& a, const Scene& b, Mode mode, const Matrix& matrix) {
@@ -219,6 +231,9 @@ void check_searches(Choices& choices, const Boxes& boxes) {
   const Matrix within(boxes, boxes, criterion.mode);
   check_pairs(boxes, boxes, criterion, within);
   check_suppression(choices, boxes, criterion, within);
+  check_losses(choices, boxes, boxes);
+  const Guarded<double> by_a(boxes.polygons->rings.points.size);
+  overlap_gradients(boxes, boxes, std::vector(boxes.count * boxes.count, 1.0), {.by_a = by_a});
 }
 
 void check_boxes(Choices& choices) {
@@ -255,6 +270,8 @@ void check_boxes(Choices& choices) {
   if (planar && !style.wild && style.scale == 1 && style.offset == 0)
     check_conversions(choices, a.boxes);
   check_points(choices, a.boxes, style.scale * style.offset, style.scale * (style.spread + 4));
+  if (!style.wild && style.offset == 0)
+    check_losses(choices, a.boxes, Scene(choices, b.boxes.format, count, style).boxes);
   check_decoding(choices);
   check_gradients(choices);
 }

@@ -59,7 +59,7 @@ void call_on_boxes(Choices& choices, Arguments& draw) {
   fill(choices, rows);
   const Index axes[] = {draw.either<Index>({count}, {-1, INT64_MAX})};
   const Boxes boxes(rows, format,
-                    {.bad_rows = draw.up_to(BadRows::Padding),
+                    {.bad_rows = draw.up_to(BadRows::NaN),
                      .negative_sides = draw.up_to(NegativeSides::BySizeIfBoth),
                      .axes = axes});
   const Index call = choices.below(9);

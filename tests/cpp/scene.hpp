@@ -103,9 +103,9 @@ class Matrix {
   Guarded<double> cells_;
 };
 
-// For any shapes: `contains` against the index, on points from `low` on; and pairs and suppression
-// against the matrix.
+// `contains` against the index, on points from `low` on.
 void check_points(Choices& choices, const Boxes& shapes, double low, double range);
+// For polygons: pairs and suppression against the matrix, and gradients.
 void check_searches(Choices& choices, const Boxes& boxes);
 
 }  // namespace npuops::tests

@@ -1,6 +1,6 @@
 #include "bindings/python/module.hpp"
 #include "npuops/convert.hpp"
-#include "npuops/overlap.hpp"
+#include "npuops/loss.hpp"
 
 namespace npuops::python {
 namespace {
@@ -28,6 +28,17 @@ void gradients(py::handle a, py::handle b, int mode, bool aligned, const Array& 
     overlap_gradients(first, second, from, to,
                       {.mode = static_cast<Mode>(mode), .aligned = aligned});
   });
+}
+
+py::array losses(py::handle a, py::handle b, int kind, const std::optional<Array>& by_a,
+                 const std::optional<Array>& by_b) {
+  const Boxes first = boxes_of(a);
+  const Boxes second = boxes_of(b);
+  py::array result = new_array(result_dtype(first, second), first.axes());
+  without_gil([&, to = floats_out(result), slopes = Gradients{floats_out(by_a), floats_out(by_b)}] {
+    box_loss(first, second, static_cast<Loss>(kind), to, slopes);
+  });
+  return result;
 }
 
 // Binds work(boxes, out, rest...), where Python passes the rest as integers.
@@ -74,8 +85,8 @@ void bind_tables(py::module_& module) {
   module.attr("MODES") =
       numbered<Mode>({{"iou", Mode::Iou}, {"iof", Mode::Iof}, {"ios", Mode::Ios}});
   module.attr("INTERSECTION") = static_cast<int>(Mode::Intersection);
-  module.attr("BAD_ROWS") =
-      numbered<BadRows>({{"refuse", BadRows::Refuse}, {"padding", BadRows::Padding}});
+  module.attr("BAD_ROWS") = numbered<BadRows>(
+      {{"refuse", BadRows::Refuse}, {"padding", BadRows::Padding}, {"nan", BadRows::NaN}});
   module.attr("NEGATIVE_SIDES") =
       numbered<NegativeSides>({{"bad", NegativeSides::Bad},
                                {"by size", NegativeSides::BySize},
@@ -84,6 +95,8 @@ void bind_tables(py::module_& module) {
                                                      {"le135", Convention::LongEdge135},
                                                      {"oc", Convention::Acute},
                                                      {"oc-90", Convention::NegativeAcute}});
+  module.attr("LOSSES") = numbered<Loss>(
+      {{"iou", Loss::Iou}, {"giou", Loss::Giou}, {"diou", Loss::Diou}, {"ciou", Loss::Ciou}});
   module.attr("MAX_BOXES") = kMaxBoxes;
   module.attr("MAX_CORNERS") = kMaxCorners;
 }
@@ -97,6 +110,7 @@ void bind_geometry(py::module_& module) {
       .def(py::init<const Array&, Index, Index>());
   module.def("overlap", dense_overlap);
   module.def("overlap_gradients", gradients);
+  module.def("box_loss", losses);
   module.def("overlap_shape", [](const std::vector<Index>& a, const std::vector<Index>& b,
                                  bool aligned) { return overlap_shape(a, b, aligned); });
   module.def("validate", [](py::handle set) {

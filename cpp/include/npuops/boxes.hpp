@@ -27,6 +27,9 @@ struct Angles {
 enum class BadRows : std::uint8_t {
   Refuse,   // a call throws before it writes anything
   Padding,  // it overlaps nothing
+  // As Padding, but its dense overlaps and losses are NaN. Where those have a weight, so are the
+  // gradients of both rows. Suppression leaves it out.
+  NaN,
 };
 
 enum class NegativeSides : std::uint8_t {

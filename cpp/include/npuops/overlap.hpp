@@ -21,7 +21,7 @@ NPUOPS_API std::vector<Index> overlap_shape(std::span<const Index> a, std::span<
 NPUOPS_API void overlap(const Boxes& a, const Boxes& b, FloatOutput out,
                         OverlapOptions options = {});
 
-// Each is laid out as the rows of its set, and may be left out.
+// Each is laid out as the rows of its set, or the points of its polygons, and may be left out.
 struct Gradients {
   FloatOutput by_a{}, by_b{};
 };
