@@ -10,17 +10,13 @@ from npuops._docstrings import documented
 from npuops._geometry.boxes import BoxSet, as_mode
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import (
-    FLOAT32,
     as_array,
     cast,
-    element_code,
-    is_floating,
     like,
     narrowed,
-    native,
-    packed,
 )
 from npuops._types import Array, ArrayLike, Floats, Indices32
+from npuops.npu._device import as_float32, result_dtype
 
 _OVERLAPS_DOC = """
 Parameters
@@ -32,14 +28,6 @@ query_boxes : array_like
 trans : bool
     Rows are `x1, y1, x2, y2, angle`: the upright box, turned about its centre.
 """
-
-
-def as_float32(value: Any, name: str, only_indices: bool = False) -> Array:
-    """As the device holds it."""
-    array = as_array(value, name, only_indices)
-    element_code(array.dtype, name)
-    with np.errstate(over="ignore", invalid="ignore"):
-        return packed(array, FLOAT32)
 
 
 def _padded(value: Any, name: str, axes: str, trans: bool, only_indices: bool = False) -> BoxSet:
@@ -63,7 +51,7 @@ def _overlaps(self: Any, query_boxes: Any, trans: bool, mode: int, is_cross: boo
             f"expected the same {same}."
         )
     result = _core.overlap(a, b, mode, not is_cross, None)
-    dtype = native(array.dtype) if is_floating(array.dtype, "self") else FLOAT32
+    dtype = result_dtype(array)
     if mode == _core.INTERSECTION:
         advice = "pass float32" if dtype.itemsize < 4 else "use npuops.box_intersection on float64"
         return like(self, narrowed(result, dtype, advice))

@@ -1,0 +1,208 @@
+"""torch_npu's coders: between boxes, and their offsets from anchors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from npuops._docstrings import documented
+from npuops._inputs.arguments import as_number
+from npuops._types import Array, ArrayLike, Floats
+from npuops.npu._device import result_like, shaped
+
+_ROTATED_DOC = """
+Parameters
+----------
+self : array_like
+    `(B, 5, N)` anchors, as `x1, y1, x2, y2` and an angle in degrees.
+weight : array_like
+    Five factors, one for each kind of offset.
+"""
+
+_UPRIGHT_DOC = "\nParameters\n----------\n" + "".join(
+    f"{kind}{k} : float\n    The {what} of the offsets in {column}.\n"
+    for kind, what in (("means", "mean"), ("stds", "standard deviation"))
+    for k, column in enumerate("xywh")
+)
+
+
+def _centres_and_sides(boxes: Array, extra: int) -> tuple[Array, Array]:
+    """Columns are along axis 1. `extra` is 1 where a box includes its last pixel."""
+    low, high = boxes[:, :2].astype(float), boxes[:, 2:4].astype(float)
+    return (low + high) / 2, high - low + extra
+
+
+@np.errstate(all="ignore")
+def _encoded(anchors: Array, boxes: Array, extra: int) -> Array:
+    (origin, unit), (centres, sides) = (
+        _centres_and_sides(anchors, extra),
+        _centres_and_sides(boxes, extra),
+    )
+    return np.hstack([(centres - origin) / unit, np.log(sides / unit)])
+
+
+@np.errstate(all="ignore")
+def _decoded(anchors: Array, offsets: Array, extra: int) -> Array:
+    origin, unit = _centres_and_sides(anchors, extra)
+    centres, halves = origin + offsets[:, :2] * unit, (unit * np.exp(offsets[:, 2:4]) - extra) / 2
+    return np.hstack([centres - halves, centres + halves])
+
+
+def _slopes(boxes: Array) -> Array:
+    slopes: Array = np.tan(np.radians(boxes[:, 4:], dtype=float))
+    return slopes
+
+
+def _numbers(kind: str, *values: Any) -> Array:
+    return np.array([as_number(value, f"{kind}{k}") for k, value in enumerate(values)])
+
+
+@documented(_ROTATED_DOC)
+def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayLike) -> Floats:
+    """The offsets of rotated boxes from their anchors.
+
+    Parameters
+    ----------
+    gt_bboxes : array_like
+        One box for each anchor.
+
+    Returns
+    -------
+    deltas : (B, 5, N) array
+        The centre's shift in anchor sides, the logarithms of the ratios of the sides, and the
+        difference of the angles' tangents; each times its weight.
+
+    Examples
+    --------
+    >>> anchor, box = [[[0], [0], [4], [2], [0]]], [[[2], [0], [6], [2], [45]]]
+    >>> npu_rotated_box_encode(anchor, box, [1] * 5).ravel().tolist()
+    [0.5, 0.0, 0.0, 0.0, 1.0]
+    """
+    anchors = shaped(self, "self", "B", 5, "N")
+    boxes = shaped(gt_bboxes, "gt_bboxes", *anchors.shape)
+    offsets = np.hstack([_encoded(anchors, boxes, 0), _slopes(boxes) - _slopes(anchors)])
+    return result_like(self, offsets * shaped(weight, "weight", 5)[:, None])
+
+
+@documented(_ROTATED_DOC)
+def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike) -> Floats:
+    """The inverse of `npu_rotated_box_encode`.
+
+    Parameters
+    ----------
+    deltas : array_like
+        The offsets from each anchor.
+
+    Returns
+    -------
+    boxes : (B, 5, N) array
+        With angles between -90 and 90.
+
+    Examples
+    --------
+    >>> anchor, deltas = [[[0], [0], [4], [2], [0]]], [[[0.5], [0], [0], [0], [1]]]
+    >>> npu_rotated_box_decode(anchor, deltas, [1] * 5).ravel().tolist()
+    [2.0, 0.0, 6.0, 2.0, 45.0]
+    """
+    anchors, weights = shaped(self, "self", "B", 5, "N"), shaped(weight, "weight", 5)
+    if not weights.all():
+        raise ValueError(f"weight is {weights.tolist()}; expected no 0, since it divides.")
+    offsets = shaped(deltas, "deltas", *anchors.shape) / weights[:, None].astype(float)
+    angles = np.degrees(np.arctan(_slopes(anchors) + offsets[:, 4:]))
+    return result_like(self, np.hstack([_decoded(anchors, offsets, 0), angles]))
+
+
+@documented(_UPRIGHT_DOC)
+def npu_bounding_box_encode(
+    anchor_box: ArrayLike,
+    ground_truth_box: ArrayLike,
+    means0: float,
+    means1: float,
+    means2: float,
+    means3: float,
+    stds0: float,
+    stds1: float,
+    stds2: float,
+    stds3: float,
+) -> Floats:
+    """The offsets of upright boxes from their anchors, as in Faster R-CNN.
+
+    Parameters
+    ----------
+    anchor_box : array_like
+        `(N, 4)` rows of `x1, y1, x2, y2`. A width is `x2 - x1 + 1`.
+    ground_truth_box : array_like
+        One box for each anchor.
+
+    Returns
+    -------
+    deltas : (N, 4) array
+        NaN where two sides have opposite signs.
+
+    Examples
+    --------
+    >>> npu_bounding_box_encode([[0, 0, 3, 1]], [[2, 0, 5, 1]], 0, 0, 0, 0, 0.1, 0.1, 0.2, 0.2)
+    array([[5., 0., 0., 0.]], dtype=float32)
+    """
+    anchors = shaped(anchor_box, "anchor_box", "N", 4)
+    offsets = _encoded(anchors, shaped(ground_truth_box, "ground_truth_box", *anchors.shape), 1)
+    means, stds = (
+        _numbers("means", means0, means1, means2, means3),
+        _numbers("stds", stds0, stds1, stds2, stds3),
+    )
+    if not stds.all():
+        raise ValueError(f"the stds are {stds.tolist()}; expected no 0, since they divide.")
+    return result_like(anchor_box, (offsets - means) / stds)
+
+
+@documented(_UPRIGHT_DOC)
+def npu_bounding_box_decode(
+    rois: ArrayLike,
+    deltas: ArrayLike,
+    means0: float,
+    means1: float,
+    means2: float,
+    means3: float,
+    stds0: float,
+    stds1: float,
+    stds2: float,
+    stds3: float,
+    max_shape: Sequence[int],
+    wh_ratio_clip: float,
+) -> Floats:
+    """The inverse of `npu_bounding_box_encode`, within an image.
+
+    Parameters
+    ----------
+    rois : array_like
+        `(N, 4)` anchors.
+    deltas : array_like
+        The offsets from each.
+    max_shape : (h, w)
+        Corners are clipped to the pixels of an image of this size.
+    wh_ratio_clip : float
+        A side is scaled by no less than this, and by no more than its inverse.
+
+    Returns
+    -------
+    boxes : (N, 4) array
+
+    Examples
+    --------
+    >>> scales = 0, 0, 0, 0, 0.1, 0.1, 0.2, 0.2
+    >>> npu_bounding_box_decode([[0, 0, 3, 1]], [[5, 0, 0, 0]], *scales, (9, 5), 0.016)
+    array([[2., 0., 4., 1.]], dtype=float32)
+    """
+    anchors = shaped(rois, "rois", "N", 4)
+    means, stds = (
+        _numbers("means", means0, means1, means2, means3),
+        _numbers("stds", stds0, stds1, stds2, stds3),
+    )
+    offsets = shaped(deltas, "deltas", *anchors.shape) * stds + means
+    if not as_number(wh_ratio_clip, "wh_ratio_clip") > 0:
+        raise ValueError(f"wh_ratio_clip is {wh_ratio_clip}; expected a number above 0.")
+    limit = abs(math.log(wh_ratio_clip))
+    offsets[:, 2:] = offsets[:, 2:].clip(-limit, limit)
+    last = np.tile(shaped(max_shape, "max_shape", 2)[::-1] - 1, 2)
+    return result_like(rois, _decoded(anchors, offsets, 1).clip(0, last))

@@ -1,0 +1,163 @@
+"""torch_npu's NMS on upright boxes."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from npuops import _core
+from npuops._detection.suppression import read_suppression
+from npuops._docstrings import documented
+from npuops._inputs.arguments import as_flag, as_integer, as_number
+from npuops._inputs.arrays import like
+from npuops._types import Array, ArrayLike, Floats, Indices32
+from npuops.npu._device import result_like, shaped
+from npuops.npu._upright import upright_set
+
+_DOC = """
+Parameters
+----------
+iou_threshold : float
+    A box is dropped when its IoU with a kept one exceeds this.
+"""
+
+
+def _written(value: Any, name: str) -> float:
+    """The decimal that a float32 stands for."""
+    return float(str(np.float32(as_number(value, name))))
+
+
+def _kept(
+    boxes: Array,
+    scores: Array,
+    iou_threshold: Any,
+    labels: Array | None = None,
+    limit: int | None = None,
+) -> Array:
+    shapes = upright_set(boxes, "self", "xyxy", "padding", "by size")
+    threshold = _written(iou_threshold, "iou_threshold")
+    return _core.nms(read_suppression(shapes, scores, threshold, labels, -math.inf, limit))
+
+
+@documented(_DOC)
+def npu_nms_v4(
+    self: ArrayLike,
+    scores: ArrayLike,
+    max_output_size: int,
+    iou_threshold: float,
+    scores_threshold: float,
+    pad_to_max_output_size: bool = False,
+) -> tuple[Indices32, Indices32]:
+    """NMS on upright boxes.
+
+    Parameters
+    ----------
+    self : array_like
+        `(N, 4)` rows of two opposite corners.
+    scores : array_like
+        One a box.
+    max_output_size : int
+        Return at most so many.
+    scores_threshold : float
+        Only rows with `scores > scores_threshold` take part.
+    pad_to_max_output_size : bool
+        Pad the indices with zeros.
+
+    Returns
+    -------
+    indices : int32 array
+        Best score first.
+    count : int32 array without axes
+
+    Examples
+    --------
+    >>> npu_nms_v4([[0, 0, 4, 2], [0, 0, 4, 3]], [0.8, 0.9], 3, 0.5, 0.1)
+    (array([1], dtype=int32), array(1, dtype=int32))
+    """
+    boxes = shaped(self, "self", "N", 4, only_indices=True)
+    values = shaped(scores, "scores", len(boxes), only_indices=True)
+    size = as_integer(max_output_size, "max_output_size", 0)
+    rows = np.flatnonzero(values > np.float32(as_number(scores_threshold, "scores_threshold")))
+    kept = rows[_kept(boxes[rows], values[rows], iou_threshold, limit=size)].astype(np.int32)
+    padding = size - len(kept) if as_flag(pad_to_max_output_size, "pad_to_max_output_size") else 0
+    return like(self, np.pad(kept, (0, padding))), like(self, np.array(len(kept), np.int32))
+
+
+@documented(_DOC)
+def npu_batch_nms(
+    self: ArrayLike,
+    scores: ArrayLike,
+    score_threshold: float,
+    iou_threshold: float,
+    max_size_per_class: int,
+    max_total_size: int,
+    change_coordinate_frame: bool = False,
+    transpose_box: bool = False,
+) -> tuple[Floats, Floats, Floats, Indices32]:
+    """NMS within each class of each image.
+
+    Parameters
+    ----------
+    self : array_like
+        `(B, N, q, 4)` boxes by two opposite corners: one for all C classes, or one for each.
+    scores : array_like
+        `(B, N, C)`.
+    score_threshold : float
+        Only `scores > score_threshold` take part.
+    max_size_per_class : int
+        Keep at most so many of a class.
+    max_total_size : int
+        T: keep at most so many of an image. Equal scores go by class.
+    change_coordinate_frame : bool
+        Must be False.
+    transpose_box : bool
+        Must be False.
+
+    Returns
+    -------
+    boxes : (B, T, 4) array
+        Best score first, and padded with zeros.
+    scores, classes : (B, T) arrays
+        Both in the boxes' floating dtype.
+    counts : (B,) int32 array
+
+    Examples
+    --------
+    >>> npu_batch_nms([[[[0, 0, 4, 2]]]], [[[0.25, 0.5]]], 0.1, 0.5, 9, 3)[1:]
+    (array([[0.5 , 0.25, 0.  ]], dtype=float32), array([[1., 0., 0.]], dtype=float32),
+     array([2], dtype=int32))
+    """
+    for name, flag in (
+        ("change_coordinate_frame", change_coordinate_frame),
+        ("transpose_box", transpose_box),
+    ):
+        if as_flag(flag, name):
+            raise ValueError(
+                f"{name} is True; expected False, as torch_npu does not say what it does."
+            )
+    boxes = shaped(self, "self", "B", "N", "q", 4)
+    values = shaped(scores, "scores", *boxes.shape[:2], "C")
+    if boxes.shape[2] not in (1, values.shape[2]):
+        raise ValueError(f"self has shape {boxes.shape}; expected q to be 1 or {values.shape[2]}.")
+    each, total = (
+        as_integer(max_size_per_class, "max_size_per_class", 0),
+        as_integer(max_total_size, "max_total_size", 0),
+    )
+    least = np.float32(as_number(score_threshold, "score_threshold"))
+    rows, counts = np.zeros((len(boxes), total, 6), np.float32), np.zeros(len(boxes), np.int32)
+    for image, (own, table) in enumerate(zip(boxes, values, strict=True)):
+        labels, anchors = np.nonzero(least < table.T)
+        found = own[anchors, labels % own.shape[1]], table[anchors, labels]
+        kept = _kept(*found, iou_threshold, labels)
+        by_class = np.argsort(labels[kept], kind="stable")
+        ordered = labels[kept][by_class]
+        ranks = np.arange(len(kept)) - np.searchsorted(ordered, ordered)
+        kept = kept[np.sort(by_class[ranks < each])][:total]
+        counts[image] = len(kept)
+        rows[image, : len(kept)] = np.column_stack([*found, labels])[kept]
+    return (
+        result_like(self, rows[..., :4]),
+        result_like(self, rows[..., 4]),
+        result_like(self, rows[..., 5]),
+        like(self, counts),
+    )

@@ -1,0 +1,91 @@
+"""torch_npu's coders, upright overlaps and upright NMS."""
+
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import npuops
+from formats import Scene
+from npuops import npu
+from reference import slow
+from support import ROOT, optional
+
+CASES = json.loads((ROOT / "tests/data/torch_npu_cases.json").read_text())["cases"]
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_upstreams_answers(case):
+    inputs = {name: np.array(values, case["dtype"]) for name, values in case["inputs"].items()}
+    expected = np.array(case["expected"], float).astype(case["dtype"])
+    result = getattr(npu, case["op"])(**inputs, **case["args"])
+    assert (result.shape, result.dtype) == (expected.shape, expected.dtype)
+    assert_allclose(result, expected, 1e-3, 6e-4)
+
+
+def test_decoding_inverts_encoding(rng):
+    anchors, boxes = (np.float32(Scene("xyxy", 60, seed).shapes + 99) for seed in (0, 3))
+    scales = *rng.random(4), *rng.uniform(0.1, 1, 4)
+    deltas = npu.npu_bounding_box_encode(anchors, boxes, *scales)
+    back = npu.npu_bounding_box_decode(anchors, deltas, *scales, (200, 999), 0.016)
+    assert_allclose(back, boxes.clip(0, [998, 199] * 2), 1e-5)
+    anchors, boxes = (
+        np.column_stack([x, rng.uniform(-80, 80, 60)]).reshape(2, 30, 5).swapaxes(1, 2)
+        for x in (anchors, boxes)
+    )
+    weight = rng.uniform(1, 9, 5)
+    deltas = npu.npu_rotated_box_encode(anchors, boxes, weight)
+    assert_allclose(npu.npu_rotated_box_decode(anchors, deltas, weight), boxes, 1e-5, 1e-4)
+
+
+def test_upstreams_gradient_of_giou():
+    torch = optional("torch")
+    a = torch.tensor([[0.09575973], [0.31105438], [0.78113616], [0.60732067]], requires_grad=True)
+    b = torch.tensor([[0.38998792], [0.13629630], [0.86176789], [0.59906387]])
+    npu.npu_giou(a, b, trans=True).backward()
+    assert_allclose(a.grad.ravel(), [1.0218241, -1.4181931, 0.18631615, 0.1747725], 1e-5)
+
+
+@pytest.mark.parametrize("function", [npu.npu_giou, npu.npu_diou, npu.npu_ciou])
+def test_crossing_gives_every_pair(function):
+    a, b = Scene("xyxy", 10).shapes.T, Scene("xyxy", 10, 3).shapes[:4].T
+    expected = [function(a, np.repeat(one[:, None], 10, 1), is_cross=False).ravel() for one in b.T]
+    assert_array_equal(function(a, b, is_cross=True), expected)
+    with pytest.raises(ValueError, match="mode is 1"):
+        function(a, a, mode=1)
+
+
+def test_nms_v4_is_the_greedy_loop():
+    scene = Scene("xyxy")
+    keep = [
+        row
+        for row in slow.greedy(scene.overlaps(scene), scene.scores, 0.5)[0]
+        if scene.scores[row] > 0.8
+    ]
+    indices, count = npu.npu_nms_v4(
+        scene.shapes[:, [2, 1, 0, 3]], scene.scores, 99, np.float32(0.5), 0.8
+    )
+    assert (indices.tolist(), count) == (keep, len(keep))
+    padded, _ = npu.npu_nms_v4(scene.shapes, scene.scores, 99, 0.5, 0.8, True)
+    assert padded.tolist() == keep + [0] * (99 - len(keep))
+
+
+@pytest.mark.parametrize("q", [1, 3])
+def test_batch_nms_goes_class_by_class(q, rng):
+    boxes = np.float32(Scene("xyxy", 100 * q).shapes).reshape(2, 50, q, 4)
+    scores = rng.random((2, 50, 3), np.float32) * np.float32([1, 0.32])[:, None, None]
+    *columns, counts = npu.npu_batch_nms(boxes, scores, 0.3, 0.4, 6, 15)
+    for image in range(2):
+        rows = []
+        for label in range(3):
+            own, values = boxes[image, :, label % q], scores[image, :, label]
+            rows += [
+                [*own[k], values[k], label]
+                for k in npuops.nms(own, values, 0.4, score_threshold=0.3, max_output=6)
+            ]
+        rows = sorted(rows, key=lambda row: -row[4])[:15]
+        assert counts[image] == len(rows)
+        assert_array_equal(
+            np.column_stack([x[image] for x in columns]), rows + [[0] * 6] * (15 - len(rows))
+        )
