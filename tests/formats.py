@@ -11,7 +11,9 @@ ALL = [*PLANAR, "3d"]
 
 class Scene:
     def __init__(self, kind, count=200, seed=0):
-        boxes, self.scores = workloads.detections(count, seed)
+        """Every seed gives other detections of the same objects."""
+        boxes, self.scores = workloads.detections(count + seed)
+        boxes, self.scores = boxes[seed:], self.scores[seed:]
         boxes, rng = boxes.astype(float), np.random.default_rng(seed)
         self.format = "corners" if kind in ("quads", "rings", "ragged") else kind
         self.floor, self.ceiling = np.zeros(count), np.ones(count)

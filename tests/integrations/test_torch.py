@@ -165,11 +165,15 @@ def test_bad_arguments():
     assert len(ops.nms(torch.ones(1, 5), torch.ones(1), torch.tensor(0.5), score_threshold=2)) == 0
     with pytest.raises(TypeError, match=r"b is a ndarray; expected a torch\.Tensor"):
         ops.box_iou(torch.ones(1, 5), np.ones((1, 5)))
-    with pytest.raises(TypeError, match="boxes is a tensor on meta"):
-        ops.nms(torch.ones(1, 5, device="meta"), torch.ones(1), 0.5)
-    with pytest.raises(ValueError, match=r"a\[0\] .* negative side"):
-        ops.box_iou(-torch.ones(1, 5), torch.ones(1, 5))
+    with pytest.raises(TypeError, match="on meta and cpu"):
+        ops.box_iou(torch.ones(1, 5, device="meta"), torch.ones(1, 5))
+    with pytest.raises(ValueError, match="takes no corners"):
+        ops.box_iou(torch.ones(1, 8), torch.ones(1, 5), backend="portable")
+    with pytest.raises(ValueError, match='"ciou" is for upright'):
+        ops.box_loss(torch.ones(1, 5), torch.ones(1, 5), kind="ciou")
 
 
-def test_the_example_fits_its_box():
-    assert float(run(ROOT / "examples/fit_box.py").stdout.split()[-1]) > 0.995
+def test_the_example_learns():
+    report = run(ROOT / "examples/train_detector.py", "--steps", 300).stdout
+    before, after = (float(line.split()[-1]) for line in report.splitlines())
+    assert before < 0.2 < 0.8 < after

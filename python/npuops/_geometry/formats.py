@@ -51,6 +51,11 @@ def _row_of(shape: Shape) -> Shape:
     return shape[-3:] if shape[-2:] == (1, 2) else shape[-2:]
 
 
+def axes_of(shape: Shape) -> Shape:
+    """The axes that count the shapes, in an array that some format takes."""
+    return shape[: max(len(shape) - len(_row_of(shape)), 1)]
+
+
 def layout_of(shape: Shape, name: str, format: str | None, leading: str) -> tuple[Shape, int]:
     """The axes that count the shapes, and their format. `leading` is FLAT, BATCHES or EACH."""
     rows = as_choice(format, "format", ROWS)

@@ -26,11 +26,8 @@ def array_dtype(dtype: Any) -> np.dtype[Any]:
     return TENSOR_BFLOAT16 if name == "bfloat16" else np.dtype(name)
 
 
-def check_tensor(tensor: Any, name: str) -> None:
-    torch = sys.modules["torch"]
-    if not tensor.is_cpu:
-        raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
-    if tensor.layout != torch.strided or tensor.is_nested:
+def check_is_dense(tensor: Any, name: str) -> None:
+    if tensor.layout != sys.modules["torch"].strided or tensor.is_nested:
         raise TypeError(f"{name} is sparse or nested; expected a dense tensor.")
 
 
@@ -39,15 +36,17 @@ def check_no_tangent(tensor: Any, name: str) -> None:
         raise TypeError(f"{name} has a forward-mode tangent; npuops has reverse mode only.")
 
 
-def _is_being_traced(torch: Any) -> bool:
+def is_being_traced(torch: Any) -> bool:
     proxy_mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)  # make_fx
     return bool(torch.jit.is_tracing()) or proxy_mode is not None
 
 
 def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
     torch = sys.modules["torch"]
-    check_tensor(tensor, name)
-    if _is_being_traced(torch):
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
+    check_is_dense(tensor, name)
+    if is_being_traced(torch):
         raise TypeError(
             f"{name} is being traced, which would freeze this result as a constant. "
             "Use the operators of npuops.torch, or for a reduction torch's own."

@@ -1,0 +1,9 @@
+"""Overlaps and losses with exact gradients, and what an assigner needs, for tensors on any device.
+
+A bad row does not end a training run: a negative side counts by its size, and a row that is not
+finite gives NaN in its own results only.
+"""
+
+from npuops.torch._functions import box_contains, box_corners, box_iou, box_iou_3d, box_loss, nms
+
+__all__ = ["box_contains", "box_corners", "box_iou", "box_iou_3d", "box_loss", "nms"]
