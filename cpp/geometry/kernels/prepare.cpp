@@ -1,5 +1,5 @@
 // From the caller's rows to shapes of their own kind, or of a wider one.
-#include "geometry/kernels/rows.hpp"
+#include "geometry/kernels/scan.hpp"
 #include "geometry/kernels/sincos.hpp"
 
 namespace npuops::NPUOPS_TARGET {

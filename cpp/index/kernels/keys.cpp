@@ -1,6 +1,6 @@
 // Sort keys for the layout of the index: a size class in the top byte, then a cell on a Morton
 // curve.
-#include "geometry/kernels/rows.hpp"
+#include "geometry/kernels/scan.hpp"
 #include "geometry/kernels/sincos.hpp"
 #include "index/kernels/table.hpp"
 
