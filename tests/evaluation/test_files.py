@@ -112,6 +112,7 @@ def test_results_as_the_first_release_wrote_them(tmp_path):
         ("dota", QUAD, "it has 8 fields"),
         ("yolo", "0 0,5 0,5 0,2 0,2", "decimals with a point"),
         ("yolo", "0 50 50 20 20", "no fraction"),
+        ("yolo", "0 .5 .5 .2 .2 .45 .45 2 .55 .55 2", "no keypoints"),
         ("yolo", "0 0.5 0.5 0.2 0.2 0.9", "a score, unlike earlier lines"),
     ],
 )
@@ -205,7 +206,7 @@ def test_names_from_yaml_and_sizes_from_pictures(tmp_path):
     turned[0x0112] = 6
     Image.new("RGB", (30, 20)).save(tmp_path / "a.JPG", exif=turned)
     table = read(tmp_path / "labels", names=tmp_path / "data.yaml", image_sizes=tmp_path)
-    assert rows(table) == [("a", "no", [0, 0, 20, 30], 600, 0, False)]
+    assert rows(table) == [("a.JPG", "no", [0, 0, 20, 30], 600, 0, False)]
     assert table.all_images.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="lacks 1 of the images, such as 'a'"):
         read(tmp_path / "labels", image_sizes={"b.png": (9, 9)})
@@ -230,6 +231,8 @@ def test_nothing_of_the_users_is_lost(tmp_path):
     for out in (source, source / ".." / "in", tmp_path, source / "a.txt"):
         with pytest.raises(ValueError, match="overwrite the input"):
             write(table[:1], out, "dota")
+    with pytest.raises(ValueError, match="overwrite the input"):
+        write(read(tmp_path), source, "dota")
     with pytest.raises(ValueError, match=r"other files, such as notes\.md"):
         write(table, folder_with(tmp_path / "used", {"notes.md": ""}), "dota")
     with pytest.raises(ValueError, match="is a folder"):
@@ -240,3 +243,57 @@ def test_nothing_of_the_users_is_lost(tmp_path):
     with pytest.warns(UserWarning, match="1 ignored objects become ordinary"):
         write(table, tmp_path / "yolo", "yolo", image_sizes=(99, 99))
     assert np.all([path.is_dir() and path.name[0] != "." for path in tmp_path.iterdir()])
+
+
+@pytest.mark.parametrize(("image", "label"), [("license-plate-1", "ship"), ("a", 0), ("7", "7")])
+def test_odd_names_read_back(tmp_path, image, label):
+    write(Objects([[1, 0, 1.5, 1]], image, label), tmp_path / "out", "dota")
+    assert rows(read(tmp_path / "out")) == [(image, str(label), [1, 0, 1.5, 1], 0.5, 0, False)]
+
+
+def test_zipped_names_in_utf_8_without_the_flag(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("XXX.txt", f"a 1 {QUAD}")
+    (tmp_path / "a.zip").write_bytes(
+        (tmp_path / "a.zip").read_bytes().replace(b"XXX", "船".encode())
+    )
+    assert read(tmp_path / "a.zip").labels.tolist() == ["船"]
+
+
+def test_subfolders_and_their_list_of_classes(tmp_path):
+    files = {
+        "classes.txt": "car\nship",
+        "val/a.txt": "1 .5 .5 1 1",
+        "val/more/b.txt": "0 .5 .5 1 1",
+    }
+    with pytest.warns(UserWarning, match="not those in .*more"):
+        assert read(folder_with(tmp_path, files)).labels.tolist() == ["ship"]
+
+
+def test_coco_and_yolo_meet_by_name(tmp_path):
+    box = {"image_id": "u-1", "bbox": [0, 0, 50, 20]}
+    truth = {
+        "images": [{"id": "u-1", "file_name": "x/a.jpg", "height": 20, "width": 50}],
+        "categories": [{"id": 1, "name": "car"}, {"id": 2, "name": "ship"}],
+        "annotations": [box | {"category_id": 2}],
+    }
+    rotated = [
+        {"image_id": "a", "category_id": 2, "score": 1, "poly": [0, 0, 50, 0, 50, 20, 0, 20]}
+    ]
+    files = {
+        "t.json": json.dumps(truth),
+        "r.json": json.dumps(rotated),
+        "p/a.txt": "1 .5 .5 1 1 .9",
+    }
+    truth = read(folder_with(tmp_path, files) / "t.json")
+    with pytest.raises(ValueError, match="Pass names"):
+        npuops.evaluate(read(tmp_path / "p"), truth, protocol="coco")
+    named = read(tmp_path / "p", names=["car", "ship"], image_sizes=(20, 50))
+    write(named, tmp_path / "p.json", "coco")
+    for found in (
+        read(tmp_path / "p", names=["car", "ship"]),
+        *map(read, (tmp_path / "p.json", tmp_path / "r.json")),
+    ):
+        assert npuops.evaluate(found, truth, protocol="coco").map == 1
+    with pytest.raises(ValueError, match="the id 2, which is no class"):
+        npuops.evaluate(read(tmp_path / "r.json"), named, protocol="coco")

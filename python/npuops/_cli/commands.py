@@ -17,10 +17,9 @@ from npuops._evaluation.objects import Objects, replaced, shown_images
 from npuops._evaluation.report import Evaluation
 from npuops._evaluation.tiles import merge_tiles
 from npuops._inputs.extras import require
-from npuops.files._formats import known_sizes, read_with_format
 from npuops.files._output import check_spares
 from npuops.files._source import File
-from npuops.files._yolo import in_pixels
+from npuops.files._tables import read_table
 
 
 def _with_progress(sources: list[File]) -> Iterator[File]:
@@ -36,24 +35,19 @@ def _with_progress(sources: list[File]) -> Iterator[File]:
             bar.update(file.size)
 
 
-def _read(path: Path, format: str | None, options: Namespace) -> tuple[Objects, str]:
-    table, format = read_with_format(path, format, options.names, _with_progress)
-    if table.normalized and options.image_sizes is not None:
-        table = in_pixels(table, options.image_sizes)
-    return table, format
+def _read(path: Path, format: str | None, options: Namespace) -> Objects:
+    """Both inputs share --names, so a folder's own list comes first."""
+    return read_table(
+        path, format, options.names, options.image_sizes, own_names_first=True, watch=_with_progress
+    )
 
 
 def _read_both(options: Namespace) -> tuple[Objects, Objects, dict[str, Any]]:
     """The detections, the truth, and how they are to be matched."""
-    found, found_format = _read(options.detections, options.format, options)
-    truth, format = _read(options.truth, options.truth_format, options)
-    if (found_format, format) == ("yolo", "coco"):
-        if not found.names and sorted(truth.names) != [*range(len(truth.names))]:
-            raise ValueError("YOLO's classes count from 0, and the truth's ids do not. Pass names.")
-        if found.normalized and (sizes := known_sizes(truth)):
-            found = in_pixels(found, sizes)
-    protocol = options.protocol or ("dota" if format.startswith("dota") else "coco")
-    cap = None if format == "yolo" else 100
+    found = _read(options.detections, options.format, options)
+    truth = _read(options.truth, options.truth_format, options)
+    protocol = options.protocol or ("coco" if truth.file_format in ("coco", "yolo") else "dota")
+    cap = None if truth.file_format == "yolo" else 100
     return (
         found,
         truth,
@@ -99,12 +93,12 @@ def evaluate(options: Namespace) -> None:
 
 def merge(options: Namespace) -> None:
     check_spares(options.out, _inputs(options, "tiles"))
-    tiles, format = _read(options.tiles, options.format, options)
+    tiles = _read(options.tiles, options.format, options)
     merged = merge_tiles(tiles, options.iou, mode=options.mode, method=options.method)
     if isinstance(merged.shapes, np.ndarray):  # moving leaves digits that no one wrote
         merged = replaced(merged, shapes=merged.shapes.round(9))
-    to: Any = options.to or format
-    if format == "yolo" and not options.to:  # the scenes' sizes are not known
+    to: Any = options.to or tiles.file_format
+    if to == "yolo":  # the scenes' sizes are not known
         to = "dota" if merged.scores is None else "dota-results"
     files.write(merged[np.argsort(merged.images, kind="stable")], options.out, to)
     print(f"{len(tiles)} detections on tiles, {len(merged)} after merging")
@@ -112,10 +106,9 @@ def merge(options: Namespace) -> None:
 
 def convert(options: Namespace) -> None:
     check_spares(options.out, _inputs(options, "source"))
-    table, _ = _read(options.source, options.format, options)
-    files.write(
-        table, options.out, options.to, names=options.names, image_sizes=options.image_sizes
-    )
+    table = _read(options.source, options.format, options)
+    names = None if options.to == "coco" else options.names  # a COCO file keeps the table's own
+    files.write(table, options.out, options.to, names=names, image_sizes=options.image_sizes)
     print(f"{len(table)} objects in {len(table.all_images)} images written as {options.to}")
 
 
@@ -143,7 +136,7 @@ def draw(options: Namespace) -> None:
     if options.truth:
         found, truth, matching = _read_both(options)
     else:
-        found, _ = _read(options.detections, options.format, options)
+        found = _read(options.detections, options.format, options)
     if options.score is not None and found.scores is not None:
         found = found[found.scores >= options.score]
     names = _names_of(options.image, [found] if truth is None else [found, truth])
@@ -155,6 +148,7 @@ def draw(options: Namespace) -> None:
         layers = pictures.by_class(found[in_image(found)])
     else:
         result = evaluation.evaluate(found, truth, unknown_images="skip", **matching)
+        found = result.detections
         layers = pictures.by_verdict(
             found[in_image(found)],
             result.matches[in_image(found)],

@@ -13,13 +13,13 @@ from typing import Any, NoReturn
 from npuops import _core
 from npuops._cli import commands, demo
 from npuops._evaluation.names import printable
-from npuops.files._formats import FORMATS
+from npuops.files._tables import FORMATS
 
 # The library's advice names its keywords; here they are options.
 _OPTIONS = {
     r'unknown_images="(\w+)"': r"--unknown-images \1",
     r'or "empty"': "or --unknown-images empty",
-    r"\bimage_sizes\b": "--image-sizes",
+    r"(?<![^ ])image_sizes(?=\.$| lacks| right)": "--image-sizes",
     r"\bPass names\b": "Pass --names",
     r"\bpass format\b": "pass --format (or for the truth --truth-format)",
     r"merge them first": "run `npuops merge` on them first",
@@ -114,7 +114,11 @@ def _parser() -> argparse.ArgumentParser:
     add("--iou", type=float, default=0.1, metavar="T", help="the threshold (default 0.1)")
     add("--method", choices=["nms", "mean", "union"], default="nms", help="what a group becomes")
     add("--mode", choices=_core.MODES, default="iou", help="ios also joins fragments to the whole")
-    add("--to", choices=FORMATS, help="by default the input's format; dota-results for YOLO's")
+    add(
+        "--to",
+        choices=[name for name in FORMATS if name != "yolo"],
+        help="by default the input's format; dota-results for YOLO's",
+    )
 
     add = command(
         "convert",
@@ -147,11 +151,14 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _say(message: object) -> None:
-    text = " ".join(str(message).splitlines())
+def _with_options(text: str) -> str:
     for pattern, option in _OPTIONS.items():
         text = re.sub(pattern, option, text)
-    print(f"npuops: {printable(text)}", file=sys.stderr)
+    return text
+
+
+def _say(message: object) -> None:
+    print(f"npuops: {printable(' '.join(str(message).splitlines()))}", file=sys.stderr)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -167,8 +174,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         sys.exit(1)
     except KeyboardInterrupt:
         sys.exit(130)
-    except (OSError, ValueError, TypeError, ImportError, MemoryError) as error:
-        _say(str(error) or "out of memory")
+    except (OSError, ValueError, TypeError, ImportError, MemoryError, RuntimeError) as error:
+        _say(_with_options(str(error)) or "out of memory")
         sys.exit(1)
     for note in notes:
         _say(note.message)

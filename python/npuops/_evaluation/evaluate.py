@@ -7,8 +7,9 @@ import numpy as np
 
 from npuops import _core
 from npuops._docstrings import documented
-from npuops._evaluation.names import class_key, common_keys, distinct, image_key, numbered
-from npuops._evaluation.objects import Objects, boxes_of, check_is_table, how_written
+from npuops._evaluation.moving import moved
+from npuops._evaluation.names import Name, class_key, common_keys, distinct, image_key, numbered
+from npuops._evaluation.objects import Objects, boxes_of, check_is_table, how_written, replaced
 from npuops._evaluation.report import Evaluation, Matched
 from npuops._evaluation.tiles import is_tile
 from npuops._geometry.boxes import BoxSet
@@ -35,27 +36,58 @@ def _side(table: Objects, name: str, images: Array, classes: Array) -> Side:
     return Side(boxes_of(table, name), images, classes, areas)
 
 
-def _check_units(found: Objects, truth: Objects) -> None:
-    if found.normalized == truth.normalized:
-        return
+def _in_pixels(found: Objects, images: Indices, truth: Objects, known_images: Indices) -> Objects:
+    """Where only one table is known to hold fractions. Detections can borrow the truth's sizes."""
     other = truth if found.normalized else found
-    if box_bounds(other.shapes, **how_written(other)).max(initial=0) > _LARGEST_FRACTION:
+    if box_bounds(other.shapes, **how_written(other)).max(initial=0) <= _LARGEST_FRACTION:
+        return found
+    sizes = dict(
+        zip(
+            known_images.tolist(),
+            map(truth.image_sizes.get, truth.all_images.tolist()),
+            strict=True,
+        )
+    )
+    factors = [sizes.get(number, (1, 1)) for number in images.tolist()]  # the rest match nothing
+    if truth.normalized or None in factors:
         fractions, pixels = ("detections", "truth")[:: 1 if found.normalized else -1]
         raise ValueError(
             f"the shapes of the {fractions} are fractions, and those of the {pixels} pixels; "
             "read the YOLO files with image_sizes."
         )
+    widths_first = np.array(factors, float).reshape(-1, 2)[:, ::-1]
+    shapes = moved(found, 0 * widths_first, np.multiply, widths_first)
+    return replaced(found, shapes=shapes, normalized=False)
+
+
+def _check_numbering(found: Objects, truth: Objects, own: list[Name], known: list[Name]) -> None:
+    """YOLO counts its classes from 0, and COCO's ids may be any numbers."""
+    crossing = found.file_format, truth.file_format
+    if crossing == ("yolo", "coco") and truth.names and not found.names and own:
+        raise ValueError("YOLO's classes need not be numbered as the truth's ids are. Pass names.")
+    if crossing != ("coco", "yolo") or not own or isinstance(own[0], str):
+        return
+    numbers = set(found.names or truth.names or known)
+    if not numbers.issuperset(own) and (
+        found.names or truth.names or (0 in known and 0 not in own)
+    ):
+        raise ValueError(
+            f"the detections have the id {max(set(own) - numbers)}, which is no class of the "
+            "truth, so "
+            "they are numbered otherwise. Give them names for their own ids, as `npuops convert "
+            "--to coco --names` does."
+        )
 
 
 def _images(found: Objects, truth: Objects, policy: str) -> tuple[Indices, Indices, Mask]:
-    """Each row's image as a number that rises with its name; and the detections to be skipped."""
-    (own, places), known = distinct(found.images), truth.all_images
-    aliases = found.image_files, truth.image_files
-    own_keys, known_keys = common_keys((own, known.tolist()), aliases, image_key)
+    """A number for the image of each detection, and for each of the truth's `all_images`, with
+    which it rises; and the detections to be skipped."""
+    (own, places), known = distinct(found.images), truth.all_images.tolist()
+    own_keys, known_keys = common_keys(
+        (own, known), (found.image_files, truth.image_files), image_key
+    )
     numbers: dict[object, int] = {}
-    of_truth = numbered(known_keys, numbers)[
-        distinct(np.append(known, truth.images))[1][len(known) :]
-    ]
+    of_truth = numbered(known_keys, numbers)
     count = len(numbers)
     of_names = numbered(own_keys, numbers)
     unknown = (of_names >= count)[places]
@@ -65,13 +97,13 @@ def _images(found: Objects, truth: Objects, policy: str) -> tuple[Indices, Indic
             'Pass unknown_images="skip" if only some images are labelled, or "empty" if the others '
             "are backgrounds."
         )
-        if is_tile(name) and not is_tile(known[0].item()):
+        if is_tile(name) and not is_tile(known[0]):
             advice = "These are tiles; merge them first."
-        elif policy != "error":
-            advice = "No image is in both."
+        elif unknown.all():
+            advice = 'No image is in both, so neither "skip" nor "empty" would give a score.'
         raise ValueError(
             f"{unknown.sum()} of {len(found)} detections are on {np.sum(of_names >= count)} images "
-            f"that the truth does not know, such as {name!r}; it has {known[0].item()!r}. {advice}"
+            f"that the truth does not know, such as {name!r}; it has {known[0]!r}. {advice}"
         )
     return of_names[places], of_truth, unknown & (policy == "skip")
 
@@ -79,6 +111,7 @@ def _images(found: Objects, truth: Objects, policy: str) -> tuple[Indices, Indic
 def _classes(found: Objects, truth: Objects) -> tuple[Indices, Indices, list[str | int]]:
     """Each row's class as a number, and the label of each number: the truth's come first."""
     (own, own_places), (known, known_places) = distinct(found.labels), distinct(truth.labels)
+    _check_numbering(found, truth, own, known)
     own_keys, known_keys = common_keys((own, known), (found.names, truth.names), class_key)
     if own and set(own_keys).isdisjoint(known_keys):
         mixed = isinstance(own[0], str) != isinstance(known[0], str)
@@ -165,8 +198,11 @@ def evaluate(
         raise ValueError(f"the detections have no scores.{swapped}")
     if truth.ignore.all():
         raise ValueError("the truth has no object to find, so there is no score.")
-    _check_units(detections, truth)
-    found_images, true_images, skipped = _images(detections, truth, unknown_images)
+    found_images, known_images, skipped = _images(detections, truth, unknown_images)
+    places = distinct(np.append(truth.all_images, truth.images))[1][len(known_images) :]
+    true_images = known_images[places]
+    if truth.normalized != detections.normalized:
+        detections = _in_pixels(detections, found_images, truth, known_images)
     found_classes, true_classes, labels = _classes(detections, truth)
     found_classes[skipped] = -1
     true_side = _side(truth, "truth", true_images, true_classes)

@@ -56,22 +56,24 @@ def common_keys(
 ) -> list[list[Name]]:
     """Keys for the names of two tables, equal where the names mean the same.
 
-    Numbers meet as numbers, unless each table says what its own stand for. Against text they go by
-    those aliases, or else by their digits.
+    Numbers meet as numbers, unless each table says what its own stand for. Against text names go by
+    those aliases; and if none then meet, by themselves or their digits.
     """
     are_text = [any(isinstance(name, str) for name in names[:1]) for names in sides]
     if not any(are_text) and not all(aliases):
         return [list(names) for names in sides]
     keys = [
-        [key(name if is_text else (own or other).get(name, name)) for name in names]
+        [key((own or ({} if is_text else other)).get(name, name)) for name in names]
         for names, is_text, own, other in zip(sides, are_text, aliases, aliases[::-1], strict=True)
     ]
-    if are_text[0] == are_text[1] or not set(keys[0]).isdisjoint(keys[1]):
+    if not any(are_text) or not set(keys[0]).isdisjoint(keys[1]):
         return keys
-    return [
-        [int(one) if str(one).isdecimal() else one for one in (own if is_text else names)]
-        for own, names, is_text in zip(keys, sides, are_text, strict=True)
-    ]
+    plain = [[*map(key, names)] for names in sides]
+    return (
+        plain
+        if all(are_text)
+        else [[int(one) if str(one).isdecimal() else one for one in own] for own in plain]
+    )
 
 
 def printable(name: Any) -> str:

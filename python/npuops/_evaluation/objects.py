@@ -1,8 +1,8 @@
 """The table of detections or of true objects."""
 
 import copy
-from collections.abc import Iterable, Mapping
-from pathlib import Path
+from collections.abc import Iterable, KeysView, Mapping, Sequence
+from pathlib import Path, PurePath
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,10 @@ def _on_host(value: Any) -> Any:
 
 
 def _names(value: Any, name: str) -> Array:
+    if isinstance(value, PurePath):
+        value = value.name
+    elif isinstance(value, (list, tuple)) and value and isinstance(value[0], PurePath):
+        value = [path.name for path in value]
     array = as_labels(_on_host(value), name)
     if array.dtype.kind == "U":
         return array.copy()
@@ -66,7 +70,7 @@ class Objects:
     shapes : array_like
         N shapes, as in `box_iou`.
     images : array_like
-        Strings or integers: the image of each shape, or one for all.
+        Strings or integers: the image of each shape, or one for all. A path counts by its name.
     labels : array_like
         Strings or integers: the class of each shape, or one for all.
     scores : array_like, optional
@@ -79,7 +83,7 @@ class Objects:
         Also the images without objects.
     format : str, optional
         As in `box_iou`.
-    names : dict, optional
+    names : dict or list, optional
         The name of each label, for showing it and for meeting labels that are strings.
     degrees : bool
         As in `box_iou`.
@@ -89,9 +93,11 @@ class Objects:
     Attributes
     ----------
     image_files : dict
-        The file name of each image that has a number, where a COCO file gave them.
+        The file name of each image, where a COCO file gave them.
     image_sizes : dict
         The `(h, w)` of each image, where a file gave them.
+    file_format : str or None
+        That of the files it was read from.
     normalized : bool
         The shapes are fractions of their image, as YOLO files give them without `image_sizes`.
 
@@ -129,7 +135,7 @@ class Objects:
         areas: ArrayLike | None = None,
         all_images: ArrayLike | None = None,
         format: Format = None,
-        names: Mapping[Any, str] | None = None,
+        names: Mapping[Any, str] | Sequence[str] | None = None,
         degrees: bool = False,
         clockwise: bool = True,
     ) -> None:
@@ -162,14 +168,19 @@ class Objects:
             else _column(cast(_numbers(areas, "areas"), FLOAT64), "areas", rows)
         )
         listed = (
-            list(all_images) if isinstance(all_images, (set, frozenset, Mapping)) else all_images
+            list(all_images)
+            if isinstance(all_images, (set, frozenset, Mapping, KeysView))
+            else all_images
         )
         more = own[None][:0] if listed is None else _names(listed, "all_images")
         self._other_images = _join([own.ravel()[:1], more.ravel()], "images")
-        self.names = dict(names or {})
+        self.names: dict[Any, str] = dict(
+            names if isinstance(names, Mapping) else enumerate(names or ())
+        )
         self.image_files: dict[Name, str] = {}
         self.image_sizes: dict[Name, tuple[float, float]] = {}
         self.normalized = False
+        self.file_format: str | None = None
         self._sources: tuple[Path, ...] = ()
 
     @property

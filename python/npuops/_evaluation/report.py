@@ -62,6 +62,8 @@ class Evaluation:
     matches : int64 array
         For each detection, the row of its object in the truth, `FALSE` (-1) or `IGNORED` (-2).
         This and the rest are at the first threshold.
+    detections : Objects
+        As they were matched: in pixels, if they came as fractions and the truth knows the sizes.
     missed : bool array
         For each object, whether it had to be found and was not.
     curves : dict
@@ -88,6 +90,7 @@ class Evaluation:
     ) -> None:
         self.protocol, self.thresholds, self.matches = protocol, thresholds, matches
         self._found, self._truth, self._order, self._labels = found, truth, order, labels
+        self.detections = found.table
         self._objects = self._counts(truth.classes[~truth.table.ignore])
         self._scored = {labels[k]: k for k in np.flatnonzero(self._objects).tolist()}
         self.ap = {label: float(scores[k, 0, :, _AP].mean()) for label, k in self._scored.items()}

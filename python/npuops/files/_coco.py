@@ -10,9 +10,8 @@ import numpy as np
 from npuops._evaluation.objects import Objects, how_written, replaced, shown_images
 from npuops._geometry.convert import box_area, box_bounds, box_corners
 from npuops._geometry.polygons import Polygons
-from npuops.files._metadata import sizes_for
+from npuops.files._metadata import class_numbers, sizes_for
 from npuops.files._source import File
-from npuops.files._yolo import class_numbers
 
 # In `info`, where the shapes are not upright: `bbox` then only has their bounds.
 _SHAPES_KEY, _OUTLINES = "npuops_shapes", "segmentation"
@@ -20,6 +19,11 @@ _SHAPES_KEY, _OUTLINES = "npuops_shapes", "segmentation"
 
 def _is_number(value: Any) -> bool:
     return type(value) in (int, float) and math.isfinite(value)
+
+
+def _is_rotated(row: Any) -> bool:
+    """Ultralytics' rotated results have corners instead of a box."""
+    return "poly" in row and "bbox" not in row
 
 
 def _fault_of(row: Any, first: Any) -> str | None:
@@ -30,10 +34,11 @@ def _fault_of(row: Any, first: Any) -> str | None:
             _is_number(row.get(key)) and row[key] % 1 == 0
         ):
             return f"has no integer or string as its {key}"
-    box = row.get("bbox")
-    if not isinstance(box, list) or len(box) != 4 or not all(map(_is_number, box)):
-        return "has no bbox of four finite numbers"
-    if min(box[2:]) < 0:
+    key, length = ("poly", 8) if _is_rotated(first) else ("bbox", 4)
+    box = row.get(key)
+    if not isinstance(box, list) or len(box) != length or not all(map(_is_number, box)):
+        return f"has no {key} of {length} finite numbers"
+    if key == "bbox" and min(box[2:]) < 0:
         return "has a negative side in its bbox; expected x, y, w, h"
     if ("score" in row) != ("score" in first) or not _is_number(row.get("score", 0)):
         return "has a score that is not a finite number, or only some rows have one"
@@ -50,6 +55,18 @@ def _ids(rows: list[Any], key: str) -> list[Any]:
     return [*map(str, ids)] if str in map(type, ids) else ids
 
 
+def _shapes(rows: list[Any], info: Any) -> tuple[Any, Any]:
+    if rows and _is_rotated(rows[0]):
+        return np.array([row["poly"] for row in rows], float).reshape(-1, 4, 2), "corners"
+    if not (isinstance(info, dict) and info.get(_SHAPES_KEY) == _OUTLINES):
+        return np.array([row["bbox"] for row in rows], float).reshape(-1, 4), "xywh"
+    shapes = Polygons(row[_OUTLINES] for row in rows)
+    are_quads = (np.diff(shapes.polygon_starts) == 1).all() and (
+        np.diff(shapes.ring_starts) == 4
+    ).all()
+    return shapes.points.reshape(-1, 4, 2) if are_quads else shapes, "corners"
+
+
 def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
     for number, row in enumerate(rows):
         if fault := _fault_of(row, rows[0]):
@@ -57,25 +74,11 @@ def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
     pictures, categories = content.get("images", []), content.get("categories", [])
     images = _ids([*rows, *({"image_id": one["id"]} for one in pictures)], "image_id")
     labels = _ids([*rows, *({"category_id": one["id"]} for one in categories)], "category_id")
-    boxes = np.array([row["bbox"] for row in rows], float).reshape(-1, 4)
-    has_outlines = (
-        isinstance(info := content.get("info"), dict) and info.get(_SHAPES_KEY) == _OUTLINES
-    )
-    shapes: Any = Polygons(row[_OUTLINES] for row in rows) if has_outlines else boxes
-    if (
-        has_outlines
-        and len(shapes.points) == 4 * len(rows)
-        and (np.diff(shapes.ring_starts) == 4).all()
-    ):
-        shapes = (
-            shapes.points.reshape(-1, 4, 2)
-            if (np.diff(shapes.polygon_starts) == 1).all()
-            else shapes
-        )
-    # pycocotools takes a result's area from its box, whatever the file says.
+    shapes, format = _shapes(rows, content.get("info"))
+    own_areas = box_area(shapes, format=format).tolist()
     areas = [
-        box[2] * box[3] if row.get("area") is None else row["area"]
-        for row, box in zip(rows, boxes, strict=True)
+        own if row.get("area") is None else row["area"]
+        for row, own in zip(rows, own_areas, strict=True)
     ]
     table = Objects(
         shapes,
@@ -85,9 +88,9 @@ def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
         if (rows and "score" in rows[0]) or not (rows or content)
         else None,
         ignore=[bool(row.get("iscrowd")) for row in rows],
-        areas=areas if content else None,
+        areas=areas if content else None,  # pycocotools takes a result's from its box
         all_images=images[len(rows) :],
-        format="corners" if has_outlines else "xywh",
+        format=format,
         names={
             label: str(one["name"]).strip()
             for label, one in zip(labels[len(rows) :], categories, strict=True)
@@ -95,11 +98,7 @@ def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
         },
     )
     described = dict(zip(images[len(rows) :], pictures, strict=True))
-    files = {
-        image: str(one["file_name"])
-        for image, one in described.items()
-        if "file_name" in one and not isinstance(image, str)
-    }
+    files = {image: str(one["file_name"]) for image, one in described.items() if "file_name" in one}
     short = {image: PureWindowsPath(name).name for image, name in files.items()}
     sizes = {
         image: (one["height"], one["width"])
@@ -169,7 +168,7 @@ def text_of(table: Objects, names: dict[int, str], image_sizes: Any) -> str:
         and is_upright
         and not table.ignore.any()
         and table.areas is None
-        and (has_ids or bool(names))
+        and (bool(names) or (has_ids and not table.names))
     )
     if not is_list:
         areas = box_area(shapes, **how_written(table)) if table.areas is None else table.areas

@@ -160,12 +160,17 @@ def label_files(table: Objects) -> dict[str, str]:
 def result_files(table: Objects) -> dict[str, str]:
     if table.scores is None:
         raise ValueError('DOTA results need scores; write true objects as "dota".')
-    images, labels = [*map(str, shown_images(table, table.images))], shown_labels(table)
+    labels, named = shown_labels(table), table.image_files
+    images = [
+        stem(named[image]) if image in named else str(image) for image in table.images.tolist()
+    ]
     for image in set(images):
         _check_reads_back(image, [image, *[0.0] * 9], parse_result, "image")
     files: dict[Name, tuple[Name, list[str]]] = {}
     for label in dict.fromkeys([*labels, *table.names.values()]):
         files.setdefault(class_key(label), (label, []))
+    if not files:
+        raise ValueError("there is no detection and no class, so there would be no file.")
     for label, *row in zip(labels, images, table.scores.tolist(), _corners(table), strict=True):
         files[class_key(label)][1].append(line_of([row[0], row[1], *row[2]]))
     return {f"Task1_{label}.txt": "".join(lines) for label, lines in files.values()}

@@ -1,4 +1,4 @@
-"""What YOLO's files leave to others: the names of classes, and the sizes of images."""
+"""What files may leave to others: the names of classes, and the sizes of images."""
 
 import numbers
 import os
@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from npuops._evaluation.names import IMAGE_EXTENSION, Name, stem
+from npuops._evaluation.names import IMAGE_EXTENSION, Name, class_key, stem
+from npuops._evaluation.objects import Objects, shown_labels
 from npuops._inputs.extras import require
 from npuops._types import Array
 from npuops.files._source import File, opened
@@ -42,6 +43,32 @@ def class_names(names: Any) -> dict[int, str]:
     return {int(key): str(name) or str(key) for key, name in pairs}
 
 
+def class_numbers(
+    table: Objects, names: dict[int, str], first: int
+) -> tuple[list[int], dict[int, str]]:
+    """Each row's class as a number, and the numbers' names. New numbers start at `first`."""
+    if table.labels.dtype.kind != "U" and not table.names:
+        if names and (lacking := set(table.labels.tolist()) - set(names)):
+            raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
+        return table.labels.tolist(), names
+    labels = [*map(str, shown_labels(table))]
+    if not names:
+        every = {class_key(name): name for name in [*table.names.values(), *sorted(set(labels))]}
+        names = dict(enumerate(every.values(), first))
+    numbers = {class_key(name): number for number, name in names.items()}
+    if strays := [label for label in dict.fromkeys(labels) if class_key(label) not in numbers]:
+        raise ValueError(f"class {strays[0]!r} is not among the {len(names)} names.")
+    return [numbers[class_key(label)] for label in labels], names
+
+
+def pictures_in(folder: Any) -> dict[str, Path]:
+    return {
+        stem(path.name): path
+        for path in Path(folder).iterdir()
+        if IMAGE_EXTENSION.search(path.name)
+    }
+
+
 def _size_of_picture(path: Path) -> tuple[int, int]:
     """From its header, and as it is shown: a camera may store it turned."""
     pillow = require("PIL.Image", extra="tools")
@@ -62,14 +89,11 @@ def sizes_for(images: Sequence[Name], image_sizes: Any, required: bool = True) -
     is_folder = isinstance(image_sizes, (str, os.PathLike))
     sizes = [image_sizes] * len(images)
     if is_folder or isinstance(image_sizes, Mapping):
-        if is_folder:
-            known = {
-                stem(p.name): p
-                for p in Path(image_sizes).iterdir()
-                if IMAGE_EXTENSION.search(p.name)
-            }
-        else:
-            known = {stem(image): size for image, size in image_sizes.items()}
+        known = (
+            pictures_in(image_sizes)
+            if is_folder
+            else {stem(k): size for k, size in image_sizes.items()}
+        )
         if required and (lacking := [image for image in images if stem(image) not in known]):
             raise ValueError(
                 f"image_sizes lacks {len(lacking)} of the images, such as {lacking[0]!r}."

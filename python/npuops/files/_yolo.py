@@ -1,5 +1,6 @@
 """YOLO's labels: a file an image, with boxes, corners or polygons as fractions of it."""
 
+import os
 import warnings
 from collections.abc import Iterable
 from typing import Any
@@ -7,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from npuops._evaluation.moving import moved
-from npuops._evaluation.names import class_key, distinct, stem
-from npuops._evaluation.objects import Objects, how_written, replaced, shown_images, shown_labels
+from npuops._evaluation.names import distinct, stem
+from npuops._evaluation.objects import Objects, how_written, replaced, shown_images
 from npuops._geometry.convert import box_bounds, box_corners
 from npuops._geometry.polygons import Polygons
 from npuops.files._lines import line_of, lines_of, numbers, parse_lines
-from npuops.files._metadata import listed_names, sizes_for
-from npuops.files._source import File
+from npuops.files._metadata import class_numbers, pictures_in, sizes_for
+from npuops.files._source import CLASSES_FILE, File
 
-CLASSES_FILE = "classes.txt"
 _LOWEST, _HIGHEST = -1, 2  # a shape may reach past its image
 
 
@@ -26,9 +26,10 @@ def parse_row(fields: list[str]) -> tuple[int, list[float], float | None]:
     if not label.is_integer() or not 0 <= label < 2**31:
         raise ValueError(f"the class is {fields[0]}; expected a whole number, from 0.")
     score = shape.pop() if len(shape) % 2 else None
-    if min(shape) < _LOWEST or max(shape) > _HIGHEST:
+    if min(shape) < _LOWEST or max(shape) >= _HIGHEST:
         raise ValueError(
-            f"{max(shape, key=abs):g} is no fraction of the image; expected about 0 to 1."
+            f"{max(shape, key=abs):g} is no fraction of the image; expected about 0 to 1, "
+            "and no keypoints or track ids."
         )
     if len(shape) == 4 and min(shape[2:]) < 0:
         raise ValueError("the box has a negative side.")
@@ -55,7 +56,9 @@ def in_pixels(table: Objects, image_sizes: Any) -> Objects:
     sizes = zip(images, sizes_for(images, image_sizes, required=False).tolist(), strict=True)
     known = {image: (h, w) for image, (h, w) in sizes if h == h}
     shapes = moved(table, 0 * factors, np.multiply, factors)
-    return replaced(table, shapes=shapes, normalized=False, image_sizes=known)
+    pictures = pictures_in(image_sizes) if isinstance(image_sizes, (str, os.PathLike)) else {}
+    files = {image: pictures[image].name for image in images if image in pictures}
+    return replaced(table, shapes=shapes, normalized=False, image_sizes=known, image_files=files)
 
 
 def read(files: Iterable[File], names: dict[int, str]) -> Objects:
@@ -74,8 +77,6 @@ def read(files: Iterable[File], names: dict[int, str]) -> Objects:
         return row
 
     for file in files:
-        if file.name.lower() == CLASSES_FILE:
-            continue
         all_images.append(file.stem)
         for row in parse_lines(file, lines_of(file), parse):
             rows.append(row)
@@ -93,10 +94,6 @@ def read(files: Iterable[File], names: dict[int, str]) -> Objects:
         names=names,
     )
     return replaced(table, normalized=True)
-
-
-def own_names(files: list[File]) -> dict[int, str]:
-    return next((listed_names(file) for file in files if file.name.lower() == CLASSES_FILE), {})
 
 
 def _fractions(table: Objects, image_sizes: Any) -> list[list[float]]:
@@ -123,29 +120,11 @@ def _fractions(table: Objects, image_sizes: Any) -> list[list[float]]:
                 f"shape {row} is not one ring of three corners or more, as YOLO's files need."
             )
         rows.append(np.ravel(shape).tolist())
-        if min(rows[-1]) < _LOWEST or max(rows[-1]) > _HIGHEST:
+        if min(rows[-1]) < _LOWEST or max(rows[-1]) >= _HIGHEST:
             raise ValueError(
                 f"shape {row} lies far outside its image; is image_sizes right, as (h, w)?"
             )
     return rows
-
-
-def class_numbers(
-    table: Objects, names: dict[int, str], first: int
-) -> tuple[list[int], dict[int, str]]:
-    """Each row's class as a number, and the numbers' names. New numbers start at `first`."""
-    if table.labels.dtype.kind != "U" and not table.names:
-        if names and (lacking := set(table.labels.tolist()) - set(names)):
-            raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
-        return table.labels.tolist(), names
-    labels = [*map(str, shown_labels(table))]
-    if not names:
-        every = {class_key(name): name for name in [*table.names.values(), *sorted(set(labels))]}
-        names = dict(enumerate(every.values(), first))
-    numbers = {class_key(name): number for number, name in names.items()}
-    if strays := [label for label in dict.fromkeys(labels) if class_key(label) not in numbers]:
-        raise ValueError(f"class {strays[0]!r} is not among the {len(names)} names.")
-    return [numbers[class_key(label)] for label in labels], names
 
 
 def files_of(table: Objects, given_names: dict[int, str], image_sizes: Any) -> dict[str, str]:

@@ -1,7 +1,5 @@
-"""Telling the format of files, and reading or writing it."""
+"""Reading and writing a table, in any of the formats."""
 
-import csv
-import itertools
 import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
@@ -11,17 +9,16 @@ from npuops._docstrings import documented
 from npuops._evaluation.objects import Objects, check_is_table, replaced, shown_images
 from npuops._inputs.arguments import as_choice
 from npuops.files import _coco, _dota, _yolo
-from npuops.files._lines import Parser, is_blank, is_number, lines_of, parse_line
-from npuops.files._metadata import class_names
+from npuops.files._guess import format_of
+from npuops.files._metadata import class_names, listed_names
 from npuops.files._output import check_spares, replacing, write_files
-from npuops.files._source import File, opened
+from npuops.files._source import File, lists_classes, opened
 
 FileFormat: TypeAlias = Literal["dota", "dota-results", "yolo", "coco"]
 Names: TypeAlias = Sequence[str] | Mapping[int, str] | str | os.PathLike[str] | None
 Sizes: TypeAlias = Sequence[float] | Mapping[Any, Sequence[float]] | str | os.PathLike[str] | None
 
 FORMATS = dict.fromkeys(["dota", "dota-results", "yolo", "coco"])
-_SAMPLE_LINES = 100
 
 _DOC = """
 Parameters
@@ -42,85 +39,35 @@ OSError
 """
 
 
-def _fits(line: str, parse: Parser[Any]) -> bool:
-    try:
-        parse_line(line, parse)
-    except (ValueError, csv.Error):
-        return False
-    return True
-
-
-def _plainly_a_result(fields: list[str]) -> None:
-    """An image that is named by a number needs more to tell its line from the others."""
-    image, (score, *corners) = _dota.parse_result(fields)
-    if is_number(image) and not (0 <= score <= 1 and max(map(abs, corners)) > 2):
-        raise ValueError
-
-
-def _plainly_a_label(fields: list[str]) -> None:
-    row = _dota.parse_label(fields)
-    if row and is_number(row[1]) and max(map(abs, row[0][1:])) <= 2:
-        raise ValueError
-
-
-def format_of(files: list[File], path: Path) -> str:
-    if files[0].name.lower().endswith(".json"):
-        return "coco"
-    if all(_dota.RESULTS_PREFIX.match(file.name) for file in files):
-        return "dota-results"
-    lines = (
-        (file, number, line)
-        for file in files
-        if file.name.lower() != _yolo.CLASSES_FILE
-        for number, line in enumerate(lines_of(file), 1)
-        if not is_blank(line)
-    )
-    sample = list(itertools.islice(lines, _SAMPLE_LINES))
-    if sample and sample[0][2].lstrip()[0] in "[{":
-        return "coco"
-    parsers: dict[str, Parser[Any]] = {
-        "dota": _plainly_a_label,
-        "dota-results": _plainly_a_result,
-        "yolo": _yolo.parse_row,
-    }
-    votes = {
-        name: sum(_fits(line, parse) for *_, line in sample) for name, parse in parsers.items()
-    }
-    best = [name for name in votes if votes[name] == max(votes.values())]
-    if len(best) == 1:
-        return best[0]
-    if sample and not any(votes.values()):
-        file, number, line = sample[0]
-        raise ValueError(
-            f"{file.place}, line {number}: {line[:80]!r} is not a line of dota (8 coordinates, "
-            "class, "
-            "flag), dota-results (image, score, 8 coordinates) or yolo (class, fractions)."
-        )
-    raise ValueError(f"{path} could be {' or '.join(best)}; pass format to say which.")
-
-
-def read_with_format(
+def read_table(
     path: Path,
     format: str | None,
     names: Names,
+    image_sizes: Sizes,
+    *,
+    own_names_first: bool = False,
     watch: Callable[[list[File]], Iterable[File]] = iter,
-) -> tuple[Objects, str]:
-    """YOLO's shapes are left as fractions."""
+) -> Objects:
     as_choice(format, "format", {None: None, **FORMATS})
     classes = {} if names is None else class_names(names)
     with opened(path) as files:
+        if len(files) > 1 and lists_classes(files[-1]):
+            own, files = listed_names(files[-1]), files[:-1]
+            classes = (own or classes) if own_names_first else (classes or own)
         format = format or format_of(files, path)
         if format == "coco":
             table = _coco.read(files)
             table.names = table.names or classes
         elif format == "yolo":
-            table = _yolo.read(watch(files), classes or _yolo.own_names(files))
+            table = _yolo.read(watch(files), classes)
+            table = table if image_sizes is None else _yolo.in_pixels(table, image_sizes)
         else:
             table = (_dota.read_labels if format == "dota" else _dota.read_results)(watch(files))
-    return replaced(table, _sources=(path.resolve(),)), format
+    source = Path(files[0].place).parent if path.is_dir() else path
+    return replaced(table, file_format=format, _sources=(source.resolve(),))
 
 
-def known_sizes(table: Objects) -> dict[Any, tuple[float, float]]:
+def _known_sizes(table: Objects) -> dict[Any, tuple[float, float]]:
     """By the images' names."""
     images = table.all_images
     names = zip(images.tolist(), shown_images(table, images), strict=True)
@@ -157,12 +104,7 @@ def read(
     ...     read(folder)
     <Objects: 1 detections in 1 images, corners>
     """
-    table, _ = read_with_format(Path(path), format, names)
-    return (
-        _yolo.in_pixels(table, image_sizes)
-        if table.normalized and image_sizes is not None
-        else table
-    )
+    return read_table(Path(path), format, names, image_sizes)
 
 
 @documented(_DOC)
@@ -200,7 +142,7 @@ def write(
     check_spares(out, objects._sources)
     if objects.format == "3d":
         raise ValueError("none of the file formats holds cuboids.")
-    sizes = image_sizes if image_sizes is not None else known_sizes(objects) or None
+    sizes = image_sizes if image_sizes is not None else _known_sizes(objects) or None
     if format == "yolo":
         return write_files(_yolo.files_of(objects, classes, sizes), out)
     if objects.normalized:
