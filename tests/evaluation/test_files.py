@@ -210,12 +210,9 @@ def test_names_from_yaml_and_sizes_from_pictures(tmp_path):
     assert table.all_images.tolist() == ["a", "b"]
     with pytest.raises(ValueError, match="lacks 1 of the images, such as 'a'"):
         read(tmp_path / "labels", image_sizes={"b.png": (9, 9)})
-    with pytest.raises(ValueError, match="fractions, and those of the truth pixels"):
-        npuops.evaluate(
-            Objects.concatenate([read(folder_with(tmp_path / "f", {"a.txt": "1 .5 .5 1 1 .9"}))]),
-            table,
-            protocol="coco",
-        )
+    found, fractions = Objects([[0, 0, 20, 30]], "a", 1, 0.9), read(tmp_path / "labels")
+    with pytest.raises(ValueError, match="fractions, and those of the detections pixels"):
+        npuops.evaluate(found, fractions, protocol="coco")
 
 
 @pytest.mark.parametrize("name", ["../evil", "/tmp/evil", "a\\b", "C:evil", "a\nb", ".hidden"])
