@@ -1,6 +1,7 @@
 // Which jobs are offered to other threads.
 #include "runtime/parallel.hpp"
 
+#include <cstdlib>
 #include <memory>
 
 #include "npuops/runtime.hpp"
@@ -19,36 +20,73 @@ namespace {
 constexpr double kBurstToWakeNanoseconds = 400'000;
 constexpr double kBurstToStartNanoseconds = 1'500'000;
 
-struct Caller {
-  std::unique_ptr<Team> team;
-  Team::Clock::time_point last_job_end;
-  double burst_nanoseconds = 0;
+struct Burst {
+  Team::Clock::time_point last_job_end{};
+  double nanoseconds = 0;
 };
 
-thread_local Caller caller;  // NOLINT(bugprone-throwing-static-initialization): it only zeroes
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): constinit cannot throw
+constinit thread_local Burst burst;
 constinit thread_local const HostThreads* host = nullptr;
 
+// Teams between jobs. No thread owns one: on Windows, a thread that is ending cannot wait for
+// another.
+class IdleTeams {
+ public:
+  // Never destroyed, since a daemon thread may still call at exit.
+  static IdleTeams& shared() {
+    static IdleTeams& teams = *new IdleTeams;
+    return teams;
+  }
+
+  // The one that worked last, which is the likeliest to be awake.
+  std::unique_ptr<Team> take(int helpers) {
+    std::unique_ptr<Team> team;
+    if (const std::scoped_lock lock(mutex_); !teams_.empty()) {
+      team = std::move(teams_.back());
+      teams_.pop_back();
+    }
+    return team && team->helpers() == helpers ? std::move(team) : std::make_unique<Team>(helpers);
+  }
+
+  void put_back(std::unique_ptr<Team> team) {
+    const std::scoped_lock lock(mutex_);
+    teams_.push_back(std::move(team));
+  }
+
+  // Asks the one that `take` would give.
+  bool next_team(bool (Team::*is)() const, bool otherwise) {
+    const std::scoped_lock lock(mutex_);
+    return teams_.empty() ? otherwise : (*teams_.back().*is)();
+  }
+
+ private:
+  IdleTeams() {
 #ifndef _WIN32
-// A child has only the thread that forked, so that thread's team ends first.
-void stop_team() {
-  if (caller.team) caller.team->stop();
-}
-[[maybe_unused]] const int kForkHandler = pthread_atfork(stop_team, nullptr, nullptr);
+    // A child has only the thread that forked, so the teams end first.
+    const auto stop_all = [] {
+      shared().mutex_.lock();
+      for (const auto& team : shared().teams_) team->stop();
+    };
+    const auto go_on = [] { shared().mutex_.unlock(); };
+    pthread_atfork(stop_all, go_on, go_on);
+    std::atexit([] {
+      const std::scoped_lock lock(shared().mutex_);
+      shared().teams_.clear();
+    });
 #endif
+  }
+
+  std::mutex mutex_;
+  std::vector<std::unique_ptr<Team>> teams_;
+};
 
 int threads_for(double nanoseconds) {
-  if (Team::Clock::now() - caller.last_job_end > Team::kAwake) caller.burst_nanoseconds = 0;
-  caller.burst_nanoseconds += nanoseconds;
-  const bool is_there = caller.team && caller.team->is_running();
+  if (Team::Clock::now() - burst.last_job_end > Team::kAwake) burst.nanoseconds = 0;
+  burst.nanoseconds += nanoseconds;
+  const bool is_there = IdleTeams::shared().next_team(&Team::is_running, false);
   const double least = is_there ? kBurstToWakeNanoseconds : kBurstToStartNanoseconds;
-  return caller.burst_nanoseconds < least ? 1 : get_num_threads();
-}
-
-Team& team_of(int helpers) {
-  if (!caller.team || caller.team->helpers() != helpers) {
-    caller.team = std::make_unique<Team>(helpers);
-  }
-  return *caller.team;
+  return burst.nanoseconds < least ? 1 : get_num_threads();
 }
 
 }  // namespace
@@ -71,19 +109,20 @@ void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* 
   }
   Job job(count, nanoseconds, threads_for(nanoseconds), body, context);
   if (job.threads() > 1) {
-    team_of(job.threads() - 1).run(job);
+    std::unique_ptr<Team> team = IdleTeams::shared().take(job.threads() - 1);
+    team->run(job);
+    IdleTeams::shared().put_back(std::move(team));
   } else {
     job.work(0);
   }
-  caller.last_job_end = Team::Clock::now();
+  burst.last_job_end = Team::Clock::now();
   job.rethrow();
 }
 
 bool has_free_threads() {
   if (Job::current() != nullptr) return false;
   if (host != nullptr) return host->count > 1;
-  const int threads = get_num_threads();
-  return threads > 1 && team_of(threads - 1).has_ready_helper();
+  return get_num_threads() > 1 && IdleTeams::shared().next_team(&Team::has_ready_helper, true);
 }
 
 }  // namespace npuops

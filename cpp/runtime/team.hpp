@@ -1,4 +1,4 @@
-// The helpers of one calling thread: an OpenMP team that is a good neighbour.
+// The helpers of one call at a time: an OpenMP team that is a good neighbour.
 //
 // OpenMP's barriers spin, and wait for every member, even one that the system has parked. So the
 // caller is no member. A thread of ours opens one region for a whole burst of calls, and its
