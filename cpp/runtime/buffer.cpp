@@ -1,8 +1,10 @@
 #include "runtime/buffer.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
+
+#ifdef __linux__
+#include <sys/mman.h>
+#endif
 
 namespace npuops {
 

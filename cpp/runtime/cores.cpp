@@ -5,6 +5,7 @@
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
+#include <ctime>
 #include <string_view>
 
 #include "npuops/runtime.hpp"
@@ -12,6 +13,9 @@
 #ifdef __linux__
 #include <pthread.h>
 #include <sched.h>
+#endif
+#ifdef _WIN32
+#include <windows.h>
 #endif
 
 namespace npuops {
@@ -81,6 +85,29 @@ void move_off_this_core([[maybe_unused]] std::thread& thread) {
   pthread_setaffinity_np(thread.native_handle(), sizeof all, &all);
 #endif
 }
+
+#ifdef _WIN32
+// Windows' own thread times, and its sleeps, go in steps of 16 ms.
+CoreTime core_time() {
+  const auto now = static_cast<double>(__builtin_ia32_rdtsc());
+  ULONG64 cycles = 0;
+  const bool is_known = QueryThreadCycleTime(GetCurrentThread(), &cycles) != 0 && cycles != 0;
+  return {is_known ? static_cast<double>(cycles) : now, now};
+}
+
+void nap(std::chrono::microseconds /*time*/) { SwitchToThread(); }
+#else
+CoreTime core_time() {
+  const auto nanoseconds = [](clockid_t clock) {
+    timespec time{};
+    clock_gettime(clock, &time);
+    return 1e9 * static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec);
+  };
+  return {nanoseconds(CLOCK_THREAD_CPUTIME_ID), nanoseconds(CLOCK_MONOTONIC)};
+}
+
+void nap(std::chrono::microseconds time) { std::this_thread::sleep_for(time); }
+#endif
 
 int quota_cores(const std::string& root) {
   const std::string groups =

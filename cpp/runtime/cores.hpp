@@ -1,6 +1,7 @@
 // The cores that this process may really use.
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <thread>
 
@@ -19,5 +20,14 @@ int quota_cores(const std::string& root);
 
 // The real quota, read again once a second.
 int quota_cores();
+
+// How long this thread has run, and a clock in the same unit.
+struct CoreTime {
+  double used, passed;
+};
+CoreTime core_time();
+
+// Frees this core for about that long.
+void nap(std::chrono::microseconds time);
 
 }  // namespace npuops

@@ -1,7 +1,6 @@
 #include "runtime/team.hpp"
 
 #include <algorithm>
-#include <ctime>
 
 #include "runtime/cores.hpp"
 #include "runtime/openmp.hpp"
@@ -33,12 +32,6 @@ constexpr Clock::duration kLongestRest = 1s;
 // A job of many time slices gains even from a shared core.
 constexpr double kLongJobNanoseconds = 2e8;
 
-Clock::duration thread_cpu_time() {
-  timespec time{};
-  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
-}
-
 // Tells when a thread that never sleeps has been kept off its core.
 class LossMeter {
  public:
@@ -46,14 +39,16 @@ class LossMeter {
   Clock::duration read(Clock::time_point now) {
     const Clock::duration passed = now - start_;
     if (passed < kLeastLoss) return {};
-    const Clock::duration used_before = used_;
+    const CoreTime before = time_;
     *this = {};
-    const Clock::duration lost = passed - (used_ - used_before);
+    const double share =
+        1 - (time_.used - before.used) / std::max(time_.passed - before.passed, 1.0);
+    const auto lost = std::chrono::duration_cast<Clock::duration>(share * passed);
     return lost >= kLeastLoss && lost * kLossShare >= passed ? lost : Clock::duration{};
   }
 
  private:
-  Clock::duration used_ = thread_cpu_time();
+  CoreTime time_ = core_time();
   Clock::time_point start_ = Clock::now();
 };
 
@@ -94,7 +89,7 @@ void Team::wait_for_helpers(Job& job) {
   const auto spin_until = Clock::now() + kCallerSpin;
   while (in_job_ > 0) {
     if (Clock::now() < spin_until) continue;
-    std::this_thread::sleep_for(kCallerNap);
+    nap(kCallerNap);
     job.notice_interrupt();
   }
 }
