@@ -5,12 +5,15 @@ project(npuops VERSION ${version} LANGUAGES CXX)
 
 option(NPUOPS_PYTHON "Build the Python extension" OFF)
 option(NPUOPS_OPENMP "Use OpenMP if the compiler has it" ON)
+option(NPUOPS_REQUIRE_ONNXRUNTIME "Fail unless the ONNX Runtime library can be built" OFF)
 option(NPUOPS_BENCHMARKS "Build the benchmark binaries (needs Google Benchmark)" OFF)
 option(NPUOPS_TESTS "Build the C++ tests" OFF)
 option(NPUOPS_FUZZ "Also build the libFuzzer target (needs Clang)" OFF)
 
 if(MSVC)
-  message(FATAL_ERROR "npuops needs GCC 11 or Clang 14, or newer, for their vector extensions.")
+  message(FATAL_ERROR "MSVC cannot build npuops, which needs the vector extensions of GCC or Clang. "
+    "Install a win_amd64 wheel from a release instead. Or install MinGW-w64 (from MSYS2 or WinLibs), put "
+    "its bin folder on PATH, set CMAKE_GENERATOR=Ninja and CXX=g++, and build again.")
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -23,9 +26,17 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 # Without contraction the geometry rounds alike on every target. Kernels that fuse say so.
 add_compile_options(-Wall -Wextra -Werror=switch -ffp-contract=off -fno-math-errno)
 
+if(MINGW)
+  # GCC cannot align the stack for wide vectors there, and the result should need no DLL of its own.
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+  add_link_options(-static)
+  set(CMAKE_FIND_LIBRARY_SUFFIXES .a .lib)
+endif()
+
 file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp cpp/geometry/*.cpp
   cpp/index/*.cpp cpp/detection/*.cpp cpp/evaluation/*.cpp)
 if(BUILD_SHARED_LIBS AND NOT NPUOPS_PYTHON)
+  set(library_type SHARED)
   add_library(npuops SHARED ${library_sources})
   target_compile_definitions(npuops PUBLIC NPUOPS_SHARED)
   # Before 1.0 each minor version may change the interface.
@@ -74,18 +85,26 @@ elseif(NPUOPS_ARM)
   add_simd_target(neon 16)
 endif()
 
+file(GLOB node_sources CONFIGURE_DEPENDS cpp/nodes/*.cpp)
+add_library(nodes STATIC EXCLUDE_FROM_ALL ${node_sources})
+target_include_directories(nodes PUBLIC cpp)
+target_link_libraries(nodes PUBLIC npuops)
+
 if(NPUOPS_PYTHON)
-  find_package(Python REQUIRED COMPONENTS Interpreter Development.Module)
+  if(NOT CMAKE_CROSSCOMPILING)
+    set(interpreter Interpreter)
+  endif()
+  find_package(Python REQUIRED COMPONENTS ${interpreter} Development.Module)
   find_package(pybind11 CONFIG REQUIRED)
   file(GLOB binding_sources CONFIGURE_DEPENDS cpp/bindings/python/*.cpp)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
-  target_include_directories(_core PRIVATE cpp)
   target_compile_definitions(_core PRIVATE NPUOPS_VERSION="${PROJECT_VERSION}")
-  target_link_libraries(_core PRIVATE npuops)
+  target_link_libraries(_core PRIVATE nodes)
   install(TARGETS _core DESTINATION npuops)
 else()
   include(cmake/install.cmake)
 endif()
+include(cmake/onnxruntime.cmake)
 
 if(NPUOPS_BENCHMARKS)
   add_subdirectory(bench/cpp)

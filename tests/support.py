@@ -13,6 +13,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="needs Linux")
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and fork")
+not_emulated = pytest.mark.skipif("NPUOPS_EMULATED" in os.environ, reason="qemu ignores limits")
 
 
 def unavailable(reason):
@@ -28,10 +30,27 @@ def optional(name):
     return importlib.import_module(name)
 
 
+def onnxruntime_library():
+    try:
+        return importlib.import_module("npuops.onnx").library_path()
+    except FileNotFoundError as error:
+        unavailable(str(error))
+
+
+def session_for(model, threads=0):
+    runtime = optional("onnxruntime")
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads, options.log_severity_level = threads, 4
+    options.register_custom_ops_library(onnxruntime_library())
+    return runtime.InferenceSession(model.SerializeToString(), options)
+
+
 def public_functions(part):
     """Of npuops, or of the submodule of that name."""
     if part in ("dask", "onnx", "torch"):
         optional(part)
+    if part == "onnx":
+        onnxruntime_library(), optional("onnxruntime"), optional("onnxscript"), optional("torch")
     module = importlib.import_module(f"npuops.{part}".rstrip("."))
     names = [name for name in module.__all__ if name not in ("__version__", "Evaluation")]
     return {name: getattr(module, name) for name in names}

@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from support import ROOT, names_around, optional, public_functions
+from support import ROOT, names_around, onnxruntime_library, optional, public_functions
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -31,6 +31,8 @@ def test_the_manual(page):
     text = page.read_text()
     for package in re.findall(r"^>>> import (\w+)", text, re.MULTILINE):
         optional(package)
+    if ">>> import onnxruntime" in text:
+        onnxruntime_library()
     assert check(text.replace("```", ""), page.name, {}).failed == 0
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link

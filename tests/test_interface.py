@@ -17,7 +17,7 @@ def test_docstrings_describe_every_parameter_and_the_result(part):
     for name, function in public_functions(part).items():
         text, signature = inspect.getdoc(function), inspect.signature(function)
         for parameter in signature.parameters:
-            assert re.search(rf"^{parameter} : ", text, re.MULTILINE), (name, parameter)
+            assert re.search(rf"^\**{parameter} : ", text, re.MULTILINE), (name, parameter)
         assert ("\nRaises\n" in text) == bool(signature.parameters), name
         assert ("\nReturns\n" in text) == (signature.return_annotation is not None), name
 

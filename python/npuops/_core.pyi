@@ -1,5 +1,5 @@
 from collections.abc import Sequence
-from typing import overload
+from typing import Any, overload
 
 from npuops._detection.decode import Decoding
 from npuops._detection.suppression import Suppression
@@ -121,6 +121,14 @@ def evaluate(
     max_detections: int | None,
     /,
 ) -> tuple[Array, Array, Array, Array]: ...
+
+# Nodes: each has its number, its least and most inputs, and its attributes
+NODES: dict[str, tuple[int, int, int, list[str]]]
+OPSET: int
+
+def run_node(
+    number: int, attributes: dict[str, Any], inputs: list[Array], dtypes: list[int], /
+) -> Array: ...
 
 # Runtime
 def built_targets() -> list[str]: ...

@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_TAKES_KEYWORDS = 8  # inspect.CO_VARKEYWORDS
 _ORDER = ("Parameters", "Returns", "Raises", "Notes", "Examples")
 
 ERRORS = """
@@ -25,7 +26,7 @@ def _sections(text: str) -> dict[str, str]:
 
 
 def _entries(section: str) -> dict[str, str]:
-    found = re.finditer(r"^(\w+).*(?:\n    .*)+", section, re.MULTILINE)
+    found = re.finditer(r"^\**(\w+).*(?:\n    .*)+", section, re.MULTILINE)
     return {entry[1]: entry[0] for entry in found}
 
 
@@ -41,7 +42,8 @@ def documented(*shared: str) -> Callable[[Function], Function]:
             for title in ("Parameters", "Raises")
         )
         code = function.__code__
-        names = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        count = code.co_argcount + code.co_kwonlyargcount + bool(code.co_flags & _TAKES_KEYWORDS)
+        names = code.co_varnames[:count]
         own["Parameters"] = "\n".join(parameters[name] for name in names if name in parameters)
         own["Raises"] = "\n".join(errors.values())
         parts = [f"{title}\n{'-' * len(title)}\n{own[title]}" for title in _ORDER if own.get(title)]

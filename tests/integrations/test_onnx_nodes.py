@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import npuops
 from reference import slow, workloads
-from support import ROOT, optional, run
+from support import optional
 
 onnx = optional("onnx")
 make_node = onnx.helper.make_node
@@ -116,8 +116,3 @@ def test_an_overlap_equal_to_the_written_threshold_stays():
 def test_bad_nodes(node, count, error, message):
     with pytest.raises(error, match=message):
         npuops.onnx.run_node(node, [np.ones((1, 2, 5))] * count, opset=18)
-
-
-def test_the_example_runs_a_split_graph():
-    optional("onnxruntime")
-    assert "[[0, 0, 1], [0, 0, 2], [0, 1, 3]]" in run(ROOT / "examples/onnx_tail.py").stdout

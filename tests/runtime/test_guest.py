@@ -9,12 +9,12 @@ import pytest
 
 import npuops
 from reference import workloads
-from support import ROOT, linux_only, run_code
+from support import ROOT, linux_only, not_emulated, posix_only, run_code
 
 SETUP = f"""
         import sys
         sys.path.insert(0, {str(ROOT / "bench")!r})
-        import os, resource, signal, threading, numpy as np, npuops
+        import os, signal, threading, numpy as np, npuops
         from reference import workloads
         def memory(column):
             return int(open("/proc/self/statm").read().split()[column]) * os.sysconf("SC_PAGESIZE")
@@ -67,6 +67,7 @@ def test_another_thread_may_rewrite_the_input(simd_target, rng):
         writer.join()
 
 
+@posix_only
 @pytest.mark.parametrize("name", workloads.ENDLESS_CALLS)
 def test_ctrl_c_stops_a_long_call(name):
     """The signal comes from a Python thread, which also shows that the GIL is released."""
@@ -97,9 +98,11 @@ def test_the_interpreter_can_exit_during_a_call():
 
 
 @linux_only
+@not_emulated
 @pytest.mark.parametrize("spare_megabytes", [2, 30, 90])
 def test_running_out_of_memory_is_an_error_and_no_more(spare_megabytes):
     run_code(f"""{SETUP}
+        import resource
         boxes, scores = workloads.detections(2_000_000)
         crowd, x = np.ones((20_000, 5)), np.arange(4e6)
         cap = memory(0) + {spare_megabytes} * 2**20
@@ -117,8 +120,10 @@ def test_running_out_of_memory_is_an_error_and_no_more(spare_megabytes):
 
 
 @linux_only
+@not_emulated
 def test_a_limit_on_processes_only_costs_threads():
     run_code(f"""{SETUP}
+        import resource
         x = np.arange(2e7)
         npuops.set_num_threads(16)
         if os.getuid() == 0:
@@ -145,6 +150,7 @@ def test_a_small_stack_is_enough():
 
 
 @linux_only
+@not_emulated
 def test_a_million_calls_leak_nothing():
     run_code(f"""{SETUP}
         boxes, scores = workloads.detections(10)

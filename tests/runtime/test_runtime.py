@@ -7,7 +7,7 @@ import pytest
 
 import npuops
 from reference import workloads
-from support import linux_only, random_quads, run_code, unavailable
+from support import linux_only, optional, posix_only, random_quads, run_code, unavailable
 
 needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
 
@@ -113,7 +113,9 @@ def test_a_target_that_the_cpu_lacks_is_an_error():
 
 
 @needs_openmp
+@linux_only
 def test_threadpoolctl_limits_the_threads():
+    optional("threadpoolctl")
     run_code(
         """
         import npuops, threadpoolctl
@@ -141,6 +143,7 @@ def test_the_cpp_library_checks_its_own_settings():
         npuops._core.use_target("mmx")
 
 
+@posix_only
 def test_a_forked_child_can_use_threads():
     run_code("""
         import os, signal, numpy as np, npuops

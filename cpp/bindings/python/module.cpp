@@ -8,4 +8,5 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_index(module);
   npuops::python::bind_detection(module);
   npuops::python::bind_evaluation(module);
+  npuops::python::bind_nodes(module);
 }

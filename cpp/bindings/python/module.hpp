@@ -12,5 +12,6 @@ void bind_geometry(py::module_& module);
 void bind_index(py::module_& module);
 void bind_detection(py::module_& module);
 void bind_evaluation(py::module_& module);
+void bind_nodes(py::module_& module);
 
 }  // namespace npuops::python

@@ -19,6 +19,10 @@ struct Scores {
       : data(std::data(values)),
         size(std::ssize(values)),
         dtype(dtype_of<std::remove_cvref_t<decltype(values[0])>>()) {}
+  Scores(FloatInput values)
+      : data(values.data),
+        size(values.size),
+        dtype(values.wide ? DType::Float64 : DType::Float32) {}
 
   const void* const data;
   const Index size;

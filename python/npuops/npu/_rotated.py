@@ -7,7 +7,7 @@ import numpy as np
 from npuops import _core
 from npuops._detection.suppression import read_suppression
 from npuops._docstrings import documented
-from npuops._geometry.boxes import BoxSet, as_mode
+from npuops._geometry.boxes import BoxSet
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import (
     as_array,
@@ -15,8 +15,9 @@ from npuops._inputs.arrays import (
     like,
     narrowed,
 )
+from npuops._inputs.nodes import run_custom
 from npuops._types import Array, ArrayLike, Floats, Indices32
-from npuops.npu._device import as_float32, result_dtype
+from npuops.npu._device import as_float32, result_dtype, shaped
 
 _OVERLAPS_DOC = """
 Parameters
@@ -30,32 +31,14 @@ trans : bool
 """
 
 
-def _padded(value: Any, name: str, axes: str, trans: bool, only_indices: bool = False) -> BoxSet:
-    rows = as_float32(value, name, only_indices)
-    if rows.shape == (0,) and len(axes) == 1:
-        rows = rows.reshape(0, 5)
-    if rows.ndim != len(axes) + 1 or rows.shape[-1] != 5:
-        raise ValueError(f"{name} has shape {rows.shape}; expected ({', '.join(axes)}, 5).")
-    format = _core.FORMATS["xyxyr" if as_flag(trans, "trans") else "cxcywhr"]
-    return BoxSet(rows, format, True, True, name, (5,), bad_rows=_core.BAD_ROWS["padding"])
-
-
-def _overlaps(self: Any, query_boxes: Any, trans: bool, mode: int, is_cross: bool) -> Array:
+def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Array:
     array = as_array(self, "self")
-    a, b = _padded(array, "self", "BN", trans), _padded(query_boxes, "query_boxes", "BK", trans)
-    shared = 1 if is_cross else 2
-    if a.axes[:shared] != b.axes[:shared]:
-        same = "B" if is_cross else "B and N, since is_cross=False"
-        raise ValueError(
-            f"self has shape {a.rows.shape} and query_boxes {b.rows.shape}; "
-            f"expected the same {same}."
-        )
-    result = _core.overlap(a, b, mode, not is_cross, None)
-    dtype = result_dtype(array)
-    if mode == _core.INTERSECTION:
-        advice = "pass float32" if dtype.itemsize < 4 else "use npuops.box_intersection on float64"
-        return like(self, narrowed(result, dtype, advice))
-    return like(self, cast(result, dtype))
+    inputs = as_float32(array, "self"), as_float32(query_boxes, "query_boxes")
+    result, dtype = run_custom(f"npu::{node}", attributes, inputs), result_dtype(array)
+    if node == "NPURotatedIou":
+        return like(self, cast(result, dtype))
+    advice = "pass float32" if dtype.itemsize < 4 else "use npuops.box_intersection on float64"
+    return like(self, narrowed(result, dtype, advice))
 
 
 @documented(_OVERLAPS_DOC)
@@ -72,7 +55,7 @@ def npu_rotated_overlaps(self: ArrayLike, query_boxes: ArrayLike, trans: bool = 
     >>> npu_rotated_overlaps([[[0.0, 0, 4, 2, 0]]], [[[0.0, 0, 4, 2, 90]]])
     array([[[4.]]])
     """
-    return _overlaps(self, query_boxes, trans, _core.INTERSECTION, True)
+    return _overlaps("NPURotatedOverlaps", self, query_boxes, trans=as_flag(trans, "trans"))
 
 
 @documented(_OVERLAPS_DOC)
@@ -108,11 +91,16 @@ def npu_rotated_iou(
     >>> npu_rotated_iou([[[0.0, 0, 4, 2, 0]]], [[[0.0, 0, 4, 2, 90]]], mode=1)
     array([[[0.5]]])
     """
-    for name, value in (("v_threshold", v_threshold), ("e_threshold", e_threshold)):
-        if as_number(value, name) != 0:
-            raise ValueError(f"{name} is {value}; expected 0, as torch_npu defines no other value.")
-    measure = as_mode("iof" if as_integer(mode, "mode", 0, 1) else "iou")
-    return _overlaps(self, query_boxes, trans, measure, as_flag(is_cross, "is_cross"))
+    return _overlaps(
+        "NPURotatedIou",
+        self,
+        query_boxes,
+        trans=as_flag(trans, "trans"),
+        mode=as_integer(mode, "mode"),
+        is_cross=as_flag(is_cross, "is_cross"),
+        v_threshold=as_number(v_threshold, "v_threshold"),
+        e_threshold=as_number(e_threshold, "e_threshold"),
+    )
 
 
 @documented()
@@ -153,8 +141,12 @@ def npu_nms_rotated(
     (array([1], dtype=int32), array([1], dtype=int32))
     """
     trans = as_integer(mode, "mode", 0, 1) == 1
-    boxes = _padded(self, "self", "N", trans, only_indices=True)
-    boxes.clockwise, boxes.negative_sides = not trans, _core.NEGATIVE_SIDES["by size if both"]
+    rows = as_float32(self, "self", only_indices=True)
+    rows = shaped(rows.reshape(0, 5) if rows.shape == (0,) else rows, "self", "N", 5)
+    rules = _core.BAD_ROWS["padding"], _core.NEGATIVE_SIDES["by size if both"]
+    boxes = BoxSet(
+        rows, _core.FORMATS["xyxyr" if trans else "cxcywhr"], True, not trans, "self", (5,), *rules
+    )
     size = as_integer(max_output_size, "max_output_size", -1)
     call = read_suppression(
         boxes,

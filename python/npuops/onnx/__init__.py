@@ -1,6 +1,16 @@
-"""ONNX operators on npuops' kernels. Only `run_node` and `operators` need the `onnx` package."""
+"""npuops' operators in ONNX models: inside ONNX Runtime, or node by node."""
 
+from npuops.onnx._models import accelerate, append_decode, library_path, translations
 from npuops.onnx._nodes import operators, run_node
 from npuops.onnx._search import arg_max, arg_min
 
-__all__ = ["arg_max", "arg_min", "operators", "run_node"]
+__all__ = [
+    "accelerate",
+    "append_decode",
+    "arg_max",
+    "arg_min",
+    "library_path",
+    "operators",
+    "run_node",
+    "translations",
+]

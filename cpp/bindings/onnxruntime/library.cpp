@@ -1,0 +1,104 @@
+// The custom-operator library: what it tells a session of its nodes.
+#include <deque>
+#include <mutex>
+
+#include "bindings/onnxruntime/kernel.hpp"
+
+namespace npuops::ort {
+namespace {
+
+constexpr auto kAny = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
+
+// A node for one type of input. The runtime picks among those of one name.
+struct Operator : OrtCustomOp {
+  Operator(const NodeType& node, ONNXTensorElementDataType given, ONNXTensorElementDataType result)
+      : OrtCustomOp{}, type(node), input(given), output(result) {
+    version = kApiVersion;
+    GetName = [](const OrtCustomOp* op) { return of(op).type.name; };
+    GetExecutionProviderType = [](const OrtCustomOp*) -> const char* { return nullptr; };
+    GetInputTypeCount = [](const OrtCustomOp* op) -> std::size_t {
+      return of(op).type.most_inputs;
+    };
+    GetInputType = [](const OrtCustomOp* op, std::size_t) { return of(op).input; };
+    GetInputCharacteristic = [](const OrtCustomOp* op, std::size_t k) {
+      return static_cast<int>(k) < of(op).type.least_inputs ? INPUT_OUTPUT_REQUIRED
+                                                            : INPUT_OUTPUT_OPTIONAL;
+    };
+    GetInputMemoryType = [](const OrtCustomOp*, std::size_t) { return OrtMemTypeDefault; };
+    GetOutputTypeCount = [](const OrtCustomOp*) -> std::size_t { return 1; };
+    GetOutputType = [](const OrtCustomOp* op, std::size_t) { return of(op).output; };
+    GetOutputCharacteristic = [](const OrtCustomOp*, std::size_t) { return INPUT_OUTPUT_REQUIRED; };
+    GetStartVersion = [](const OrtCustomOp*) { return 1; };
+    GetEndVersion = [](const OrtCustomOp*) { return INT32_MAX; };
+    CreateKernelV2 = [](const OrtCustomOp* op, const OrtApi*, const OrtKernelInfo* info,
+                        void** kernel) {
+      return as_status([&] { *kernel = new Kernel(of(op).type, info); });
+    };
+    KernelComputeV2 = [](void* kernel, OrtKernelContext* context) {
+      return as_status([&] { static_cast<const Kernel*>(kernel)->compute(context); });
+    };
+    KernelDestroy = [](void* kernel) { delete static_cast<Kernel*>(kernel); };
+    InferOutputShapeFn = [](const OrtCustomOp* op, OrtShapeInferContext* context) {
+      return as_status([&] { infer_shape(of(op).type, context); });
+    };
+  }
+
+  static const Operator& of(const OrtCustomOp* op) { return *static_cast<const Operator*>(op); }
+
+  const NodeType& type;
+  ONNXTensorElementDataType input, output;
+};
+
+// Sessions point into it for as long as the library is loaded.
+class Registry {
+ public:
+  Registry() {
+    for (const NodeType& type : node_types()) {
+      if (type.output == OutputType::Int64 || type.output == OutputType::Bool) {
+        add(type, kAny, element_type(output_dtype(type.output, DType::Float32)));
+        continue;
+      }
+      for (const DType input : {DType::Float32, DType::Float16, DType::Float64}) {
+        add(type, element_type(input), element_type(output_dtype(type.output, input)));
+      }
+    }
+  }
+
+  void add_to(OrtSessionOptions* options) const {
+    for (const auto& [name, domain] : domains_) check(api->AddCustomOpDomain(options, domain));
+  }
+
+ private:
+  void add(const NodeType& type, ONNXTensorElementDataType input,
+           ONNXTensorElementDataType output) {
+    OrtCustomOpDomain*& domain = domains_[type.domain];
+    if (domain == nullptr) check(api->CreateCustomOpDomain(type.domain, &domain));
+    check(api->CustomOpDomain_Add(domain, &operators_.emplace_back(type, input, output)));
+  }
+
+  std::deque<Operator> operators_;
+  std::map<std::string, OrtCustomOpDomain*> domains_;
+};
+
+}  // namespace
+}  // namespace npuops::ort
+
+#ifdef _WIN32
+#define NPUOPS_EXPORT __declspec(dllexport)
+#else
+#define NPUOPS_EXPORT __attribute__((visibility("default")))
+#endif
+
+extern "C" NPUOPS_EXPORT OrtStatus* ORT_API_CALL RegisterCustomOps(OrtSessionOptions* options,
+                                                                   const OrtApiBase* base) {
+  using namespace npuops::ort;
+  const OrtApi* found = base->GetApi(kApiVersion);
+  if (found == nullptr)
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "npuops needs ONNX Runtime 1.17 or newer.");
+  static std::once_flag once;
+  std::call_once(once, [found] { api = found; });
+  return as_status([options] {
+    static const Registry registry;
+    registry.add_to(options);
+  });
+}

@@ -1,0 +1,77 @@
+#include "nodes/nodes.hpp"
+
+#include "bindings/python/module.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/checks.hpp"
+
+namespace npuops::python {
+namespace {
+
+Attributes attributes_of(const NodeType& type, const py::dict& given) {
+  Attributes attributes;
+  for (const auto& [name, wanted] : type.attributes) {
+    if (!given.contains(name)) continue;
+    const py::handle value = given[name];
+    try {
+      if (wanted == AttributeType::Int) attributes[name] = value.cast<Index>();
+      if (wanted == AttributeType::Float) attributes[name] = value.cast<float>();
+      if (wanted == AttributeType::String) attributes[name] = value.cast<std::string>();
+      if (wanted == AttributeType::Ints) attributes[name] = value.cast<std::vector<Index>>();
+    } catch (const py::cast_error&) {
+      refuse_attribute(name, wanted);
+    }
+  }
+  return attributes;
+}
+
+py::dtype dtype_for(DType dtype) {
+  if (dtype == DType::Bool) return py::dtype::of<bool>();
+  if (dtype == DType::Int64) return py::dtype::of<Index>();
+  return py::dtype("f" + std::to_string(size_of(dtype)));
+}
+
+// Without inputs it only checks the attributes. The output's size may be known only at the end, so
+// it starts as memory of our own.
+py::object run_node(std::size_t number, const py::dict& attributes,
+                    const std::vector<Array>& arrays, const std::vector<int>& dtypes) {
+  const NodeType& type = node_types()[number % node_types().size()];
+  const Operation node = type.make(attributes_of(type, attributes));
+  if (std::ssize(arrays) < type.least_inputs) return py::none();
+  std::vector<ArrayView> inputs;
+  inputs.reserve(arrays.size());
+  for (std::size_t k = 0; k < arrays.size(); ++k) {
+    span_of<const char>(arrays[k].array);  // it must be contiguous
+    inputs.push_back(view_of(arrays[k], dtypes.at(k)));
+  }
+  std::unique_ptr<void, void (*)(void*)> memory(nullptr, std::free);
+  std::vector<Index> shape;
+  DType dtype{};
+  without_gil([&] {
+    node.run(inputs, [&](DType wanted, std::span<const Index> extents) {
+      shape.assign(extents.begin(), extents.end());
+      dtype = wanted;
+      memory.reset(
+          allocate(1 + checked_count("the result", extents, kMaxElements) * size_of(dtype)));
+      return memory.get();
+    });
+  });
+  const py::capsule owner(memory.get(), [](void* block) { std::free(block); });
+  return py::array(dtype_for(dtype), shape, memory.release(), owner);
+}
+
+}  // namespace
+
+void bind_nodes(py::module_& module) {
+  py::dict nodes;
+  for (const NodeType& type : node_types()) {
+    py::list names;
+    for (const auto& attribute : type.attributes) names.append(attribute.first);
+    nodes[py::str(std::string(type.domain) + "::" + type.name)] =
+        py::make_tuple(nodes.size(), type.least_inputs, type.most_inputs, names);
+  }
+  module.attr("NODES") = nodes;
+  module.attr("OPSET") = kOpsetVersion;
+  module.def("run_node", run_node);
+}
+
+}  // namespace npuops::python

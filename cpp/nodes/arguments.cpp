@@ -1,0 +1,116 @@
+#include "nodes/arguments.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <locale>
+#include <sstream>
+
+#include "reductions/kernels/table.hpp"
+#include "runtime/checks.hpp"
+#include "runtime/dispatch.hpp"
+
+namespace npuops {
+
+bool flag_in(const Attributes& attributes, std::string_view name, bool otherwise) {
+  const Index value = find<Index>(attributes, name).value_or(otherwise ? 1 : 0);
+  if (value != 0 && value != 1)
+    fail(std::string(name) + " is " + std::to_string(value) + "; expected 0 or 1.");
+  return value == 1;
+}
+
+int choice_in(const Attributes& attributes, std::string_view name,
+              std::initializer_list<const char*> choices) {
+  const std::string value = find<std::string>(attributes, name).value_or(*choices.begin());
+  const auto* found = std::find(choices.begin(), choices.end(), value);
+  if (found != choices.end()) return static_cast<int>(found - choices.begin());
+  std::string expected;
+  for (const char* choice : choices)
+    expected += (expected.empty() ? "'" : ", '") + std::string(choice) + "'";
+  fail(std::string(name) + " is '" + value + "'; expected one of " + expected + ".");
+}
+
+std::optional<double> decimal_in(const Attributes& attributes, std::string_view name) {
+  const auto text = find<std::string>(attributes, name);
+  if (!text) return std::nullopt;
+  if (*text == "inf" || *text == "-inf") return *text == "inf" ? HUGE_VAL : -HUGE_VAL;
+  std::istringstream stream(*text);
+  stream.imbue(std::locale::classic());
+  double value = 0;
+  if (!(stream >> value) || !stream.eof())
+    fail(std::string(name) + " is '" + *text + "'; expected a number.");
+  return value;
+}
+
+double as_written(float value) {
+  for (int digits = 1; digits < 9; ++digits) {
+    const double decimal = std::strtod(text_of(value, digits).c_str(), nullptr);
+    if (static_cast<float>(decimal) == value) return decimal;
+  }
+  return value;
+}
+
+Format format_in(const Attributes& attributes, std::string_view name) {
+  constexpr Format kFormats[] = {Format::Rotated, Format::Xyxy,   Format::Xywh,     Format::Cxcywh,
+                                 Format::Quad,    Format::Cuboid, Format::Footprint};
+  return kFormats[choice_in(attributes, name,
+                            {"cxcywhr", "xyxy", "xywh", "cxcywh", "corners", "3d", "bev"})];
+}
+
+Angles angles_in(const Attributes& attributes) {
+  return {flag_in(attributes, "degrees", false), flag_in(attributes, "clockwise", true)};
+}
+
+Floats::Floats(const ArrayView& x, bool to_float32)
+    : data_(x.data),
+      size_(x.size),
+      is_wide_(!to_float32 && output_dtype(OutputType::Working, x.dtype) == DType::Float64) {
+  if (x.size == 0 || x.dtype == (is_wide_ ? DType::Float64 : DType::Float32)) return;
+  std::vector<char> padded((x.size + kMaxVectorLanes) * size_of(x.dtype));
+  std::memcpy(padded.data(), x.data, x.size * size_of(x.dtype));
+  wide_.resize(x.size + kMaxVectorLanes);
+  kernels<ReductionKernels>().of[static_cast<int>(x.dtype)].to_doubles(padded.data(), x.size,
+                                                                       wide_.data());
+  if (!is_wide_) narrow_.assign(wide_.begin(), wide_.end());
+  data_ = is_wide_ ? static_cast<const void*>(wide_.data()) : narrow_.data();
+}
+
+FloatInput Floats::part(Index first, Index count) const {
+  if (is_wide_) return std::span(static_cast<const double*>(data_) + first, count);
+  return std::span(static_cast<const float*>(data_) + first, count);
+}
+
+ShapesInput::ShapesInput(const ArrayView& x, Format format, BoxOptions options) : values_(x) {
+  const bool has_points = format == Format::Quad && x.rank >= 3 && x.shape[x.rank - 1] == 2;
+  const int columns = info_of(format).columns;
+  if (!has_points && (x.rank < 2 || x.shape[x.rank - 1] != columns)) {
+    fail(std::string(options.name) + " has shape " + text_of(shape_of(x)) + "; expected (..., N, " +
+         std::to_string(columns) + ").");
+  }
+  options.axes = shape_of(x).first(x.rank - (has_points ? 2 : 1));
+  if (has_points && x.shape[x.rank - 2] != 4) {
+    const Index count = checked_count(options.name, options.axes, kMaxBoxes);
+    polygons_ = std::make_unique<Polygons>(Rings(values_.all(), count, x.shape[x.rank - 2]));
+    boxes_ = std::make_unique<Boxes>(*polygons_, options);
+  } else {
+    boxes_ = std::make_unique<Boxes>(values_.all(), format, options);
+  }
+}
+
+Extents axes_of(const Extents& input, Format format) {
+  if (input.size() < 2 || (format == Format::Quad && input.back().size < 0)) return {};
+  return {input.begin(), input.end() - (input.back().size == 2 ? 2 : 1)};
+}
+
+FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const Index> shape) {
+  const auto count = static_cast<std::size_t>(checked_count("the result", shape, kMaxElements));
+  if (wide) return std::span(static_cast<double*>(output(DType::Float64, shape)), count);
+  return std::span(static_cast<float*>(output(DType::Float32, shape)), count);
+}
+
+void write_indices(const Allocate& output, std::span<const Index> shape,
+                   std::span<const Index> values) {
+  std::copy(values.begin(), values.end(), static_cast<Index*>(output(DType::Int64, shape)));
+}
+
+}  // namespace npuops

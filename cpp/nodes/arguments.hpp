@@ -1,0 +1,70 @@
+// Reading a node's attributes and inputs, and writing its output.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string_view>
+
+#include "nodes/nodes.hpp"
+#include "npuops/nms.hpp"
+#include "npuops/polygons.hpp"
+
+namespace npuops {
+
+template <class T>
+std::optional<T> find(const Attributes& attributes, std::string_view name) {
+  const auto found = attributes.find(name);
+  return found == attributes.end() ? std::nullopt : std::optional(std::get<T>(found->second));
+}
+
+bool flag_in(const Attributes& attributes, std::string_view name, bool otherwise);
+// A string's place among the choices; 0 if it is not there.
+int choice_in(const Attributes& attributes, std::string_view name,
+              std::initializer_list<const char*> choices);
+// A number that is written as a string, since ONNX's own have only float32's digits.
+std::optional<double> decimal_in(const Attributes& attributes, std::string_view name);
+// The shortest decimal that gives this float, which is what its author wrote.
+double as_written(float value);
+Format format_in(const Attributes& attributes, std::string_view name);
+Angles angles_in(const Attributes& attributes);
+
+inline std::span<const Index> shape_of(const ArrayView& x) { return {x.shape, x.shape + x.rank}; }
+
+// An input as floats or doubles: in place, or converted.
+class Floats {
+ public:
+  explicit Floats(const ArrayView& x, bool to_float32 = false);
+
+  FloatInput part(Index first, Index count) const;
+  FloatInput all() const { return part(0, size_); }
+
+ private:
+  std::vector<float> narrow_;
+  std::vector<double> wide_;
+  const void* data_;
+  Index size_;
+  bool is_wide_;
+};
+
+// An input as shapes. Format::Quad stands for any number of corners.
+class ShapesInput {
+ public:
+  ShapesInput(const ArrayView& x, Format format, BoxOptions options);
+
+  const Boxes& boxes() const { return *boxes_; }
+
+ private:
+  Floats values_;
+  std::unique_ptr<Polygons> polygons_;
+  std::unique_ptr<Boxes> boxes_;
+};
+
+// Without the axes of a shape's own.
+Extents axes_of(const Extents& input, Format format);
+
+// Of OutputType::Working.
+FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const Index> shape);
+void write_indices(const Allocate& output, std::span<const Index> shape,
+                   std::span<const Index> values);
+
+}  // namespace npuops

@@ -1,0 +1,71 @@
+// The custom ONNX nodes, for any front end. Each has one output.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "npuops/array.hpp"
+
+namespace npuops {
+
+// Of the domain "npuops". A node's meaning never changes within a version.
+inline constexpr int kOpsetVersion = 1;
+
+// In the order of Attribute's alternatives.
+enum class AttributeType : std::uint8_t { Int, Float, String, Ints };
+using Attribute = std::variant<Index, float, std::string, std::vector<Index>>;
+using Attributes = std::map<std::string, Attribute, std::less<>>;
+
+// For shape inference: an extent is unknown where `size` is negative, and may then have a name.
+struct Extent {
+  Index size = -1;
+  std::string name{};
+};
+using Extents = std::vector<Extent>;
+
+// Gives the memory of the output, C-contiguous.
+using Allocate = std::function<void*(DType dtype, std::span<const Index> shape)>;
+
+// A node whose attributes have been read and checked.
+struct Operation {
+  // The inputs are C-contiguous, aligned, and in native byte order.
+  std::function<void(std::span<const ArrayView> inputs, const Allocate& output)> run;
+  // Empty where the rank is not known, in the inputs as in the output.
+  std::function<Extents(std::span<const Extents> inputs)> infer;
+};
+
+enum class OutputType : std::uint8_t {
+  Int64,
+  Bool,
+  AsFirstInput,  // if that is float16 or float64, else float32
+  Working,       // float64 if an input is that or an integer, else float32
+};
+
+constexpr DType output_dtype(OutputType output, DType input) {
+  if (output == OutputType::Int64 || output == OutputType::Bool)
+    return output == OutputType::Bool ? DType::Bool : DType::Int64;
+  if (input == DType::Float64 || (output == OutputType::Working && input < DType::Float16))
+    return DType::Float64;
+  return output == OutputType::AsFirstInput && input == DType::Float16 ? input : DType::Float32;
+}
+
+struct NodeType {
+  const char* domain;
+  const char* name;
+  int least_inputs, most_inputs;
+  OutputType output;
+  std::vector<std::pair<const char*, AttributeType>> attributes;
+  Operation (*make)(const Attributes&);
+};
+
+std::span<const NodeType> node_types();
+
+// For one of another type.
+[[noreturn]] void refuse_attribute(const std::string& name, AttributeType wanted);
+
+}  // namespace npuops
