@@ -5,6 +5,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "geometry/turns.hpp"
 #include "npuops/boxes.hpp"
 
 namespace npuops {
@@ -52,8 +53,8 @@ inline double radians_a_unit(Angles angles) {
 
 // The same direction, within a few turns of zero.
 inline double unwound(double angle, Angles angles) {
-  if (std::abs(angle) <= 8 * half_turn(angles)) return angle;
-  return angles.degrees ? std::fmod(angle, 360) : std::atan2(std::sin(angle), std::cos(angle));
+  if (std::abs(angle) <= 8 * half_turn(angles) || !std::isfinite(angle)) return angle;
+  return angles.degrees ? std::fmod(angle, 360) : wrapped_radians(angle);
 }
 
 }  // namespace npuops

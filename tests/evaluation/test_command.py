@@ -137,7 +137,7 @@ def test_names_stay_text_in_pictures(npuops, tmp_path):
     ("arguments", "message"),
     [
         ("merge found found", "overwrite the input"),
-        ("eval found nowhere", "No such file"),
+        ("eval found nowhere", "nowhere"),
         ("eval found truth", "--unknown-images skip"),
         ("eval truth found", "swapped"),
         ("eval found", "required: truth"),

@@ -1,6 +1,7 @@
 // Sine and cosine of a vector of angles, to about 1e-16.
 #pragma once
 
+#include "geometry/turns.hpp"
 #include "simd/simd.hpp"
 
 namespace npuops::NPUOPS_TARGET {
@@ -33,9 +34,9 @@ NPUOPS_INLINE Direction direction_of(F64 angle, bool degrees) {
   // pi / 2 in two parts. The first has 33 bits, so its product with a count of quarters is exact.
   constexpr double kQuarterHead = 0x1.921fb544p0;
   constexpr double kQuarterRest = 0x1.0b4611a626331p-34;
-  const std::uint64_t many_turns = lane_bits(abs(angle) > 1e6);
-  for (int lane = 0; degrees && many_turns != 0 && lane < kDoubles; ++lane) {
-    angle[lane] = __builtin_fmod(angle[lane], 360);
+  for (std::uint64_t lanes = lane_bits(abs(angle) > 1e6); lanes != 0; lanes &= lanes - 1) {
+    const int lane = __builtin_ctzll(lanes);
+    angle[lane] = degrees ? __builtin_fmod(angle[lane], 360) : wrapped_radians(angle[lane]);
   }
 
   const F64 biased = angle * (degrees ? 1.0 / 90 : 2 / kPi) + kRoundingBias;
@@ -47,15 +48,8 @@ NPUOPS_INLINE Direction direction_of(F64 angle, bool degrees) {
   const F64 cos = 1 + square * taylor_tail<2>(square);
   const auto quadrant = bit_cast<U64>(biased);
   const auto odd = (quadrant & 1) != 0;
-  Direction direction{flip_sign(odd ? sin : cos, (quadrant + 1) << 62),
-                      flip_sign(odd ? cos : sin, quadrant << 62)};
-
-  for (auto lanes = degrees ? 0 : many_turns; lanes != 0; lanes &= lanes - 1) {
-    const int lane = __builtin_ctzll(lanes);
-    direction.cos[lane] = __builtin_cos(angle[lane]);
-    direction.sin[lane] = __builtin_sin(angle[lane]);
-  }
-  return direction;
+  return {flip_sign(odd ? sin : cos, (quadrant + 1) << 62),
+          flip_sign(odd ? cos : sin, quadrant << 62)};
 }
 
 }  // namespace npuops::NPUOPS_TARGET
