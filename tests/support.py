@@ -18,8 +18,8 @@ not_emulated = pytest.mark.skipif("NPUOPS_EMULATED" in os.environ, reason="qemu 
 
 
 def unavailable(reason):
-    """Skips, except in CI, which must run everything."""
-    if os.environ.get("CI"):
+    """Skips, except under .ci/run, which must run everything."""
+    if os.environ.get("NPUOPS_STRICT"):
         pytest.fail(reason)
     pytest.skip(reason, allow_module_level=True)
 
