@@ -13,6 +13,8 @@ version: str
 DTYPES: dict[str, int]
 SUMMARY_BYTES: int
 
+def plain_search(x: Any, axis: Any, largest: bool, /) -> Array | None: ...
+def plain_variance(x: Any, axis: Any, root: bool, /) -> Array | None: ...
 def arg_extremum(
     x: Array,
     dtype: int,

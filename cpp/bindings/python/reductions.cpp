@@ -24,6 +24,11 @@ py::array reduced_array(const ArrayView& x, AxisSet axes, const py::dtype& dtype
   return new_array(dtype, {shape, rank});
 }
 
+py::object scalar_or_array(const py::array& result) {
+  if (result.ndim() > 0) return result;
+  return result[py::tuple()];
+}
+
 py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool last,
                  const std::optional<Array>& indices_out, const std::optional<Array>& values_out) {
   const ArrayView view = view_of(x, dtype);
@@ -35,6 +40,53 @@ py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool las
     arg_extremum(view, indices, {.axes = axes, .largest = largest, .last = last}, values);
   });
   return result;
+}
+
+// For the plainest calls, in which reading the arguments in Python would take most of the time.
+struct PlainCall {
+  ArrayView x;
+  AxisSet axes;
+};
+
+std::optional<PlainCall> plain_call(PyObject* array, PyObject* axis) {
+  const auto& numpy = py::detail::npy_api::get();
+  if (Py_TYPE(array) != numpy.PyArray_Type_) return std::nullopt;
+  const auto* x = py::detail::array_proxy(array);
+  static const py::handle narrow = py::dtype::of<float>().release();
+  static const py::handle wide = py::dtype::of<double>().release();
+  if (x->nd == 0 || (x->descr != narrow.ptr() && x->descr != wide.ptr())) return std::nullopt;
+  int overflow = 0;
+  const long k = PyLong_CheckExact(axis) ? PyLong_AsLongAndOverflow(axis, &overflow) : x->nd;
+  if (axis != Py_None && (overflow != 0 || k < -x->nd || k >= x->nd)) return std::nullopt;
+  const auto span = [&](const py::ssize_t* values) {
+    return std::span(reinterpret_cast<const Index*>(values), x->nd);
+  };
+  return PlainCall{
+      {x->data, x->descr == narrow.ptr() ? DType::Float32 : DType::Float64, span(x->dimensions),
+       span(x->strides)},
+      axis == Py_None ? kAllAxes : npuops::axis(static_cast<int>((k + x->nd) % x->nd))};
+}
+
+// None unless the call is plain.
+py::object plain_search(py::handle array, py::handle axis, bool largest) {
+  const std::optional<PlainCall> call = plain_call(array.ptr(), axis.ptr());
+  if (!call) return py::none();
+  py::array result = reduced_array(call->x, call->axes, py::dtype::of<Index>());
+  const std::span indices(static_cast<Index*>(result.mutable_data()), result.size());
+  run_reduction(call->x,
+                [&] { arg_extremum(call->x, indices, {.axes = call->axes, .largest = largest}); });
+  return scalar_or_array(result);
+}
+
+py::object plain_variance(py::handle array, py::handle axis, bool root) {
+  const std::optional<PlainCall> call = plain_call(array.ptr(), axis.ptr());
+  if (!call) return py::none();
+  py::array result =
+      reduced_array(call->x, call->axes, py::reinterpret_borrow<py::array>(array).dtype());
+  run_reduction(call->x, [&, out = floats_out(result)] {
+    variance(call->x, out, {.axes = call->axes, .root = root});
+  });
+  return scalar_or_array(result);
 }
 
 void array_variance(const Array& x, int dtype, AxisSet axes, double correction, bool root,
@@ -68,6 +120,8 @@ void summary_variance(const Array& summaries, double correction, bool root, cons
 }  // namespace
 
 void bind_reductions(py::module_& module) {
+  module.def("plain_search", plain_search);
+  module.def("plain_variance", plain_variance);
   module.def("arg_extremum", search);
   module.def("variance", array_variance);
   module.def("summarize", summarize_array);

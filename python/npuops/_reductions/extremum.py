@@ -36,6 +36,9 @@ def search_axes(axis: Any, ndim: int) -> int:
 
 
 def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, out: Any) -> Array:
+    is_plain = keepdims is last is False and out is None
+    if is_plain and (found := _core.plain_search(x, axis, largest)) is not None:
+        return found
     array = x if type(x) is np.ndarray else as_array(x, "x", True)
     code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
     keepdims, last = as_flag(keepdims, "keepdims"), as_flag(last, "last")

@@ -65,6 +65,9 @@ def as_correction(correction: Any, ddof: Any) -> float:
 def _spread(
     x: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool, out: Any
 ) -> Array:
+    is_plain = correction == 0 and keepdims is False and dtype is out is None
+    if is_plain and (found := _core.plain_variance(x, axis, root)) is not None:
+        return found
     array = as_array(x, "x")
     code, axes = element_code(array.dtype, "x"), as_axis_set(axis, array.ndim)
     shape = reduced_shape(array.shape, axes, as_flag(keepdims, "keepdims"))
