@@ -222,6 +222,9 @@ NPUOPS_INLINE F64 overlap(const S& a, const S& b, Measure measure, Index lanes) 
   } else {
     shared = intersection(a, b);
   }
+  if (IsUpright<S> && measure == Measure::OverUnion) {  // every step counts here
+    return shared / (((a.size() + kTiny) + b.size()) - shared);
+  }
   return shared / max(divisor_of(measure, shared, a.size(), b.size()), splat<F64>(kTiny));
 }
 

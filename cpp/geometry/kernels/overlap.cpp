@@ -26,6 +26,23 @@ void overlap_gathered(Shapes a, Row* list_a, Shapes b, Row* list_b, Index count,
   }
 }
 
+// A whole row of a tile. The commonest measure is a constant in a loop of its own.
+template <class S, class T>
+NPUOPS_INLINE void overlap_line(const S& shape, Shapes b, Index first, Index count, Measure measure,
+                                T* line) {
+  Index k = 0;
+  if (IsUpright<S> && measure == Measure::OverUnion) {
+#pragma GCC unroll 2
+    for (; k + kDoubles <= count; k += kDoubles) {
+      store_as(line + k,
+               overlap(shape, load_shapes<S>(b, first + k), Measure::OverUnion, kDoubles));
+    }
+  }
+  for (; k < count; k += kDoubles) {
+    store_as(line + k, overlap(shape, load_shapes<S>(b, first + k), measure, count - k), count - k);
+  }
+}
+
 // Rows with many candidates run alone. The few candidates of the other rows are pooled, so that
 // every lane has work.
 template <class S, class T>
@@ -42,6 +59,7 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
   Row list_b[kPool + kMaxTileSide + kListSlack];
   double overlaps[kMaxTileSide + kListSlack];
   Index pooled = 0;
+  bool is_crowded = false;
   const auto cell = [&](Index i, Index j) -> T& {
     return out[tile.first_cell + (i - tile.first_a) * tile.row_stride + (j - tile.first_b)];
   };
@@ -50,15 +68,15 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
     const Index i = tile.first_a + row;
     T* line = &cell(i, tile.first_b);
     Row* found = list_b + pooled;
-    const Index count =
-        columns.meeting(tile.columns, rows, row, static_cast<Row>(tile.first_b), found) - found;
-    if (count >= kOwnRun && 16 * count > kCrowded * tile.columns) {
-      const S shape = splat_shape<S>(a, i);
-      for (Index k = 0; k < tile.columns; k += kDoubles) {
-        const F64 values =
-            overlap(shape, load_shapes<S>(b, tile.first_b + k), measure, tile.columns - k);
-        store_as(line + k, values, tile.columns - k);
-      }
+    // For upright boxes even counting is dear, so a crowded row speaks for the next few.
+    const bool is_counted = !IsUpright<S> || !is_crowded || row % 8 == 0;
+    const Index count = is_counted ? columns.meeting(tile.columns, rows, row,
+                                                     static_cast<Row>(tile.first_b), found) -
+                                         found
+                                   : tile.columns;
+    is_crowded = count >= kOwnRun && 16 * count > kCrowded * tile.columns;
+    if (is_crowded) {
+      overlap_line(splat_shape<S>(a, i), b, tile.first_b, tile.columns, measure, line);
     } else {
       __builtin_memset(line, 0, tile.columns * sizeof(T));
       if (count >= kOwnRun) {
