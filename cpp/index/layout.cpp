@@ -75,7 +75,7 @@ void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Triple typical) {
     kernels<IndexKernels>().place_keys(boxes, {rows, 0, end - begin}, grid, keys);
     for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];
   });
-  sort_by_key(items);
+  sort_roughly(items);
 }
 
 }  // namespace

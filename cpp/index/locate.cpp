@@ -29,7 +29,7 @@ class Locator {
     std::fill(holders.begin(), holders.end(), -1);
     block_.assign(std::ssize(holders), [&](Index k) { return first + k; });
     const std::span<Keyed> near = keyed_by_place(block_.columns(0, std::ssize(holders)));
-    sort_by_key(near);
+    sort_roughly(near);
     block_.assign(std::ssize(near), [&](Index k) { return first + near[k].row; });
     for (Index k = 0; k < std::ssize(near); k += kRun) {
       locate_run(k, std::min(kRun, std::ssize(near) - k), holders);

@@ -14,6 +14,7 @@ namespace npuops {
 namespace {
 
 constexpr Row kInsertionLimit = 24;
+constexpr Row kRoughRun = 24;
 constexpr int kMaxDigitBits = 11;
 constexpr Row kSmallSort = 512;               // whose spare room is on the stack
 constexpr Row kLargeSort = 1 << 14;           // from here on, buckets are sorted on threads
@@ -29,34 +30,51 @@ void insertion_sort(const Keyed* from, Row count, Keyed* to) {
   }
 }
 
+struct KeyRange {
+  std::uint64_t low, high;
+};
+
+KeyRange range_of(const Keyed* items, Row count) {
+  KeyRange range{items->key, items->key};
+  for (Row k = 1; k < count; ++k)
+    range = {std::min(range.low, items[k].key), std::max(range.high, items[k].key)};
+  return range;
+}
+
+// One pass: the items go to `to`, by the top bits of their range.
+struct Buckets {
+  Buckets(const Keyed* from, Row count, KeyRange range, Row bits, Keyed* to) {
+    if (count > kLargeSort) check_interrupt();
+    const std::uint64_t low = range.low;
+    const int shift = std::max(
+        static_cast<int>(std::bit_width(range.high - low)) - std::min<int>(bits, kMaxDigitBits), 0);
+    digits = static_cast<Row>((range.high - low) >> shift) + 1;
+    std::fill_n(ends, digits, 0);
+    for (Row k = 0; k < count; ++k) ++ends[(from[k].key - low) >> shift];
+    Row most = 0;
+    for (Row digit = 0, start = 0, end = digits; digit < end; ++digit) {
+      most = std::max(most, ends[digit]);
+      start += std::exchange(ends[digit], start);
+    }
+    largest = most;
+    for (Row k = 0; k < count; ++k) to[ends[(from[k].key - low) >> shift]++] = from[k];
+  }
+
+  Row digits, largest;
+  Row ends[1 << kMaxDigitBits];
+};
+
 // Sorts `from` into `to`, which is either `from` or `spare`.
 void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
-  if (count <= kInsertionLimit) return insertion_sort(from, count, to);
-  std::uint64_t low = from->key;
-  std::uint64_t high = low;
-  for (Row k = 1; k < count; ++k) {
-    low = std::min(low, from[k].key);
-    high = std::max(high, from[k].key);
-  }
-  if (low == high) return insertion_sort(from, count, to);
-  if (count > kLargeSort) check_interrupt();
-
-  const int bits = std::min(static_cast<int>(std::bit_width(count)) + 1, kMaxDigitBits);
-  const int shift = std::max(static_cast<int>(std::bit_width(high - low)) - bits, 0);
-  const auto digits = static_cast<Row>((high - low) >> shift) + 1;
-  Row ends[1 << kMaxDigitBits];
-  std::fill_n(ends, digits, 0);
-  for (Row k = 0; k < count; ++k) ++ends[(from[k].key - low) >> shift];
-  Row largest = 0;
-  for (Row digit = 0, start = 0; digit < digits; ++digit) {
-    largest = std::max(largest, ends[digit]);
-    start += std::exchange(ends[digit], start);
-  }
-  for (Row k = 0; k < count; ++k) spare[ends[(from[k].key - low) >> shift]++] = from[k];
-  if (largest <= kInsertionLimit) return insertion_sort(spare, count, to);
+  const KeyRange range = count > kInsertionLimit ? range_of(from, count) : KeyRange{};
+  if (range.low == range.high) return insertion_sort(from, count, to);
+  const Buckets buckets(from, count, range, std::bit_width(count) + 1, spare);
+  if (buckets.largest <= kInsertionLimit) return insertion_sort(spare, count, to);
+  const Row* ends = buckets.ends;
 
   // Neighbouring small buckets share one insertion sort.
-  parallel_for(digits, count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
+  parallel_for(buckets.digits,
+               count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
                [&](Index begin, Index end) {
                  Row sorted = begin == 0 ? 0 : ends[begin - 1];
                  for (Row start = sorted; begin < end; start = ends[begin++]) {
@@ -70,13 +88,40 @@ void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
                });
 }
 
-}  // namespace
+// As `sort_into`, but what shares a small bucket stays as it came.
+void group_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
+  const KeyRange range = count > kRoughRun ? range_of(from, count) : KeyRange{};
+  if (range.low == range.high) {
+    if (to != from) std::copy_n(from, count, to);
+    return;
+  }
+  const Buckets buckets(from, count, range, std::bit_width(count) - 2, spare);
+  if (buckets.largest <= kRoughRun) {
+    if (to != spare) std::copy_n(spare, count, to);
+    return;
+  }
+  parallel_for(buckets.digits,
+               count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
+               [&](Index begin, Index end) {
+                 for (Row start = begin == 0 ? 0 : buckets.ends[begin - 1]; begin < end;
+                      start = buckets.ends[begin++]) {
+                   group_into(spare + start, from + start, buckets.ends[begin] - start, to + start);
+                 }
+               });
+}
 
-void sort_by_key(std::span<Keyed> items) {
+template <class Sort>
+void with_spare_room(std::span<Keyed> items, Sort sort) {
   Keyed small[kSmallSort];
   const auto count = static_cast<Row>(items.size());
   const Buffer<Keyed> large(count > kSmallSort ? count : 0);
-  sort_into(items.data(), count > kSmallSort ? large.data() : small, count, items.data());
+  sort(items.data(), count > kSmallSort ? large.data() : small, count, items.data());
 }
+
+}  // namespace
+
+void sort_by_key(std::span<Keyed> items) { with_spare_room(items, sort_into); }
+
+void sort_roughly(std::span<Keyed> items) { with_spare_room(items, group_into); }
 
 }  // namespace npuops

@@ -25,4 +25,7 @@ std::vector<T> rows_of(std::span<const Keyed> items) {
 // A stable radix sort by rising key.
 void sort_by_key(std::span<Keyed> items);
 
+// The same but for the order within short runs, in half the time.
+void sort_roughly(std::span<Keyed> items);
+
 }  // namespace npuops
