@@ -23,7 +23,7 @@ Lookahead::Lookahead(const ShapeIndex& index, Criterion criterion, std::span<con
       criterion_(criterion),
       ranked_(ranked),
       settled_(settled),
-      pause_(std::ssize(ranked) >= kLeastBoxes ? kLeastWindow : kMaxBoxes) {}
+      pause_(index.size() >= kLeastBoxes ? kLeastWindow : kMaxBoxes) {}
 
 std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
   while (next_ < size_ && window_[next_].place < place) ++next_;

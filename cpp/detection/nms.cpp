@@ -14,37 +14,22 @@
 namespace npuops {
 namespace {
 
-// Times a box, from bench_nms; parallel_for decides by them whether threads pay.
-constexpr double kSortNanoseconds = 30;
+// The time a box, from bench_nms; parallel_for decides by it whether threads pay.
 constexpr double kSuppressNanoseconds = 80;
 
-// Sorts a group best first, builds the index over it, and tags each item with its slot.
-void rank_and_index(const Detections& detections, std::span<Keyed> group, ShapeIndex& index) {
-  const Index count = std::ssize(group);
-  if (count <= kFewShapes) {
-    sort_by_score(detections.scores, group);
-    for (Row slot = 0; slot < count; ++slot) group[slot].tag = slot;
-    index.assign(detections.boxes, group);
-    return;
-  }
+constexpr Index kFewToRank = 96;
 
-  // The two orders are independent, so two threads can sort at once.
+// Builds the index over a group, and tags each item with its slot.
+void build_index(const Boxes& boxes, std::span<Keyed> group, ShapeIndex& index) {
+  const Index count = std::ssize(group);
+  for (Row place = 0; place < count; ++place) group[place].tag = place;
+  if (count <= kFewShapes) return index.assign(boxes, group);
   const Buffer<Keyed> by_place(count);
   const std::span<Keyed> layout(by_place.data(), group.size());
-  for (Row place = 0; place < count; ++place) {
-    group[place].tag = place;
-    layout[place] = group[place];
-  }
-  parallel_for(2, nanoseconds_for(count, kSortNanoseconds), [&](Index begin, Index end) {
-    if (begin == 0) sort_by_place(detections.boxes, layout);
-    if (end == 2) sort_by_score(detections.scores, group);
-  });
-  {
-    const Buffer<Row> slot_of(count);
-    for (Row slot = 0; slot < count; ++slot) slot_of[layout[slot].tag] = slot;
-    for (Keyed& item : group) item.tag = slot_of[item.tag];
-  }
-  index.assign(detections.boxes, layout);
+  std::copy(group.begin(), group.end(), layout.begin());
+  sort_by_place(boxes, layout);
+  for (Row slot = 0; slot < count; ++slot) group[layout[slot].tag].tag = slot;
+  index.assign(boxes, layout);
 }
 
 // The greedy pass over groups, which share its memory.
@@ -61,12 +46,55 @@ class Suppressor {
   // Returns the front of the group, which now holds the best `limit` survivors, best first.
   std::span<Keyed> run(std::span<Keyed> group, Index limit) {
     if (group.size() == 1) return group;
-    rank_and_index(detections_, group, index_);
+    build_index(detections_.boxes, group, index_);
+    set_score_keys(detections_.scores, group);
     settled_.assign(group.size(), 0);
-    Lookahead lookahead(index_, criterion_, group, settled_);
-    Index kept = 0;
-    for (Index place = 0; place < std::ssize(group) && kept < limit; ++place) {
-      const Keyed item = group[place];
+    kept_.clear();
+    kept_.reserve(std::min(std::ssize(group), limit));
+    // The best boxes drop most of the others, which then need no sorting. So the group is ranked in
+    // rounds: an eighth, then a third of what is left, and then the rest.
+    std::span<Keyed> rest = group;
+    ranked_.reserve(std::ssize(group) + 1);
+    for (const Index share : {8, 3, 1}) {
+      if (std::ssize(kept_) < limit)
+        pass_over(take_best(rest, std::ssize(rest) > kFewToRank ? share : 1), limit);
+      Index left = 0;
+      for (const Keyed& item : rest) {
+        const Index is_open = 1 - settled_[item.tag];
+        rest[left] = item;
+        left += is_open;
+      }
+      rest = rest.first(left);
+    }
+    std::copy(kept_.begin(), kept_.end(), group.begin());
+    return group.first(kept_.size());
+  }
+
+ private:
+  // About one in `share` of the items, sorted, and none worse than one that is left out.
+  std::span<const Keyed> take_best(std::span<const Keyed> items, Index share) {
+    constexpr Index kSample = 24;
+    std::uint64_t cut = UINT64_MAX;
+    if (share > 1) {
+      std::uint64_t sample[kSample];
+      for (Index k = 0; k < kSample; ++k) sample[k] = items[k * std::ssize(items) / kSample].key;
+      std::nth_element(sample, sample + kSample / share - 1, sample + kSample);
+      cut = sample[kSample / share - 1];
+    }
+    Keyed* const best = ranked_.data();
+    std::size_t count = 0;
+    for (const Keyed& item : items) {
+      best[count] = item;
+      count += item.key <= cut ? 1 : 0;
+    }
+    sort_by_key({best, count});
+    return {best, count};
+  }
+
+  void pass_over(std::span<const Keyed> ranked, Index limit) {
+    Lookahead lookahead(index_, criterion_, ranked, settled_);
+    for (Index place = 0; place < std::ssize(ranked) && std::ssize(kept_) < limit; ++place) {
+      const Keyed item = ranked[place];
       if (settled_[item.tag] != 0) continue;
       settle(item.tag);
       if (const auto slots = lookahead.neighbours_at(place)) {
@@ -75,12 +103,10 @@ class Suppressor {
         neighbours_.for_each(item.tag, kAdmitAll,
                              [&](Row slot, double /*overlap*/) { drop(slot, item.row); });
       }
-      group[kept++] = item;
+      kept_.push_back(item);
     }
-    return group.first(kept);
   }
 
- private:
   void settle(Row slot) {
     settled_[slot] = 1;
     index_.remove(slot);
@@ -99,6 +125,8 @@ class Suppressor {
   ShapeIndex index_;
   Neighbours neighbours_;
   std::vector<std::uint8_t> settled_;  // by slot: kept or dropped
+  Buffer<Keyed> ranked_;
+  std::vector<Keyed> kept_;
 };
 
 std::vector<Index> suppress(const Detections& detections, RowRange rows, Criterion criterion,
