@@ -1,3 +1,5 @@
+#include <cmath>
+#include <numbers>
 #include <random>
 
 #include "cases.hpp"
@@ -35,6 +37,42 @@ std::vector<float> scene(Index objects, double side, int copies, unsigned seed) 
     }
   }
   return rows;
+}
+
+std::vector<float> outlines(const std::vector<float>& scene, int corners) {
+  std::mt19937 random(1);
+  std::vector<float> xy;
+  for (const float* box = scene.data(); box < scene.data() + scene.size(); box += 5) {
+    for (int corner = 0; corner < corners; ++corner) {
+      const double turn = 2 * std::numbers::pi * corner / corners;
+      const double radius = std::uniform_real_distribution(0.3, 0.5)(random);
+      const double x = box[2] * radius * std::cos(turn);
+      const double y = box[3] * radius * std::sin(turn);
+      xy.push_back(static_cast<float>(box[0] + x * std::cos(box[4]) - y * std::sin(box[4])));
+      xy.push_back(static_cast<float>(box[1] + x * std::sin(box[4]) + y * std::cos(box[4])));
+    }
+  }
+  return xy;
+}
+
+SceneAs::SceneAs(const std::string& kind, std::vector<float> scene) {
+  constexpr int kCorners = 16;
+  if (kind == "polygon") {
+    values_ = outlines(scene, kCorners);
+    polygons_.emplace(Rings(values_, std::ssize(scene) / 5, kCorners));
+  } else if (kind == "upright") {
+    for (Index k = 0; k < std::ssize(scene); ++k) {
+      if (k % 5 < 4) values_.push_back(scene[k]);
+    }
+    format_ = Format::Cxcywh;
+  } else {
+    values_ = std::move(scene);
+  }
+}
+
+void set_rate(benchmark::State& state, const std::string& name, Index count) {
+  state.counters[name] = {static_cast<double>(count),
+                          benchmark::Counter::kIsIterationInvariantRate};
 }
 
 }  // namespace npuops::bench
