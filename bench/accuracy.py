@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 import npuops
-import peers
 import report
 from npuops import _core
+from peers import boxes as peers
 from reference import exact, hard_pairs
 
 PAIRS_A_FAMILY = 500
@@ -24,12 +24,18 @@ def opencv(a: NDArray, b: NDArray) -> float:
     return shared / (a[0, 2:4].prod() + b[0, 2:4].prod() - shared)
 
 
+def shapely(a: NDArray, b: NDArray) -> float:
+    from reference import slow
+
+    return slow.overlap_matrix(a, b).item()
+
+
 # Each gives the IoU of two sets of one box.
 PEERS: dict[str, Callable[[NDArray, NDArray], float]] = {
     "torchvision": lambda a, b: peers.torchvision_iou(a, b)().item(),
     "OpenCV": opencv,
-    "powerboxes": lambda a, b: 1 - peers.powerboxes_iou(a, b)().item(),
-    "shapely": lambda a, b: peers.shapely_iou(a, b)().item(),
+    "powerboxes": lambda a, b: 1 - peers.powerboxes_iou(a, b).call().item(),
+    "shapely": shapely,
 }
 
 
@@ -78,8 +84,7 @@ def main() -> None:
     for peer in PEERS:
         with contextlib.suppress(ImportError):
             rows.append(summary(f"{peer}, float32", np.abs(peer_ious(peer, a, b) - expected)))
-    print(report.table(rows))
-    report.publish("accuracy.md", f"{report.setup(PACKAGES)}\n\n{report.table(rows)}")
+    report.publish("peers", f"{report.setup(PACKAGES)}\n\n{report.table(rows)}", "docs/accuracy.md")
 
 
 if __name__ == "__main__":

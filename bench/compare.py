@@ -1,6 +1,6 @@
 """Times npuops beside whichever peers are installed, and checks that their answers agree.
 
-python bench/compare.py             # rewrites the table and chart of docs/performance.md
+python bench/compare.py             # rewrites its figures in the manual and the README
 python bench/compare.py WORD ...    # only prints the rows whose names hold every word
 """
 
@@ -12,9 +12,10 @@ import numpy as np
 
 import npuops
 import report
-from cases import Case, all_cases
+from cases import Case, boxes, reductions
 from npuops import _core
-from timing import best
+from report import duration
+from timing import Translated, best
 
 PACKAGES = [
     "numpy",
@@ -26,6 +27,21 @@ PACKAGES = [
     "shapely",
     "numbagg",
     "bottleneck",
+    "jax",
+    "openvino",
+    "numba-celltree",
+    "tsdownsample",
+    "lsnms",
+    "hotcoco",
+]
+HEADLINES = [
+    "Rotated IoU, 1000 x 1000, crowded",
+    "Rotated NMS, 100,000 boxes",
+    "Upright NMS, 5,000 boxes",
+    "Polygon IoU, 1000 x 1000, concave, 16 corners",
+    "Rotated mAP, 200,000 detections",
+    "argmax, (4, 150, 256, 256) float32, axis 1",
+    "var, (4096, 4096) float32, axis 0",
 ]
 TARGETS = npuops.info()["supported"][::-1][:2]  # the widest two
 
@@ -56,25 +72,25 @@ class Result:
         return [self.name, peer, *ours, rate, ", ".join(self.disagreeing)]
 
 
-def duration(seconds: float) -> str:
-    unit, name = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
-    return f"{seconds / unit:.3g} {name}"
-
-
 def measure(name: str, case: Case) -> Result:
-    result = Result(name, [], {}, [], case.bytes_read)
-    for target in TARGETS:
-        _core.use_target(target)
-        result.ours.append(best(case.ours, 0.5))
-    answer = case.ours()
+    result = Result(name, [np.inf] * len(TARGETS), {}, [], case.bytes_read)
+    answer, calls = case.ours(), {}
     for peer, prepare in case.peers.items():
         try:
-            call = prepare()
+            prepared = prepare()
         except ImportError:
             continue
-        if not case.agree(answer, case.decode.get(peer, np.asarray)(call())):
+        if not isinstance(prepared, Translated):
+            prepared = Translated(prepared, lambda given: given)
+        if not case.agree(answer, prepared.translate(prepared.call())):
             result.disagreeing.append(peer)
-        result.peers[peer] = best(call, 0.5)
+        calls[peer], result.peers[peer] = prepared.call, best(prepared.call, 0.2)
+    for _ in range(3 if calls else 0):  # in turns, since a machine's speed drifts
+        for k, target in reversed(list(enumerate(TARGETS))):
+            _core.use_target(target)
+            result.ours[k] = min(result.ours[k], best(case.ours, 0.15))
+        peer = result.fastest_peer
+        result.peers[peer] = min(result.peers[peer], best(calls[peer], 0.15))
     return result
 
 
@@ -102,21 +118,35 @@ def draw(results: list[Result]) -> None:
     axes.xaxis.set_major_formatter("{x:g}x")
     axes.spines[["top", "right"]].set_visible(False)
     axes.legend(loc="lower right")
-    figure.savefig(report.DOCS / "performance.png", dpi=110)
+    figure.savefig(report.ROOT / "docs/performance.png", dpi=110)
+
+
+def publish(results: list[Result]) -> None:
+    heading = ["Work", "Fastest peer", *TARGETS, "GB/s", "Answer differs"]
+    table = report.table([heading, *(result.cells() for result in results)])
+    report.publish("peers", f"{report.setup(PACKAGES)}\n\n{table}")
+    draw(results)
+    rows = [["Work", "npuops", "Fastest peer", "Speed"]]
+    for one in (result for result in results if result.name in HEADLINES):
+        rows.append(
+            [one.name, duration(one.ours[0]), one.fastest_peer, f"{one.speedups()[0]:.1f}x"]
+        )
+    losses = sum(result.speedups()[0] < 1 for result in results)
+    summary = f"Of all {len(results)} rows, npuops loses {losses}."
+    report.publish(
+        "headlines", f"{report.table(rows)}\n\n{report.machine()}. {summary}", "README.md"
+    )
 
 
 def main(words: list[str]) -> None:
     warnings.simplefilter("ignore")  # NumPy's float16 variance overflows
     results = []
-    for name, build in all_cases():
+    for name, build in (*boxes.all_cases(), *reductions.all_cases()):
         if all(word in name for word in words) and (result := measure(name, build())).peers:
             print(*result.cells(), sep="  ", flush=True)
             results.append(result)
     if not words:
-        heading = ["Work", "Fastest peer", *TARGETS, "GB/s", "Answer differs"]
-        table = report.table([heading, *(result.cells() for result in results)])
-        report.publish("performance.md", f"{report.setup(PACKAGES)}\n\n{table}")
-        draw(results)
+        publish(results)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Looks for shapes, layouts and dtypes on which argmax or var is slower than NumPy.
 
-python bench/corners.py [WORD ...]    # only the cases whose names hold every word
+python bench/corners.py             # rewrites its tables in docs/performance.md
+python bench/corners.py WORD ...    # only prints the cases whose names hold every word
 """
 
 import itertools
@@ -15,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import npuops
+import report
 from timing import Call, best, once
 
 SHAPES = [
@@ -63,38 +65,43 @@ def time_against_numpy(ours: Call, theirs: Call) -> tuple[float, float]:
     return times
 
 
-def report_sweep(words: list[str]) -> None:
+def sweep(words: list[str]) -> str:
+    """Prints the cases that lose, or the closest ones, and returns a summary."""
     chosen = (case for case in cases() if all(word in case[0] for word in words))
     timed = [(name, *time_against_numpy(*calls)) for name, *calls in chosen]
+    table = [["Function", "Cases", "Median speed", "Cases slower than NumPy", "Worst speed"]]
     for function in ("argmax", "var"):
         rows = sorted((b / a, name, a, b) for name, a, b in timed if name.startswith(function))
         if not rows:
             continue
         slower = sum(row[0] < 1 for row in rows)
         median = statistics.median(row[0] for row in rows)
-        print(f"{function}: {len(rows)} cases, median {median:.1f}x NumPy's speed, {slower} slower")
         for speed, name, ours, theirs in rows[: max(slower, 3)]:
-            print(f"  {speed:5.2f}x  {name:58} {1e6 * ours:9.2f} us, NumPy {1e6 * theirs:9.2f} us")
+            print(f"{speed:5.2f}x  {name:58} {1e6 * ours:9.2f} us, NumPy {1e6 * theirs:9.2f} us")
+        table.append(
+            [f"`{function}`", f"{len(rows):,}", f"{median:.1f}x", f"{slower}", f"{rows[0][0]:.2f}x"]
+        )
+    return report.table(table)
 
 
-def report_cold_calls() -> None:
+def cold_calls() -> str:
     threads = npuops.get_num_threads()
-    print(f"one argmax after a 50 ms pause, median of 31, on 1 thread and on {threads}:")
+    table = [["Floats", "1 thread", f"{threads} threads"]]
     for size in (30_000, 300_000, 3_000_000, 30_000_000):
         call = partial(npuops.argmax, np.ones(size, np.float32))
-        times: dict[int, list[float]] = {1: [], threads: []}
-        for _, count in itertools.product(range(31), times):
+        times: list[tuple[int, list[float]]] = [(1, []), (threads, [])]
+        for _, (count, seconds) in itertools.product(range(31), times):
             npuops.set_num_threads(count)
             time.sleep(0.05)
-            times[count].append(once(call))
-        print(
-            f"  {size:>10,} floats",
-            *(f"{1e6 * statistics.median(t):8.0f} us" for t in times.values()),
-        )
+            seconds.append(once(call))
+        table.append([f"{size:,}", *(report.duration(statistics.median(t)) for _, t in times)])
+    return report.table(table)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")  # NumPy's float16 variance overflows
-    report_sweep(sys.argv[1:])
-    if not sys.argv[1:]:
-        report_cold_calls()
+    if sys.argv[1:]:
+        print(sweep(sys.argv[1:]))
+    else:
+        report.publish("layouts", sweep([]))
+        report.publish("cold", cold_calls())

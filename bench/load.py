@@ -83,4 +83,4 @@ if __name__ == "__main__":
     rows = [["Load", *calls()]]
     for load, setting in LOADS.items():
         rows.append([load, *(f"{ratio(name, *setting):.2f}x" for name in calls())])
-    print(report.table(rows))
+    report.publish("load", report.table(rows))

@@ -3,12 +3,14 @@
 import ctypes
 import re
 import tempfile
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 import npuops
+import report
 from reference import workloads
 from reference.hard_pairs import corners
 from timing import Call
@@ -27,33 +29,36 @@ def extra_bytes(call: Call) -> int:
     return status_bytes("VmHWM") - before
 
 
-def report_reductions() -> None:
+def reductions() -> Iterator[tuple[str, str]]:
     with tempfile.NamedTemporaryFile() as file:
         x = np.memmap(file, np.float32, "w+", shape=(32_768, 32_768))
         x[:] = np.random.default_rng(0).random(x.shape[1])  # leaves the whole file resident
-        for layout, view in {"plain": x, "transposed": x.T, "stepped": x[::-1, ::2]}.items():
-            calls = [
-                partial(f, view, axis) for f in (npuops.argmax, npuops.var) for axis in (None, 0, 1)
-            ]
-            most = max(map(extra_bytes, calls))
-            print(f"argmax and var, {x.nbytes / 1e9:.1f} GB file, {layout}: {most / 1e6:.1f} MB")
+        most = max(
+            extra_bytes(partial(function, view, axis))
+            for view in (x, x.T, x[::-1, ::2])
+            for function in (npuops.argmax, npuops.var)
+            for axis in (None, 0, 1)
+        )
+    work = f"`argmax` and `var` on a mapped file of {x.nbytes / 1e9:.1f} GB"
+    yield f"{work}: plain, transposed or stepped, on any axis", f"{most / 1e6:.1f} MB at most"
 
 
-def report_boxes() -> None:
+def boxes() -> Iterator[tuple[str, str]]:
     a = workloads.scene(20_000, 3000)
     extra = extra_bytes(partial(npuops.box_iou, a, a)) - 4 * len(a) ** 2
-    print(f"box_iou, 20,000 x 20,000: {extra / 1e6:.1f} MB beyond the output")
+    yield "`box_iou`, 20,000 x 20,000", f"the output, and {extra / 1e6:.1f} MB"
 
     a, b = (workloads.scene(1_000_000, 46_000, seed) for seed in (0, 1))
     extra, found = extra_bytes(partial(npuops.box_pairs, a, b)), len(npuops.box_pairs(a, b).i)
-    print(f"box_pairs, 1,000,000 a side, {found:,} pairs: {extra / 1e6:.0f} MB with the output")
+    work = f"`box_pairs`, a million boxes a side, {found / 1e6:.1f} million pairs"
+    yield work, f"{extra / 1e6:.0f} MB with the output"
 
-    boxes, scores = workloads.detections(10_000_000)
-    for name, shapes in {"rectangles": boxes, "quadrilaterals": corners(boxes).copy()}.items():
+    a, scores = workloads.detections(10_000_000)
+    for name, shapes in {"rectangles": a, "quadrilaterals": corners(a).copy()}.items():
         extra = extra_bytes(partial(npuops.nms, shapes, scores, 0.5))
-        print(f"nms, 10,000,000 {name}: {extra / len(boxes):.0f} bytes a box")
+        yield f"`nms`, ten million {name}", f"{extra / len(a):.0f} bytes a box"
 
 
 if __name__ == "__main__":
-    report_reductions()
-    report_boxes()
+    heading = "Call", "Memory beyond the input"
+    report.publish("memory", report.table([heading, *reductions(), *boxes()]))

@@ -1,6 +1,6 @@
 """Checks and times the portable torch path, eager and compiled, on the best device that is here.
 
-python bench/portable.py [--device NAME]
+python bench/portable.py [--device NAME] [--publish]
 """
 
 import argparse
@@ -12,6 +12,7 @@ import numpy as np
 import torch
 
 import npuops.torch as ops
+import report
 from reference import hard_pairs, workloads
 from timing import best
 
@@ -41,12 +42,26 @@ def worst_errors(function: Callable, native: Callable, device: torch.device) -> 
     return value.item(), gradient.item()
 
 
+def fixed_cost() -> float:
+    """Of a step through a custom operator that computes nothing, in seconds."""
+
+    @torch.library.custom_op("bench::nothing", mutates_args=())
+    def nothing(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
+        return a.new_empty(len(a))
+
+    a = torch.zeros(512, 5)
+    nothing.register_autograd(lambda context, upstream: (torch.empty_like(a), None))
+    return best(partial(step, nothing, a, a))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--device", type=torch.device)
-    device = parser.parse_args().device or best_device()
-    print(f"torch {torch.__version__} on {device}; milliseconds forward and back\n")
-    print("| Work | Native, on the CPU | Portable | Compiled |\n| --- | ---: | ---: | ---: |")
+    parser.add_argument("--publish", action="store_true", help="rewrite docs/performance.md")
+    arguments = parser.parse_args()
+    device = arguments.device or best_device()
+    rows = [["Work", "Native, on the CPU", f"Portable, on `{device}`", "Compiled"]]
+    rows.append(["An operator that does nothing", report.duration(fixed_cost()), "", ""])
     worst = np.zeros(2)
     for name, function, count in [
         ("IoU loss, 512 pairs", ops.box_loss, 512),
@@ -55,16 +70,17 @@ def main() -> None:
     ]:
         a, b = (torch.tensor(workloads.scene(count, 100, seed)) for seed in (0, 1))
         portable = partial(function, backend="portable")
-        times = [1000 * best(partial(step, function, a, b))]
+        times = [best(partial(step, function, a, b))]
         for version in (portable, torch.compile(portable, fullgraph=True, dynamic=True)):
-            times.append(1000 * best(partial(step, version, a.to(device), b.to(device))))
+            times.append(best(partial(step, version, a.to(device), b.to(device))))
             if function is not ops.box_iou:
                 worst = np.maximum(worst, worst_errors(version, function, device))
-        print(f"| {name} | " + " | ".join(f"{ms:.3g}" for ms in times) + " |", flush=True)
-    print(
-        f"\nWorst error against the native path: {worst[0]:.1e} in value, {worst[1]:.1e} in "
-        "gradient."
+        rows.append([name, *map(report.duration, times)])
+    text = (
+        f"{report.table(rows)}\n\nWith torch {torch.__version__}. The portable path's worst error "
+        f"against the native one is {worst[0]:.1e} in value and {worst[1]:.1e} in gradient."
     )
+    (partial(report.publish, "training") if arguments.publish else print)(text)
     sys.exit(0 if worst[0] <= BOUND and worst[1] <= 10 * BOUND else 1)
 
 

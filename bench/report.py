@@ -9,21 +9,23 @@ from pathlib import Path
 
 import npuops
 
-DOCS = Path(__file__).resolve().parents[1] / "docs"
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def machine() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    models = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
+    cpu, threads = models[0] if models else platform.machine(), npuops.get_num_threads()
+    return f"{cpu} with {npuops.info()['simd']}, {threads} threads, {platform.system()}"
 
 
 def setup(packages: Iterable[str]) -> str:
     """The hardware, and the versions of those packages that are installed."""
-    cpuinfo = Path("/proc/cpuinfo")
-    models = re.findall(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else []
     versions = [f"Python {platform.python_version()}"]
     for name in packages:
         with contextlib.suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{name} {importlib.metadata.version(name)}")
-    cpu = models[0] if models else platform.machine()
-    return (
-        f"{cpu}, {npuops.get_num_threads()} threads, {platform.system()}.\n{', '.join(versions)}."
-    )
+    return f"{machine()}.\n{', '.join(versions)}."
 
 
 def table(rows: Sequence[Sequence[str]]) -> str:
@@ -32,8 +34,14 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in ruled)
 
 
-def publish(page: str, text: str) -> None:
-    """Replaces what stands between the page's two `measured` marks."""
-    mark = "<!-- measured -->"
-    before, _, after = (DOCS / page).read_text().split(mark)
-    (DOCS / page).write_text(f"{before}{mark}\n{text}\n{mark}{after}")
+def duration(seconds: float) -> str:
+    unit, name = (1, "s") if seconds >= 1 else (1e-3, "ms") if seconds >= 1e-3 else (1e-6, "µs")
+    return f"{seconds / unit:.3g} {name}"
+
+
+def publish(name: str, text: str, page: str = "docs/performance.md") -> None:
+    """Prints the text, and puts it between the page's two marks of that name."""
+    print(text, flush=True)
+    mark, path = f"<!-- measured: {name} -->", ROOT / page
+    before, _, after = path.read_text("utf-8").split(mark)
+    path.write_text(f"{before}{mark}\n{text}\n{mark}{after}", "utf-8")

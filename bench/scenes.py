@@ -5,8 +5,13 @@ import signal
 import time
 from functools import partial
 
+import numpy as np
+from numpy.typing import NDArray
+
 import npuops
+import report
 from reference import workloads
+from report import duration
 from timing import best
 
 
@@ -25,24 +30,47 @@ def interrupt_delay(name: str) -> float:
     return time.perf_counter() - start - 0.43
 
 
-def main() -> None:
-    plain = nms_time("plain", 100_000)
-    print(f"plain, 100,000 boxes: {1000 * plain:.1f} ms. Other scenes, as multiples of that:")
-    print(f"{'':24}   iou   iof   ios")
+def awkward_scenes() -> str:
+    modes = ("iou", "iof", "ios")
+    rows = [["Scene", *(f'`"{mode}"`' for mode in modes)]]
     for name in workloads.AWKWARD_SCENES:
-        times = [nms_time(name, 100_000, mode=mode) for mode in ("iou", "iof", "ios")]
-        print(f"{name:24}", *(f"{time / plain:5.2f}" for time in times))
-    million = nms_time("plain", 1_000_000)
-    print(f"1,000,000 boxes: {1000 * million:.0f} ms, {million / plain:.1f}x the time of 100,000")
-    limited = nms_time("plain", 1_000_000, max_output=100)
-    print(f"the same with max_output=100: {1000 * limited:.1f} ms")
-    soft = best(partial(npuops.soft_nms, *workloads.detections(100_000)), 1)
-    print(f"soft_nms, 100,000 boxes: {1000 * soft:.0f} ms, {soft / plain:.1f}x the time of nms")
-    for n in (2000, 20_000):
-        seconds = best(partial(npuops.nms, *workloads.slivers(n), 0.5))
-        print(f"{n:,} slivers through one point: {1000 * seconds:.0f} ms")
-    print(f"Ctrl-C takes at most {max(map(interrupt_delay, workloads.ENDLESS_CALLS)):.2f} s")
+        rows.append(
+            [name.capitalize(), *(duration(nms_time(name, 100_000, mode=m)) for m in modes)]
+        )
+    return report.table(rows)
+
+
+def growth() -> str:
+    def crowd(n: int) -> tuple[NDArray, NDArray]:
+        return workloads.scene(n, 300), np.linspace(0.05, 1, n)
+
+    nms = partial(npuops.nms, iou_threshold=0.5)
+    rows = [["Work", "Boxes", "Time", "Ten times the boxes: pairs that overlap", "and time"]]
+    for name, function, scene, n in [
+        ("`nms`, plain", nms, workloads.detections, 100_000),
+        (
+            "The same with `max_output=100`",
+            partial(nms, max_output=100),
+            workloads.detections,
+            100_000,
+        ),
+        ("`nms`, slivers through one point", nms, workloads.slivers, 500),
+        ("`soft_nms`, plain", npuops.soft_nms, workloads.detections, 10_000),
+        (
+            "`soft_nms`, crowded, no threshold",
+            partial(npuops.soft_nms, score_threshold=0),
+            crowd,
+            1000,
+        ),
+    ]:
+        scenes = scene(n), scene(10 * n)
+        few, many = (len(npuops.box_pairs(boxes).i) for boxes, _ in scenes)
+        short, long = (best(partial(function, *given), 1) for given in scenes)
+        rows.append([name, f"{n:,}", duration(short), f"{many / few:.0f}x", f"{long / short:.0f}x"])
+    delay = max(map(interrupt_delay, workloads.ENDLESS_CALLS))
+    return f"{report.table(rows)}\n\nCtrl-C stops a long call within {delay:.2f} s."
 
 
 if __name__ == "__main__":
-    main()
+    report.publish("scenes", awkward_scenes())
+    report.publish("growth", growth())

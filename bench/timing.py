@@ -2,9 +2,18 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 Call = Callable[[], Any]
+
+
+@dataclass
+class Translated:
+    """A call whose answer is compared in another form. The translation is not timed."""
+
+    call: Call
+    translate: Callable[[Any], Any]
 
 
 def once(call: Call) -> float:
