@@ -3,10 +3,12 @@
 import doctest
 import inspect
 import re
+import shlex
+from pathlib import Path
 
 import pytest
 
-from support import ROOT, names_around, onnxruntime_library, optional, public_functions
+from support import ROOT, names_around, onnxruntime_library, optional, public_functions, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -18,7 +20,7 @@ def check(text, name, names):
 
 @pytest.mark.parametrize("part", ["", "files", "npu", "onnx", "torch", "dask"])
 def test_every_public_function_has_a_working_example(part):
-    manual = "".join(page.read_text() for page in PAGES)
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
     for name, function in public_functions(part).items():
         result = check(inspect.getdoc(function), name, names_around(function))
         assert result.attempted > 0, name
@@ -26,13 +28,31 @@ def test_every_public_function_has_a_working_example(part):
         assert re.search(rf"\b{name}\b", manual), name
 
 
+@pytest.fixture
+def readers_files(tmp_path, monkeypatch):
+    """What the manual's examples take the reader to have."""
+    monkeypatch.chdir(tmp_path)
+    for name, text in {
+        "tiles/Task1_ship.txt": "a__1024__0___512 0.9 0 0 8 0 8 4 0 4",
+        "labelTxt/a.txt": "0 0 8 0 8 4 0 4 ship 0",
+    }.items():
+        Path(name).parent.mkdir()
+        Path(name).write_text(text)
+    Path("images").mkdir()
+    optional("PIL.Image").new("L", (16, 16)).save("images/a.png")
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_manual(page):
-    text = page.read_text()
+def test_the_manual(page, readers_files):
+    text = page.read_text("utf-8")
     for package in re.findall(r"^>>> import (\w+)", text, re.MULTILINE):
         optional(package)
     if ">>> import onnxruntime" in text:
         onnxruntime_library()
+        stand_in = optional("onnx.parser").parse_model(optional("serve_onnx").STAND_IN)
+        optional("onnx").save(stand_in, "yolo-obb.onnx")
     assert check(text.replace("```", ""), page.name, {}).failed == 0
+    for command in re.findall(r"^npuops .*", "".join(re.findall(r"(?s)```sh.*?```", text)), re.M):
+        run("-m", *shlex.split(command, comments=True))
     for link in re.findall(r"\]\((?!http)([^)#]+)", text):
         assert (page.parent / link).exists(), link

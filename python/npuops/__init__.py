@@ -1,4 +1,4 @@
-"""Exact, fast detection operators for NumPy: rotated IoU and NMS, argmax and variance."""
+"""Exact, fast detection operators for NumPy: IoU, NMS and mAP of any shape, argmax and variance."""
 
 import importlib
 from types import ModuleType
