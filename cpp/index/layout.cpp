@@ -18,7 +18,7 @@ using Triple = std::array<double, 3>;  // x, y and z, which only cuboids have
 
 double median_side(std::array<double, kSample>& values) {
   const auto end = std::remove_if(values.begin(), values.end(), [](double side) {
-    return !(side >= kMinSide && side <= kMaxCoordinate);
+    return std::isnan(side) || side < kMinSide || side > kMaxCoordinate;
   });
   const auto middle = values.begin() + (end - values.begin()) / 2;
   std::nth_element(values.begin(), middle, end);
@@ -41,38 +41,30 @@ Triple typical_extent(const Boxes& boxes, std::span<const Keyed> items) {
 }
 
 // Its cells have the shape of a typical box.
-Grid grid_over(const Boxes& boxes, std::span<const Keyed> items, Triple typical) {
-  Bounds plane;
-  Bounds heights;
-  for (const Keyed& item : items) {
-    const Point anchor = point_at(boxes, item.row, 0);
-    const Point height{boxes.format == Format::Cuboid ? value_at(boxes, item.row, 2) : 0, 0};
-    if (!is_coordinate(anchor) || !is_coordinate(height)) continue;  // padding
-    plane.add(anchor);
-    heights.add(height);
-  }
+Grid grid_over(const Boxes& boxes, RowRange rows, Triple typical) {
+  const NodeBounds all = kernels<IndexKernels>().anchor_bounds(boxes, rows);
+  const double depth = boxes.format == Format::Cuboid ? all.ceiling - all.floor : 0;
   const double boxes_across =
-      std::max({plane.extent().x / typical[0], plane.extent().y / typical[1],
-                heights.extent().x / typical[2], 1.0});
+      std::max({(all.right - all.left) / typical[0], (all.bottom - all.top) / typical[1],
+                depth / typical[2], 1.0});
   const double cells_a_box = kGridCells / boxes_across;
-  return {plane.low.x,
-          plane.low.y,
+  return {all.left,
+          all.top,
           cells_a_box / typical[0],
           cells_a_box / typical[1],
           std::max(typical[0], typical[1]),
-          heights.low.x,
+          all.floor,
           cells_a_box / typical[2]};
 }
 
 void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Triple typical) {
   constexpr Index kBlock = 512;
-  const Index count = std::ssize(items);
-  const Grid grid = grid_over(boxes, items, typical);
-  parallel_blocks(count, kBlock, kKeyNanoseconds, [&](Index begin, Index end) {
-    Row rows[kBlock];
+  const std::vector<Row> list = rows_of(items);
+  const RowRange rows{list.data(), 0, std::ssize(list)};
+  const Grid grid = grid_over(boxes, rows, typical);
+  parallel_blocks(rows.count, kBlock, kKeyNanoseconds, [&](Index begin, Index end) {
     std::uint64_t keys[kBlock];
-    for (Index k = begin; k < end; ++k) rows[k - begin] = items[k].row;
-    kernels<IndexKernels>().place_keys(boxes, {rows, 0, end - begin}, grid, keys);
+    kernels<IndexKernels>().place_keys(boxes, slice(rows, begin, end), grid, keys);
     for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];
   });
   sort_roughly(items);

@@ -22,12 +22,12 @@ class ShapeIndex {
   const ShapeSet& set() const { return set_; }
   const TreeKernels& kernels() const { return kernels_.of[static_cast<int>(set_.kind())]; }
   const Tree& tree() const { return tree_; }
-  // Of all its shapes, of which there must be one.
-  NodeBounds bounds() const;
+  // Of all its shapes.
+  const NodeBounds& bounds() const { return all_; }
 
   // Starts to fetch what a search from this slot reads first.
   void prefetch(Row slot) const {
-    const char* leaf = reinterpret_cast<const char*>(&tree_.levels[0][slot / kFanOut]);
+    const char* leaf = reinterpret_cast<const char*>(&nodes_[slot / kFanOut]);
     for (std::size_t line = 0; line < offsetof(Node, floor); line += 64)
       __builtin_prefetch(leaf + line);
     set_.prefetch(slot);
@@ -36,23 +36,28 @@ class ShapeIndex {
   // Searches no longer find it.
   void remove(Row slot) {
     for (int level = 0; level < tree_.height; ++level, slot /= kFanOut) {
-      Node& node = tree_.levels[level][slot / kFanOut];
-      node.living &= ~(1U << slot % kFanOut);
-      if (node.living != 0) return;
+      Living& living = tree_.levels[level].living[slot / kFanOut];
+      living &= ~(1U << slot % kFanOut);
+      if (living != 0) return;
     }
     while (tree_.first_root < tree_.roots &&
-           tree_.levels[tree_.height - 1][tree_.first_root].living == 0) {
+           tree_.levels[tree_.height - 1].living[tree_.first_root] == 0) {
       ++tree_.first_root;
     }
   }
 
  private:
+  void build_tree(bool shares_frame);
+  bool fits(const Frame& frame) const;
+
   const IndexKernels& kernels_;
   ShapeSet set_;
   Index size_ = 0;
   Buffer<Row> rows_;
   Buffer<Node> nodes_;
+  Buffer<Living> living_;
   Buffer<NodeBounds> bounds_;
+  NodeBounds all_{};
   Tree tree_{};
 };
 

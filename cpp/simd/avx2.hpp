@@ -26,6 +26,8 @@ NPUOPS_INLINE std::uint64_t lane_bits(Mask mask) {
   return _mm256_movemask_pd(_mm256_castsi256_pd(raw));
 }
 
+NPUOPS_INLINE std::uint64_t sign_bits(I32 words) { return lane_bits(words); }
+
 // For each byte, the places of its set bits, one a byte.
 inline constexpr struct SetBits {
   std::uint64_t of[256];

@@ -23,6 +23,8 @@ NPUOPS_INLINE std::uint64_t lane_bits(Mask mask) {
   return _mm512_movepi64_mask(raw);
 }
 
+NPUOPS_INLINE std::uint64_t sign_bits(I32 words) { return lane_bits(words); }
+
 NPUOPS_INLINE std::uint32_t* append_set_bits(std::uint32_t* end, std::uint32_t first,
                                              unsigned bits) {
   const auto all = first + from_lanes<Vector<std::uint32_t>>([](int lane) { return lane; });

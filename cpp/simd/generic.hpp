@@ -32,6 +32,12 @@ NPUOPS_INLINE std::uint64_t lane_bits(Mask mask) {
   return bits;
 }
 
+// Bit k is the top bit of lane k.
+template <class V>
+NPUOPS_INLINE std::uint64_t sign_bits(V words) {
+  return lane_bits(words < 0);
+}
+
 // Lane k is values[rows[k]].
 template <class T>
 NPUOPS_INLINE Vector<T> gather(const T* values, const std::uint32_t* rows) {

@@ -27,6 +27,8 @@ NPUOPS_INLINE std::uint64_t lane_bits(Mask mask) {
   }
 }
 
+NPUOPS_INLINE std::uint64_t sign_bits(I32 words) { return lane_bits(words < 0); }
+
 NPUOPS_INLINE F64 widen(const char* from, As<float> /*type*/) {
   return vcvt_f64_f32(load<float32x2_t>(from));
 }

@@ -28,6 +28,7 @@ inline constexpr int kLanes = kVectorBytes / sizeof(T);
 
 using F32 = Vector<float>;
 using F64 = Vector<double>;
+using I32 = Vector<std::int32_t>;
 using U64 = Vector<std::uint64_t>;
 using Mask64 = decltype(F64{} < F64{});
 inline constexpr int kDoubles = kLanes<double>;

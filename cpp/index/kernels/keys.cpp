@@ -53,14 +53,30 @@ NPUOPS_INLINE U64 size_class(F64 times_typical) {
   return (exponent + (4 * 128 - kExponentOfAQuarter)) >> 2;
 }
 
+NPUOPS_INLINE F64 z_of(const RotatedBox& rows) { return rows.z; }
+NPUOPS_INLINE F64 z_of(const auto& /*rows*/) { return F64{}; }
+
+NodeBounds anchor_bounds(const Boxes& boxes, RowRange range) {
+  const auto far = splat<F64>(kInfinity);
+  F64 low[] = {far, far, far};
+  F64 high[] = {-far, -far, -far};
+  scan(boxes, range, [&](Index /*place*/, const auto& rows) {
+    const F64 anchor[] = {rows.anchor().x, rows.anchor().y, z_of(rows)};
+    for (int k = 0; k < 3; ++k) {
+      low[k] = rows.valid ? min(low[k], anchor[k]) : low[k];
+      high[k] = rows.valid ? max(high[k], anchor[k]) : high[k];
+    }
+  });
+  return {min_lane(low[0]), min_lane(low[1]), max_lane(high[0]), max_lane(high[1]), 0, 0,
+          min_lane(low[2]), max_lane(high[2])};
+}
+
 void place_keys(const Boxes& boxes, RowRange range, const Grid& grid, std::uint64_t* keys) {
   const double per_side = 1 / grid.typical_side;
   const bool is_solid = boxes.format == Format::Cuboid;
   scan(boxes, range, [=](Index place, const auto& rows) {
-    F64 z{};
-    if constexpr (requires { rows.z; }) z = rows.z;
     store(keys + place, size_class(rows.longest_side() * per_side) << 2 * kCellBits |
-                            morton_code(grid, rows.anchor(), z, is_solid));
+                            morton_code(grid, rows.anchor(), z_of(rows), is_solid));
   });
 }
 
@@ -76,6 +92,7 @@ void point_keys(PointColumns points, const Grid& grid, std::uint64_t* keys) {
 }  // namespace
 
 void add_keys(IndexKernels& table) {
+  table.anchor_bounds = anchor_bounds;
   table.place_keys = place_keys;
   for_each_shape(
       table, []<class S>(TreeKernels& kernels) { kernels.point_keys = point_keys<IsSolid<S>>; });

@@ -16,23 +16,36 @@ struct NodeBounds {
   double floor, ceiling;  // z, of cuboids
 };
 
-// The bounds of a node's children, in float32 at the node's own origin and scale, so that they
-// stay tight wherever the node lies. Rounding keeps order, so touching stays touching.
+// An origin and a scale, in which coordinates are rounded to float32. Rounding keeps order, so
+// touching stays touching.
+struct Frame {
+  double x, y, z, scale;
+};
+
+// The bounds of a node's children.
 struct alignas(64) Node {
   float left[kFanOut], top[kFanOut], right[kFanOut], bottom[kFanOut];
   float least[kFanOut], most[kFanOut];
-  double origin_x, origin_y, scale;
-  std::uint32_t living;  // bit k: child k is there, and has not been removed
-  // Only cuboids have these.
-  double origin_z;
-  alignas(64) float floor[kFanOut], ceiling[kFanOut];
+  float floor[kFanOut], ceiling[kFanOut];  // of cuboids
+  Frame frame;
+};
+
+// Bit k: child k is there, and has not been removed. These lie apart from the nodes, which then
+// stay unchanged in every core's cache.
+using Living = std::uint16_t;
+
+struct Level {
+  Node* nodes;
+  Living* living;
 };
 
 // Child k of node n is node 16 n + k of the level below; below level 0 are the shapes.
 struct Tree {
-  Node* levels[8];
+  Level levels[8];
   int height;
   Row first_root, roots;  // the nodes of the top level that a search starts from
+  // One frame for all nodes is faster. Without it each has its own, and is tight wherever it lies.
+  const Frame* shared_frame;
 };
 
 inline constexpr double kGridCells = 1 << 28;
@@ -45,9 +58,10 @@ struct Grid {
 };
 
 struct TreeKernels {
-  // Builds the node over shapes first .. first + count, and returns its bounds.
-  NodeBounds (*build_leaf)(Shapes, Index first, int count, Node&);
-  NodeBounds (*build_branch)(const NodeBounds* children, int count, Node&);
+  // Each builds node n of a level over its `count` children, and returns its bounds. Without a
+  // frame it chooses one.
+  NodeBounds (*build_leaf)(Shapes, Level, Index n, int count, const Frame*);
+  NodeBounds (*build_branch)(const NodeBounds* below, Level, Index n, int count, const Frame*);
   // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
   // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
   Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
@@ -60,6 +74,8 @@ struct TreeKernels {
 
 struct IndexKernels {
   TreeKernels of[kShapeKindCount];
+  // Of the good rows' anchors, which `place_keys` goes by; without sizes.
+  NodeBounds (*anchor_bounds)(const Boxes&, RowRange rows);
   // Keys whose order keeps boxes of like size and place together. Writes whole vectors.
   void (*place_keys)(const Boxes&, RowRange rows, const Grid&, std::uint64_t* keys);
 };

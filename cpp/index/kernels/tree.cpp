@@ -11,13 +11,32 @@ struct ChildBounds {
   F64 floor, ceiling;
 };
 
+// No difference of such values is a NaN.
+template <class V>
+NPUOPS_INLINE V within_float(V x) {
+  return clamp(x, V{} - __FLT_MAX__, V{} + __FLT_MAX__);
+}
+
+// By the middle and extent of one child: a far child does not drag the frame from the others.
+NPUOPS_INLINE Frame frame_near(const ChildBounds* parts, unsigned living) {
+  if (living == 0) return {0, 0, 0, 1};
+  const int child = __builtin_ctz(living);
+  const ChildBounds& part = parts[child / kDoubles];
+  const Point twice_middle = part.bounds.low + part.bounds.high;
+  const Point extent = part.bounds.extent();
+  const int lane = child % kDoubles;
+  return {twice_middle.x[lane] / 2, twice_middle.y[lane] / 2, part.floor[lane],
+          1 / clamp((extent.x + extent.y)[lane], kMinSide, kMaxCoordinate)};
+}
+
 // `children(k)` gives the bounds of children k to k + kDoubles; one of size 0 is left out.
 template <class S, class Children>
-NPUOPS_INLINE NodeBounds build_node(Children children, int count, Node& node) {
+NPUOPS_INLINE NodeBounds build_node(Children children, Level level, Index n, int count,
+                                    const Frame* shared) {
   const auto far = splat<F64>(kInfinity);
   ChildBounds parts[kFanOut / kDoubles];
   ChildBounds all{{{far, far}, {-far, -far}}, far, F64{}, far, -far};
-  node.living = 0;
+  unsigned living = 0;
   for (int k = 0; k < kFanOut; k += kDoubles) {
     const ChildBounds part = parts[k / kDoubles] = children(k);
     const Mask64 there = (lane_numbers() < static_cast<double>(count - k)) & (part.most > 0);
@@ -29,29 +48,25 @@ NPUOPS_INLINE NodeBounds build_node(Children children, int count, Node& node) {
            there ? max(all.most, part.most) : all.most,
            there ? min(all.floor, part.floor) : all.floor,
            there ? max(all.ceiling, part.ceiling) : all.ceiling};
-    node.living |= static_cast<std::uint32_t>(lane_bits(there)) << k;
+    living |= static_cast<unsigned>(lane_bits(there)) << k;
   }
-  // The middle and extent of one child: a far child does not drag the frame from the others.
-  const int child = __builtin_ctz(node.living | 1U << kFanOut) % kFanOut;
-  const Bounds& near = parts[child / kDoubles].bounds;
-  node.origin_x = node.living != 0 ? (near.low.x + near.high.x)[child % kDoubles] / 2 : 0;
-  node.origin_y = node.living != 0 ? (near.low.y + near.high.y)[child % kDoubles] / 2 : 0;
-  const Point extent = near.high - near.low;
-  node.scale = 1 / clamp((extent.x + extent.y)[child % kDoubles], kMinSide, kMaxCoordinate);
+  level.living[n] = static_cast<Living>(living);
+  Node& node = level.nodes[n];
+  const Frame frame = node.frame = shared != nullptr ? *shared : frame_near(parts, living);
   for (int k = 0; k < kFanOut; k += kDoubles) {
     const ChildBounds& part = parts[k / kDoubles];
-    store_as(node.left + k, (part.bounds.low.x - node.origin_x) * node.scale);
-    store_as(node.top + k, (part.bounds.low.y - node.origin_y) * node.scale);
-    store_as(node.right + k, (part.bounds.high.x - node.origin_x) * node.scale);
-    store_as(node.bottom + k, (part.bounds.high.y - node.origin_y) * node.scale);
-    store_as(node.least + k, part.least);
-    store_as(node.most + k, part.most);
+    store_as(node.left + k, within_float((part.bounds.low.x - frame.x) * frame.scale));
+    store_as(node.top + k, within_float((part.bounds.low.y - frame.y) * frame.scale));
+    store_as(node.right + k, within_float((part.bounds.high.x - frame.x) * frame.scale));
+    store_as(node.bottom + k, within_float((part.bounds.high.y - frame.y) * frame.scale));
+    store_as(node.least + k, within_float(part.least));
+    store_as(node.most + k, within_float(part.most));
   }
   if constexpr (IsSolid<S>) {
-    node.origin_z = node.living != 0 ? parts[child / kDoubles].floor[child % kDoubles] : 0;
     for (int k = 0; k < kFanOut; k += kDoubles) {
-      store_as(node.floor + k, (parts[k / kDoubles].floor - node.origin_z) * node.scale);
-      store_as(node.ceiling + k, (parts[k / kDoubles].ceiling - node.origin_z) * node.scale);
+      store_as(node.floor + k, within_float((parts[k / kDoubles].floor - frame.z) * frame.scale));
+      store_as(node.ceiling + k,
+               within_float((parts[k / kDoubles].ceiling - frame.z) * frame.scale));
     }
   }
   return {min_lane(all.bounds.low.x),
@@ -65,9 +80,9 @@ NPUOPS_INLINE NodeBounds build_node(Children children, int count, Node& node) {
 }
 
 template <class S>
-NodeBounds build_leaf(Shapes shapes, Index first, int count, Node& node) {
+NodeBounds build_leaf(Shapes shapes, Level level, Index n, int count, const Frame* frame) {
   const auto children = [&](int k) {
-    const S shape = load_shapes<S>(shapes, first + (k < count ? k : 0));
+    const S shape = load_shapes<S>(shapes, n * kFanOut + (k < count ? k : 0));
     // Wide enough for every point that counts as on the border.
     const Point margin{4 * border_width(shape), 4 * border_width(shape)};
     const Bounds bounds = bounds_of(shape);
@@ -80,14 +95,16 @@ NodeBounds build_leaf(Shapes shapes, Index first, int count, Node& node) {
     }
     return child;
   };
-  return build_node<S>(children, count, node);
+  return build_node<S>(children, level, n, count, frame);
 }
 
 template <class S>
-NodeBounds build_branch(const NodeBounds* below, int count, Node& node) {
+NodeBounds build_branch(const NodeBounds* below, Level level, Index n, int count,
+                        const Frame* frame) {
   const auto children = [&](int k) {
     const auto field = [&](double NodeBounds::* member) {
-      return from_lanes<F64>([&](int lane) { return below[min(k + lane, count - 1)].*member; });
+      return from_lanes<F64>(
+          [&](int lane) { return below[n * kFanOut + min(k + lane, count - 1)].*member; });
     };
     return ChildBounds{{{field(&NodeBounds::left), field(&NodeBounds::top)},
                         {field(&NodeBounds::right), field(&NodeBounds::bottom)}},
@@ -96,7 +113,7 @@ NodeBounds build_branch(const NodeBounds* below, int count, Node& node) {
                        field(&NodeBounds::floor),
                        field(&NodeBounds::ceiling)};
   };
-  return build_node<S>(children, count, node);
+  return build_node<S>(children, level, n, count, frame);
 }
 
 // What a shape must meet, in place and in size, to overlap this one by more than the threshold.
@@ -127,48 +144,79 @@ NPUOPS_INLINE NodeBounds window_of(const S& shape, Measure measure, double thres
   return window;
 }
 
-// Goes down level by level, so that no branch depends on a single node.
-template <class S>
-NPUOPS_INLINE Index search_window(const Tree& tree, const NodeBounds window, Row* found,
-                                  Row* scratch, Index room) {
-  const auto narrow = [](double value) { return splat<F32>(static_cast<float>(value)); };
-  const F32 least = narrow(window.least);
-  const F32 most = narrow(window.most);
+// A window in a frame, in every lane.
+struct NarrowWindow {
+  F32 left, top, right, bottom, least, most, floor, ceiling;
+};
 
-  Row* nodes = tree.height % 2 == 0 ? found : scratch;
-  Row* children = tree.height % 2 == 0 ? scratch : found;
-  Index count = tree.roots - tree.first_root;
-  for (Index k = 0; k < count; ++k) nodes[k] = static_cast<Row>(tree.first_root + k);
-  for (int level = tree.height - 1; level >= 0; --level) {
-    Row* end = children;
-    for (Index k = 0; k < count; ++k) {
-      const Node& node = tree.levels[level][nodes[k]];
-      const FloatBounds bounds{node.left, node.top, node.right, node.bottom};
-      const F32 left = narrow((window.left - node.origin_x) * node.scale);
-      const F32 top = narrow((window.top - node.origin_y) * node.scale);
-      const F32 right = narrow((window.right - node.origin_x) * node.scale);
-      const F32 bottom = narrow((window.bottom - node.origin_y) * node.scale);
-      unsigned bits = fan_bits([&](int lane) {
-        return bounds.meet(lane, left, top, right, bottom) &
-               (load<F32>(node.most + lane) >= least) & (load<F32>(node.least + lane) <= most);
-      });
-      if constexpr (IsSolid<S>) {
-        const F32 floor = narrow((window.floor - node.origin_z) * node.scale);
-        const F32 ceiling = narrow((window.ceiling - node.origin_z) * node.scale);
-        bits &= fan_bits([&](int lane) {
-          return (load<F32>(node.floor + lane) <= ceiling) &
-                 (load<F32>(node.ceiling + lane) >= floor);
-        });
-      }
-      end = append_set_bits(end, nodes[k] * kFanOut, bits & node.living);
+NPUOPS_INLINE NarrowWindow narrowed(const NodeBounds& window, const Frame& frame) {
+  const auto narrow = [](double value) {
+    return splat<F32>(static_cast<float>(within_float(value)));
+  };
+  const auto from = [&](double origin, double x) { return narrow((x - origin) * frame.scale); };
+  return {from(frame.x, window.left),   from(frame.y, window.top),    from(frame.x, window.right),
+          from(frame.y, window.bottom), narrow(window.least),         narrow(window.most),
+          from(frame.z, window.floor),  from(frame.z, window.ceiling)};
+}
+
+// By the signs of differences, which settle sooner than a chain of comparisons.
+template <class S>
+NPUOPS_INLINE unsigned children_meeting(const Node& node, const NarrowWindow& window) {
+  std::uint64_t apart = 0;
+  for (int lane = 0; lane < kFanOut; lane += kLanes<float>) {
+    const auto gaps = [lane](const float* lows, const float* highs, F32 low, F32 high) {
+      return bit_cast<I32>(high - load<F32>(lows + lane)) |
+             bit_cast<I32>(load<F32>(highs + lane) - low);
+    };
+    I32 any = gaps(node.left, node.right, window.left, window.right) |
+              gaps(node.top, node.bottom, window.top, window.bottom) |
+              gaps(node.least, node.most, window.least, window.most);
+    if constexpr (IsSolid<S>) any |= gaps(node.floor, node.ceiling, window.floor, window.ceiling);
+    apart |= sign_bits(any) << lane;
+  }
+  return static_cast<unsigned>(~apart);
+}
+
+// Goes down level by level, so that no branch depends on a single node.
+template <class S, class WindowFor>
+NPUOPS_INLINE Index descend(const Tree& tree, WindowFor window_for, Row* found, Row* scratch,
+                            Index room) {
+  const auto visit = [&](Level level, Row n, Row* end) {
+    const unsigned bits = children_meeting<S>(level.nodes[n], window_for(level.nodes[n]));
+    return append_set_bits(end, n * kFanOut, bits & level.living[n]);
+  };
+  Row* nodes = tree.height % 2 == 0 ? scratch : found;
+  Row* children = tree.height % 2 == 0 ? found : scratch;
+  Row* end = nodes;
+  const Level top = tree.levels[tree.height - 1];
+  for (Row n = tree.first_root, roots = tree.roots; n < roots; ++n) {
+    end = visit(top, n, end);
+    if (end - nodes > room) return -1;
+  }
+  for (int height = tree.height - 1; height > 0; --height) {
+    const Level level = tree.levels[height - 1];
+    const Row* const last = end;
+    end = children;
+    for (const Row* n = nodes; n < last; ++n) {
+      end = visit(level, *n, end);
       if (end - children > room) return -1;
     }
-    count = end - children;
     Row* spent = nodes;
     nodes = children;
     children = spent;
   }
-  return count;
+  return end - nodes;
+}
+
+template <class S>
+NPUOPS_INLINE Index search_window(const Tree& tree, const NodeBounds window, Row* found,
+                                  Row* scratch, Index room) {
+  if (tree.shared_frame == nullptr) {
+    const auto in_own_frame = [&](const Node& node) { return narrowed(window, node.frame); };
+    return descend<S>(tree, in_own_frame, found, scratch, room);
+  }
+  const NarrowWindow shared = narrowed(window, *tree.shared_frame);
+  return descend<S>(tree, [&](const Node& /*node*/) { return shared; }, found, scratch, room);
 }
 
 template <class S>
