@@ -5,50 +5,41 @@
 namespace npuops {
 namespace {
 
-// Moves the points that may be corners of the hull to the front of `out`, and counts them. Those
-// strictly inside the polygon of the extremes in eight directions cannot be.
-std::size_t outer_points(std::span<const Point> points, Point* out) {
-  constexpr std::size_t kFewPoints = 12;
-  constexpr Point kDirections[] = {{1, 0},  {1, 1},   {0, 1},  {-1, 1},
-                                   {-1, 0}, {-1, -1}, {0, -1}, {1, -1}};
-  if (points.size() <= kFewPoints) return std::copy(points.begin(), points.end(), out) - out;
-  Point extremes[8];
-  for (int d = 0; d < 8; ++d) {
-    std::size_t best = 0;
-    double farthest = 0;
-    for (std::size_t k = 1; k < points.size(); ++k) {
-      const double reach = dot(kDirections[d], points[k] - points[0]);
-      best = reach > farthest ? k : best;
-      farthest = std::max(farthest, reach);
-    }
-    extremes[d] = points[best];
+constexpr Index kFewToFilter = 8;
+constexpr Index kFewForQuadraticTime = 48;
+
+double* values_of(std::vector<Point>& points) { return &points.data()->x; }
+
+}  // namespace
+
+// Leaves the points that may be corners in `sorted_`, and counts them.
+Index Hull::sort_outer(std::span<const Point> points) {
+  Index count = std::ssize(points);
+  if (count == 0) return 0;
+  std::fill_n(std::copy(points.begin(), points.end(), corners_.begin()), kListSlack, points[0]);
+  if (count > kFewToFilter && count <= kMaxBoxes) {
+    outer_.reserve(count + kListSlack);
+    count = kernels_.outer_points(values_of(corners_), count, outer_.data());
+    for (Index k = 0; k < count; ++k) corners_[k] = points[outer_[k]];
   }
-  const auto sides = static_cast<int>(std::unique(extremes, extremes + 8) - extremes);
-  const int distinct = sides > 1 && extremes[sides - 1] == extremes[0] ? sides - 1 : sides;
-  std::size_t count = 0;
-  for (const Point p : points) {
-    double depth = cross(extremes[0] - extremes[distinct - 1], p - extremes[0]);
-    for (int d = 1; d < distinct; ++d)
-      depth = std::min(depth, cross(extremes[d] - extremes[d - 1], p - extremes[d]));
-    out[count] = p;
-    count += depth > 0 ? 0 : 1;
+  if (count <= kFewForQuadraticTime) {
+    kernels_.sort_points(values_of(corners_), count, values_of(sorted_));
+  } else {
+    std::sort(sorted_.begin(), std::copy_n(corners_.begin(), count, sorted_.begin()),
+              [](Point p, Point q) { return p.x != q.x ? p.x < q.x : p.y < q.y; });
   }
   return count;
 }
-
-}  // namespace
 
 // Andrew's monotone chain. Turns are taken between neighbouring edges, so that even a very short
 // edge has a direction that fits the others.
 void Hull::assign(std::span<const Point> points) {
   if (sorted_.size() < points.size()) {
     sorted_.resize(points.size());
-    corners_.resize(2 * points.size());
+    corners_.resize(2 * points.size() + kListSlack);
   }
   Point* const first = sorted_.data();
-  Point* last = first + outer_points(points, first);
-  std::sort(first, last, [](Point p, Point q) { return p.x != q.x ? p.x < q.x : p.y < q.y; });
-  last = std::unique(first, last);
+  const Point* const last = std::unique(first, first + sort_outer(points));
   size_ = 0;
   const auto extend = [&](Point p, std::size_t fixed) {
     while (size_ > fixed &&
@@ -66,9 +57,10 @@ void Hull::assign(std::span<const Point> points) {
 // Rotating calipers: the least rectangle has a side along an edge of the hull.
 Point Hull::best_axis() const {
   if (size_ < 2) return {1, 0};
-  const auto edge = [&](std::size_t k) {
-    return corners_[k + 1] - corners_[k];
-  };  // the ring is closed
+  // The ring is closed.
+  const auto edge = [&](std::size_t k) { return corners_[k + 1] - corners_[k]; };
+  if (size_ <= kFewForQuadraticTime)
+    return edge(kernels_.tightest_edge(&corners_.data()->x, static_cast<Index>(size_)));
   const auto follow = [&](std::size_t& k, Point direction) {
     for (std::size_t steps = 0; steps < size_ && dot(edge(k), direction) > 0; ++steps)
       k = k + 1 == size_ ? 0 : k + 1;

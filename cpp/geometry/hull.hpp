@@ -5,7 +5,10 @@
 #include <span>
 #include <vector>
 
+#include "geometry/kernels/table.hpp"
 #include "geometry/plane.hpp"
+#include "runtime/buffer.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace npuops {
 
@@ -22,8 +25,11 @@ class Hull {
   RotatedRow least_rectangle(Point wanted, Angles angles) const;
 
  private:
+  Index sort_outer(std::span<const Point> points);
   Point best_axis() const;
 
+  const GeometryKernels& kernels_ = kernels<GeometryKernels>();
+  Buffer<Row> outer_;
   std::vector<Point> sorted_, corners_;
   std::size_t size_ = 0;
 };

@@ -80,6 +80,14 @@ struct ShapeKernels {
 struct GeometryKernels {
   ShapeKernels of[kShapeKindCount];
   Index (*first_bad_row)(const Boxes&, RowRange rows);  // as `prepare`
+  // These read points as x, y, x, y, ..., and up to kListSlack more.
+  // Lists those that are not strictly inside the polygon of the extremes in eight directions, and
+  // so may be corners of the hull. The points past the end must repeat the first.
+  Index (*outer_points)(const double* xy, Index count, Row* list);
+  // By x, then y. This and the next take quadratic time.
+  void (*sort_points)(const double* xy, Index count, double* sorted);
+  // The edge of a convex ring, closed by a repeat, along which its rectangle is least.
+  Index (*tightest_edge)(const double* xy, Index count);
 };
 
 NPUOPS_KERNEL_TABLE(GeometryKernels)
@@ -91,6 +99,7 @@ void add_prepare(GeometryKernels& table);
 void add_overlap(GeometryKernels& table);
 void add_contains(GeometryKernels& table);
 void add_gradient(GeometryKernels& table);
+void add_hull(GeometryKernels& table);
 }  // namespace NPUOPS_TARGET
 #endif
 
