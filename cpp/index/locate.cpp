@@ -70,12 +70,14 @@ class Locator {
       locate_run(first, count / 2, holders);
       return locate_run(first + count / 2, count - count / 2, holders);
     }
+    constexpr Index kNone = kMaxBoxes + 1;
     double lowest[kRun];
-    std::fill_n(lowest, kRun, HUGE_VAL);
+    std::fill_n(lowest, kRun, kNone);
     index_.set().kernels().lowest_holders(index_.set().shapes(), lists_.data(), found,
                                           index_.rows(), run, lowest);
     for (Index k = 0; k < count; ++k) {
-      holders[items_[first + k].row] = static_cast<Index>(lowest[k] < HUGE_VAL ? lowest[k] : -1);
+      const auto row = static_cast<Index>(lowest[k]);
+      holders[items_[first + k].row] = row | -Index{row == kNone};  // a branch would be a coin toss
     }
     budget_.spend(found);
   }

@@ -17,6 +17,7 @@ using Pair = OverlappingPairs::Pair;
 constexpr double kSearchNanoseconds = 200;  // a box, in a scene of bench_nms
 constexpr double kWriteNanoseconds = 10;    // a pair
 constexpr double kCornerNanoseconds = 20;   // more for each corner of a pair of polygons
+constexpr Index kAhead = 32;  // pairs; rows come by place, so memory is asked for early
 constexpr Index kQueriesABatch = 1024;
 
 struct Match {
@@ -110,7 +111,11 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
         std::ssize(match.a), queries_a_batch, query_nanoseconds, [&](Index begin, Index end) {
           std::vector<Pair> pairs = search.run(match.a.subspan(begin, end - begin), index);
           if (pairs.empty()) return;
-          for (const Pair& pair : pairs) ++starts_[pair.i + 1];
+          for (Index k = 0; k < std::ssize(pairs); ++k) {
+            if (k + kAhead < std::ssize(pairs))
+              __builtin_prefetch(&starts_[pairs[k + kAhead].i + 1], 1);
+            ++starts_[pairs[k].i + 1];
+          }
           const std::scoped_lock lock(mutex);
           batches_.push_back(std::move(pairs));
         });
@@ -134,6 +139,15 @@ void OverlappingPairs::write(std::span<Index> i, std::span<Index> j, FloatOutput
         for (const std::vector<Pair>& batch : std::span(batches_).subspan(begin, end - begin)) {
           Index place = 0;
           for (Index k = 0; k < std::ssize(batch); ++k) {
+            if (k + 2 * kAhead < std::ssize(batch)) {
+              __builtin_prefetch(&starts_[batch[k + 2 * kAhead].i]);
+              const Index later = starts_[batch[k + kAhead].i];
+              __builtin_prefetch(&i[later], 1);
+              __builtin_prefetch(&j[later], 1);
+              __builtin_prefetch(static_cast<char*>(overlaps.data) +
+                                     later * (overlaps.wide ? sizeof(double) : sizeof(float)),
+                                 1);
+            }
             place = k > 0 && batch[k].i == batch[k - 1].i ? place + 1 : starts_[batch[k].i];
             i[place] = batch[k].i;
             j[place] = batch[k].j;
