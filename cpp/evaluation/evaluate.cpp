@@ -155,12 +155,13 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
   const auto score_class = [&](Index label) {
     Matching matching(task, found_rows[label], true_rows[label]);
     std::vector<Verdict> verdicts(found_rows[label].size());
-    for (int range = 0; range < (is_coco ? kSizeRanges : 1); ++range) {
-      for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
-        const auto some =
-            thresholds.subspan(first, std::min(kThresholdsAPass, std::ssize(thresholds) - first));
+    for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
+      const auto some =
+          thresholds.subspan(first, std::min(kThresholdsAPass, std::ssize(thresholds) - first));
+      matching.set_thresholds(some);
+      for (int range = 0; range < (is_coco ? kSizeRanges : 1); ++range) {
         Index* matches = range == 0 && first == 0 ? result.matches.data() : nullptr;
-        const Index objects = matching.decide(some, kRanges[range], verdicts, matches);
+        const Index objects = matching.decide(kRanges[range], verdicts, matches);
         const Index place = (label * kSizeRanges + range) * std::ssize(thresholds) + first;
         if (objects > 0)
           score(verdicts, objects, options.protocol, {&result.scores[place], some.size()});

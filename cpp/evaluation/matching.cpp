@@ -12,6 +12,8 @@ namespace {
 // With more objects and more detections than this in an image, an index finds their contacts.
 constexpr Index kFewInImage = 128;
 
+Thresholds all_if(bool condition) { return -Thresholds{condition}; }
+
 void sort_by_image(std::span<const Index> images, std::span<Keyed> items) {
   for (Keyed& item : items)
     item.key = static_cast<std::uint64_t>(images[item.row]) ^ (std::uint64_t{1} << 63);
@@ -56,8 +58,8 @@ void Matching::find_contacts(std::span<Keyed> by_image, std::span<const Keyed> t
   const Buffer<double> true_sizes = assign_with_sizes(task_.truth, truth, true_shapes);
   objects_.reserve(truth.size());
   for (Index k = 0; k < std::ssize(truth); ++k) {
-    objects_.push_back(
-        {truth[k].row, !task_.ignored.empty() && task_.ignored[truth[k].row], true_sizes[k], 0});
+    objects_.push_back({truth[k].row, !task_.ignored.empty() && task_.ignored[truth[k].row], false,
+                        true_sizes[k], 0});
   }
   contacts_.reserve(by_image.size());
   const auto measure_for = [&](Row object) {
@@ -123,40 +125,45 @@ void Matching::add_contact(Row place, Row object, double overlap) {
   *link = static_cast<Row>(contacts_.size() - 1);
 }
 
-Verdict Matching::take_best_free(const Detection& detection, Thresholds all, SizeRange range,
-                                 Index& match) {
-  Thresholds open = all;
-  const auto take = [&](bool counting) {
-    for (Row k = detection.first_contact; k != kEnd; k = contacts_[k].next) {
-      Object& object = objects_[contacts_[k].object];
-      const bool counts = !object.ignored && range.holds(object.size);
-      const Thresholds taken = counts == counting ? open & met_[k] & ~object.taken : 0;
-      object.taken |= object.ignored ? 0 : taken;
-      open &= ~taken;
-      if ((taken & 1) != 0) match = counts ? Index{object.row} : kIgnored;
-    }
+// Objects that count are taken before the others. Masks stand where branches would be coin tosses.
+Verdict Matching::take_best_free(const Detection& detection, SizeRange range, Index& match) {
+  Thresholds open = all_;
+  const auto take = [&](Row k, Thresholds allowed) {
+    Object& object = objects_[contacts_[k].object];
+    const Thresholds taken = allowed & open & met_[k] & ~object.taken;
+    object.taken |= taken & all_if(!object.ignored);
+    open &= ~taken;
+    match = (taken & 1) != 0 ? (object.counts ? Index{object.row} : kIgnored) : match;
   };
-  take(true);
-  const Thresholds hits = all & ~open;
-  take(false);
-  return {hits, hits | (range.holds(detection.size) ? open : 0), detection.rank};
+  const Row first = detection.first_contact;
+  Thresholds hits = 0;
+  if (first != kEnd && contacts_[first].next == kEnd) {
+    take(first, all_);
+    hits = (all_ & ~open) & all_if(objects_[contacts_[first].object].counts);
+  } else {
+    for (Row k = first; k != kEnd; k = contacts_[k].next)
+      take(k, all_if(objects_[contacts_[k].object].counts));
+    hits = all_ & ~open;
+    for (Row k = first; k != kEnd; k = contacts_[k].next)
+      take(k, all_if(!objects_[contacts_[k].object].counts));
+  }
+  return {hits, hits | (open & all_if(range.holds(detection.size))), detection.rank};
 }
 
-Verdict Matching::take_best(const Detection& detection, Thresholds all, Index& match) {
-  if (detection.first_contact == kEnd) return {0, all, detection.rank};
+Verdict Matching::take_best(const Detection& detection, Index& match) {
+  if (detection.first_contact == kEnd) return {0, all_, detection.rank};
   Object& object = objects_[contacts_[detection.first_contact].object];
   const Thresholds met = met_[detection.first_contact];
   const Thresholds hits = object.ignored ? 0 : met & ~object.taken;
-  const Thresholds counted = object.ignored ? all & ~met : all;
+  const Thresholds counted = object.ignored ? all_ & ~met : all_;
   object.taken |= hits;
   if ((hits & 1) != 0) match = object.row;
   if ((counted & 1) == 0) match = kIgnored;
   return {hits, counted, detection.rank};
 }
 
-Index Matching::decide(std::span<const double> thresholds, SizeRange range,
-                       std::span<Verdict> verdicts, Index* matches) {
-  const Thresholds all = ~Thresholds{0} >> (kThresholdsAPass - thresholds.size());
+void Matching::set_thresholds(std::span<const double> thresholds) {
+  all_ = ~Thresholds{0} >> (kThresholdsAPass - thresholds.size());
   met_.assign(contacts_.size(), 0);
   for (std::size_t t = 0; t < thresholds.size(); ++t) {
     const double least =
@@ -164,10 +171,14 @@ Index Matching::decide(std::span<const double> thresholds, SizeRange range,
     for (std::size_t k = 0; k < contacts_.size(); ++k)
       met_[k] |= Thresholds{contacts_[k].overlap >= least} << t;
   }
+}
+
+Index Matching::decide(SizeRange range, std::span<Verdict> verdicts, Index* matches) {
   Index to_find = 0;
   for (Object& object : objects_) {
     object.taken = 0;
-    to_find += !object.ignored && range.holds(object.size) ? 1 : 0;
+    object.counts = !object.ignored && range.holds(object.size);
+    to_find += object.counts ? 1 : 0;
   }
   for (std::size_t place = 0; place < detections_.size(); ++place) {
     const Detection& detection = detections_[place];
@@ -176,8 +187,8 @@ Index Matching::decide(std::span<const double> thresholds, SizeRange range,
       verdicts[place] = {};
       match = kIgnored;
     } else {
-      verdicts[place] = task_.is_coco ? take_best_free(detection, all, range, match)
-                                      : take_best(detection, all, match);
+      verdicts[place] =
+          task_.is_coco ? take_best_free(detection, range, match) : take_best(detection, match);
     }
     if (matches != nullptr) matches[found_[place].row] = match;
   }

@@ -32,7 +32,7 @@ struct Verdict {
 struct SizeRange {
   double low, high;
 
-  bool holds(double size) const { return size >= low && size <= high; }
+  bool holds(double size) const { return std::clamp(size, low, high) == size; }
 };
 
 class Matching {
@@ -40,10 +40,11 @@ class Matching {
   // Takes the rows of one class, rising. It leaves `found` in the order of the curve.
   Matching(const Task& task, std::span<Keyed> found, std::span<Keyed> truth);
 
+  // At most kThresholdsAPass, for the decisions that follow.
+  void set_thresholds(std::span<const double> thresholds);
   // Gives a verdict for each of `found`, and returns how many objects there are to find.
   // `matches`, unless null, gets each detection's match at the first threshold.
-  Index decide(std::span<const double> thresholds, SizeRange range, std::span<Verdict> verdicts,
-               Index* matches);
+  Index decide(SizeRange range, std::span<Verdict> verdicts, Index* matches);
 
  private:
   // An object that a detection overlaps. Those of one detection form a list, the best first.
@@ -61,20 +62,22 @@ class Matching {
   struct Object {
     Row row;
     bool ignored;
+    bool counts;  // in the range of sizes that is being decided
     double size;
     Thresholds taken;
   };
 
   void find_contacts(std::span<Keyed> by_image, std::span<const Keyed> truth);
   void add_contact(Row place, Row object, double overlap);
-  Verdict take_best_free(const Detection& detection, Thresholds all, SizeRange range, Index& match);
-  Verdict take_best(const Detection& detection, Thresholds all, Index& match);
+  Verdict take_best_free(const Detection& detection, SizeRange range, Index& match);
+  Verdict take_best(const Detection& detection, Index& match);
 
   const Task& task_;
   std::span<const Keyed> found_;
   std::vector<Detection> detections_;  // as found_
   std::vector<Object> objects_;
   std::vector<Contact> contacts_;
+  Thresholds all_ = 0;
   std::vector<Thresholds> met_;  // by each contact
 };
 
