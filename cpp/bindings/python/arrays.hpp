@@ -28,6 +28,26 @@ inline std::span<const Index> shape_of(const py::array& x) {
   return {reinterpret_cast<const Index*>(x.shape()), static_cast<std::size_t>(x.ndim())};
 }
 
+// Whether this is an ndarray of native T, and no subclass. In the commonest calls such arrays skip
+// the Python layer, which would take most of the time.
+template <class T>
+bool is_plain(py::handle x) {
+  static const py::handle dtype = py::dtype::of<T>().release();
+  return Py_TYPE(x.ptr()) == py::detail::npy_api::get().PyArray_Type_ &&
+         py::detail::array_proxy(x.ptr())->descr == dtype.ptr();
+}
+
+// The same for one of these types, contiguous and aligned, with so many axes.
+template <class... T>
+bool is_packed(py::handle x, int rank) {
+  constexpr int kFlags = int{py::array::c_style} | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
+  if (!(is_plain<T>(x) || ...)) return false;
+  const auto* array = py::detail::array_proxy(x.ptr());
+  return array->nd == rank && (array->flags & kFlags) == kFlags;
+}
+
+inline py::array as_array(py::handle x) { return py::reinterpret_borrow<py::array>(x); }
+
 inline ArrayView view_of(const Array& x, int dtype) {
   constexpr char kForeignOrder = std::endian::native == std::endian::little ? '>' : '<';
   const ArrayView view{x->data(),

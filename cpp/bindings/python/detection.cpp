@@ -27,6 +27,23 @@ auto suppress(py::handle call, Work work) {
   return result_without_gil([&] { return work(detections, options); });
 }
 
+// None unless all is plain, and there is a score and any label for each box.
+py::object plain_nms(py::handle rows, py::handle scores, py::handle threshold, py::handle labels,
+                     py::handle formats) {
+  const std::optional<Boxes> boxes = plain_boxes(rows, formats, "boxes");
+  if (!boxes || !PyFloat_CheckExact(threshold.ptr())) return py::none();
+  const auto is_column = [count = boxes->count]<class... T>(py::handle x, T... /*types*/) {
+    return is_packed<T...>(x, 1) && as_array(x).shape(0) == count;
+  };
+  if (!is_column(scores, float{}, double{}) || (!labels.is_none() && !is_column(labels, Index{})))
+    return py::none();
+  const Detections detections{
+      *boxes, floats_in(as_array(scores)),
+      labels.is_none() ? std::span<const Index>{} : span_of<const Index>(as_array(labels))};
+  const NmsOptions options{.iou_threshold = PyFloat_AS_DOUBLE(threshold.ptr())};
+  return array_of(result_without_gil([&] { return nms(detections, options); }));
+}
+
 py::array keep_groups(py::handle call, const Array& owners_out) {
   const auto owners = span_of<Index>(owners_out.array);
   return array_of(suppress(call, [owners](const Detections& detections, const NmsOptions& options) {
@@ -81,6 +98,7 @@ py::list decode(const Array& array, int dtype, py::handle call, bool rotated) {
 }  // namespace
 
 void bind_detection(py::module_& module) {
+  module.def("plain_nms", plain_nms);
   module.def("nms", [](py::handle call) { return array_of(suppress(call, nms)); });
   module.def("nms_groups", keep_groups);
   module.def("merge_boxes", merge);

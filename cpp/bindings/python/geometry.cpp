@@ -18,6 +18,19 @@ py::array dense_overlap(py::handle a, py::handle b, int mode, bool aligned,
   return result;
 }
 
+// None unless both sets are plain.
+py::object plain_iou(py::handle a, py::handle b, py::handle formats) {
+  const std::optional<Boxes> first = plain_boxes(a, formats, "a");
+  const std::optional<Boxes> second = plain_boxes(b, formats, "b");
+  if (!first || !second) return py::none();
+  py::array result =
+      new_array(result_dtype(*first, *second), std::array{first->count, second->count});
+  without_gil([&, &first = *first, &second = *second, to = floats_out(result)] {
+    overlap(first, second, to);
+  });
+  return result;
+}
+
 void gradients(py::handle a, py::handle b, int mode, bool aligned, const Array& weights,
                const std::optional<Array>& by_a, const std::optional<Array>& by_b) {
   const Boxes first = boxes_of(a);
@@ -108,6 +121,7 @@ void bind_geometry(py::module_& module) {
   py::class_<Outlines>(module, "Outlines")
       .def(py::init<const Array&, const Array&, const Array&>())
       .def(py::init<const Array&, Index, Index>());
+  module.def("plain_iou", plain_iou);
   module.def("overlap", dense_overlap);
   module.def("overlap_gradients", gradients);
   module.def("box_loss", losses);

@@ -42,19 +42,15 @@ py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool las
   return result;
 }
 
-// For the plainest calls, in which reading the arguments in Python would take most of the time.
 struct PlainCall {
   ArrayView x;
   AxisSet axes;
 };
 
 std::optional<PlainCall> plain_call(PyObject* array, PyObject* axis) {
-  const auto& numpy = py::detail::npy_api::get();
-  if (Py_TYPE(array) != numpy.PyArray_Type_) return std::nullopt;
+  const bool is_narrow = is_plain<float>(array);
   const auto* x = py::detail::array_proxy(array);
-  static const py::handle narrow = py::dtype::of<float>().release();
-  static const py::handle wide = py::dtype::of<double>().release();
-  if (x->nd == 0 || (x->descr != narrow.ptr() && x->descr != wide.ptr())) return std::nullopt;
+  if ((!is_narrow && !is_plain<double>(array)) || x->nd == 0) return std::nullopt;
   int overflow = 0;
   const long k = PyLong_CheckExact(axis) ? PyLong_AsLongAndOverflow(axis, &overflow) : x->nd;
   if (axis != Py_None && (overflow != 0 || k < -x->nd || k >= x->nd)) return std::nullopt;
@@ -62,8 +58,7 @@ std::optional<PlainCall> plain_call(PyObject* array, PyObject* axis) {
     return std::span(reinterpret_cast<const Index*>(values), x->nd);
   };
   return PlainCall{
-      {x->data, x->descr == narrow.ptr() ? DType::Float32 : DType::Float64, span(x->dimensions),
-       span(x->strides)},
+      {x->data, is_narrow ? DType::Float32 : DType::Float64, span(x->dimensions), span(x->strides)},
       axis == Py_None ? kAllAxes : npuops::axis(static_cast<int>((k + x->nd) % x->nd))};
 }
 
@@ -81,8 +76,7 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
 py::object plain_variance(py::handle array, py::handle axis, bool root) {
   const std::optional<PlainCall> call = plain_call(array.ptr(), axis.ptr());
   if (!call) return py::none();
-  py::array result =
-      reduced_array(call->x, call->axes, py::reinterpret_borrow<py::array>(array).dtype());
+  py::array result = reduced_array(call->x, call->axes, as_array(array).dtype());
   run_reduction(call->x, [&, out = floats_out(result)] {
     variance(call->x, out, {.axes = call->axes, .root = root});
   });

@@ -8,7 +8,7 @@ from npuops import _core
 from npuops._detection.suppression import SUPPRESSION_DOC, read_suppression
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, cuboid_format, read_boxes
-from npuops._geometry.formats import FLAT
+from npuops._geometry.formats import DEFAULT_BY_COLUMNS, FLAT
 from npuops._geometry.polygons import Polygons, from_parts
 from npuops._inputs.arguments import as_choice, as_number
 from npuops._inputs.arrays import INT64, cast, like, working_dtype
@@ -64,6 +64,11 @@ def nms(
     >>> nms([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1], [9, 9, 4, 2, 0]], [0.8, 0.9, 0.5], 0.5)
     array([1, 2])
     """
+    is_plain = format is score_threshold is max_output is None and mode == "iou"
+    if is_plain and degrees is False and clockwise is True:
+        kept = _core.plain_nms(boxes, scores, iou_threshold, labels, DEFAULT_BY_COLUMNS)
+        if kept is not None:
+            return kept
     shapes = read_boxes(boxes, "boxes", format, FLAT, degrees, clockwise, True)
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode

@@ -18,6 +18,7 @@ ROWS: dict[str | None, dict[Shape, int]] = {
     for name in ("xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev")
 }
 ROWS[None] = ROWS["cxcywhr"] | ROWS["xyxy"] | ROWS["corners"]
+DEFAULT_BY_COLUMNS = {columns: code for (columns,), code in ROWS[None].items()}
 
 NAMES: dict[int, Any] = {code: name for name, code in _core.FORMATS.items()} | {POLYGON: "corners"}
 

@@ -7,7 +7,7 @@ import numpy as np
 from npuops import _core
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, BoxSet, as_mode, cuboid_format, read_boxes
-from npuops._geometry.formats import BATCHES, format_pair
+from npuops._geometry.formats import BATCHES, DEFAULT_BY_COLUMNS, format_pair
 from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, like, narrowed, working_dtype
 from npuops._inputs.out import Out
@@ -92,6 +92,13 @@ def box_iou(
     >>> box_iou([[0, 0, 4, 4]], [[[0, 0], [4, 0], [0, 4]]])
     array([[0.5]])
     """
+    is_plain = format is out is None and aligned is degrees is False and clockwise is True
+    if (
+        is_plain
+        and mode == "iou"
+        and (found := _core.plain_iou(a, b, DEFAULT_BY_COLUMNS)) is not None
+    ):
+        return found
     return _overlap(a, b, format, as_mode(mode), aligned, out, degrees, clockwise)
 
 
