@@ -79,7 +79,7 @@ NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* 
   auto ordered = best == best;
   for (; last - begin > 3 * kVectorBytes; begin += 4 * kVectorBytes) {
     for (int line = 0; line < 4 * kVectorBytes; line += 64) prefetch(begin, ahead + line);
-    if constexpr (!Keys<T>::kHasNan && !Keys<T>::kIsHalf) {
+    if constexpr (!Keys<T>::kHasNan) {
       best = max(best, keys.best_of_four(begin));
       continue;
     }
@@ -100,6 +100,27 @@ NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* 
     if (lane_bits(~ordered) != 0) return static_cast<T>(__builtin_nan(""));
   }
   return max_lane(best);
+}
+
+// Read as integers, the extremes of halves and any NaN are among three values of each lane.
+template <class T>
+  requires Keys<T>::kIsHalf
+NPUOPS_INLINE auto best_key(const Keys<T>& keys, const char* begin, const char* last, Index ahead) {
+  using Signed = Vector<std::int16_t>;
+  using Unsigned = Vector<std::uint16_t>;
+  auto most_positive = load<Signed>(last);
+  auto most_negative = load<Unsigned>(last);
+  auto nearest_zero = most_negative;
+#pragma GCC unroll 4
+  for (; begin < last; begin += kVectorBytes) {
+    prefetch(begin, ahead);
+    most_positive = max(most_positive, load<Signed>(begin));
+    most_negative = max(most_negative, load<Unsigned>(begin));
+    nearest_zero = min(nearest_zero, load<Unsigned>(begin));
+  }
+  return max_lane(
+      max(keys.key_of(most_positive), max(keys.key_of(bit_cast<Signed>(most_negative)),
+                                          keys.key_of(bit_cast<Signed>(nearest_zero)))));
 }
 
 // The first or last element, from `begin` to the end of the vector at `last`, that `matches`.
@@ -168,18 +189,18 @@ void extremum_rows(const Panel& panel, ExtremumOptions which, Index* depths,
   }
 }
 
-// The first of equals wins; for the last, the rows are visited backwards.
-template <class T>
-void extremum_columns(const Panel& panel, ExtremumOptions which, Index* depths,
-                      std::int64_t* best_keys) {
+// The first of equals wins; for the last, the rows are visited backwards. Unless it minds NaNs,
+// which is slower, it returns false if it may have met one.
+template <class T, bool kMindsNan>
+bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>::Key* best,
+                    Word<T>* where) {
   using V = typename Keys<T>::V;
   using Depths = Vector<Word<T>>;
   constexpr Index kWidth = kLanes<T>;
   const Keys<T> keys(which.largest);
   const auto [data, lanes, depth, stride, forward] = panel;
   const Index ahead = which.last ? -kRowsAPass * stride : forward;
-  alignas(64) typename Keys<T>::Key best[kMaxPanelLanes];
-  alignas(64) Word<T> where[kMaxPanelLanes];
+  V total{};
 
   for (Index pass = 0; pass < depth; pass += kRowsAPass) {
     const char* rows[kRowsAPass];
@@ -194,22 +215,42 @@ void extremum_columns(const Panel& panel, ExtremumOptions which, Index* depths,
       const Index offset = min(slot, lanes - kWidth) * Index{sizeof(T)};
       V top = pass == 0 ? keys(rows[0] + offset) : load<V>(best + slot);
       Depths at = pass == 0 ? numbers[0] : load<Depths>(where + slot);
+      V sum{};
       for (int k = 0; k < kRowsAPass; ++k) {
         prefetch(rows[k] + offset, ahead);
         const V key = keys(rows[k] + offset);
-        const auto stays = (key <= top) | (top != top);
-        top = stays ? top : key;
-        at = stays ? at : numbers[k];
+        if constexpr (kMindsNan) {
+          const auto stays = (key <= top) | (top != top);
+          top = stays ? top : key;
+          at = stays ? at : numbers[k];
+        } else {
+          at = key > top ? numbers[k] : at;
+          top = max(key, top);
+          if constexpr (Keys<T>::kHasNan) sum = k == 0 ? key : sum + key;
+        }
       }
+      total += sum;
       store(best + slot, top);
       store(where + slot, at);
     }
+  }
+  return lane_bits(total != total) == 0;
+}
+
+template <class T>
+void extremum_columns(const Panel& panel, ExtremumOptions which, Index* depths,
+                      std::int64_t* best_keys) {
+  const Index lanes = panel.lanes;
+  alignas(64) typename Keys<T>::Key best[kMaxPanelLanes];
+  alignas(64) Word<T> where[kMaxPanelLanes];
+  if (!search_columns<T, false>(panel, which, best, where)) {
+    search_columns<T, Keys<T>::kHasNan>(panel, which, best, where);
   }
   settle_last_vector(where, lanes);
   for (Index lane = 0; lane < lanes; ++lane) depths[lane] = static_cast<Index>(where[lane]);
   if (best_keys == nullptr) return;
   settle_last_vector(best, lanes);
-  for (Index lane = 0; lane < lanes; ++lane) best_keys[lane] = keys.widened(best[lane]);
+  for (Index lane = 0; lane < lanes; ++lane) best_keys[lane] = Keys<T>::widened(best[lane]);
 }
 
 }  // namespace
