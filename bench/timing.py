@@ -25,7 +25,8 @@ def once(call: Call) -> float:
 def best(call: Call, seconds: float = 0.3, settle: float = 0.05) -> float:
     """The shortest of repeated warm calls, in seconds, allocation included."""
     time.sleep(settle)  # lets the last contender's threads stop spinning
+    call()  # which may compile
     times, deadline = [], time.perf_counter() + seconds
-    while len(times) < 2 or time.perf_counter() < deadline:
+    while not times or time.perf_counter() < deadline:
         times.append(once(call))
     return min(times)
