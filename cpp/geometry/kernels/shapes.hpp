@@ -214,25 +214,25 @@ NPUOPS_INLINE F64 z_reach(const Cuboid& box) {
   return 0.5 * box.depth + 0x1p-52 * (abs(box.z) + box.depth);
 }
 
-// Arrays of bounds. `meet` tells which of a vector of them touch or overlap the query.
-struct FloatBounds {
-  const float *left, *top, *right, *bottom;
+// No difference of such values is a NaN.
+template <class V>
+NPUOPS_INLINE V within_float(V x) {
+  return clamp(x, V{} - __FLT_MAX__, V{} + __FLT_MAX__);
+}
 
-  NPUOPS_INLINE auto meet(Index first, F32 query_left, F32 query_top, F32 query_right,
-                          F32 query_bottom) const {
-    return (load<F32>(left + first) <= query_right) & (load<F32>(right + first) >= query_left) &
-           (load<F32>(top + first) <= query_bottom) & (load<F32>(bottom + first) >= query_top);
-  }
-};
+// The top bit is set for each of a vector of intervals that lies apart from [low, high]. Signs of
+// differences settle sooner than a chain of comparisons.
+NPUOPS_INLINE I32 gaps(const float* lows, const float* highs, F32 low, F32 high) {
+  return bit_cast<I32>(high - load<F32>(lows)) | bit_cast<I32>(load<F32>(highs) - low);
+}
 
-// Joins the comparisons test(0), test(lanes), ... into one bit for each of kFanOut entries.
-template <class Test>
-NPUOPS_INLINE unsigned fan_bits(Test test) {
-  unsigned bits = 0;
-  for (int first = 0; first < kFanOut; first += kLanes<float>) {
-    bits |= static_cast<unsigned>(lane_bits(test(first))) << first;
-  }
-  return bits;
+// One bit for each of kFanOut entries without a gap, from gaps_at(0), gaps_at(lanes), ...
+template <class Gaps>
+NPUOPS_INLINE unsigned meeting_bits(Gaps gaps_at) {
+  std::uint64_t apart = 0;
+  for (int first = 0; first < kFanOut; first += kLanes<float>)
+    apart |= sign_bits(gaps_at(first)) << first;
+  return static_cast<std::uint16_t>(~apart);
 }
 
 }  // namespace npuops::NPUOPS_TARGET

@@ -11,12 +11,6 @@ struct ChildBounds {
   F64 floor, ceiling;
 };
 
-// No difference of such values is a NaN.
-template <class V>
-NPUOPS_INLINE V within_float(V x) {
-  return clamp(x, V{} - __FLT_MAX__, V{} + __FLT_MAX__);
-}
-
 // By the middle and extent of one child: a far child does not drag the frame from the others.
 NPUOPS_INLINE Frame frame_near(const ChildBounds* parts, unsigned living) {
   if (living == 0) return {0, 0, 0, 1};
@@ -159,22 +153,16 @@ NPUOPS_INLINE NarrowWindow narrowed(const NodeBounds& window, const Frame& frame
           from(frame.z, window.floor),  from(frame.z, window.ceiling)};
 }
 
-// By the signs of differences, which settle sooner than a chain of comparisons.
 template <class S>
 NPUOPS_INLINE unsigned children_meeting(const Node& node, const NarrowWindow& window) {
-  std::uint64_t apart = 0;
-  for (int lane = 0; lane < kFanOut; lane += kLanes<float>) {
-    const auto gaps = [lane](const float* lows, const float* highs, F32 low, F32 high) {
-      return bit_cast<I32>(high - load<F32>(lows + lane)) |
-             bit_cast<I32>(load<F32>(highs + lane) - low);
-    };
-    I32 any = gaps(node.left, node.right, window.left, window.right) |
-              gaps(node.top, node.bottom, window.top, window.bottom) |
-              gaps(node.least, node.most, window.least, window.most);
-    if constexpr (IsSolid<S>) any |= gaps(node.floor, node.ceiling, window.floor, window.ceiling);
-    apart |= sign_bits(any) << lane;
-  }
-  return static_cast<unsigned>(~apart);
+  return meeting_bits([&](int k) {
+    I32 any = gaps(node.left + k, node.right + k, window.left, window.right) |
+              gaps(node.top + k, node.bottom + k, window.top, window.bottom) |
+              gaps(node.least + k, node.most + k, window.least, window.most);
+    if constexpr (IsSolid<S>)
+      any |= gaps(node.floor + k, node.ceiling + k, window.floor, window.ceiling);
+    return any;
+  });
 }
 
 // Goes down level by level, so that no branch depends on a single node.
