@@ -13,12 +13,10 @@ namespace {
 
 using Limits = std::numeric_limits<double>;
 
-void check_scores(Scores scores, double low, double high) {
+template <class IsGood>
+void check_scores(Scores scores, IsGood is_good) {
   with_scores(scores, [&](const auto* values) {
-    const auto is_bad = [&](auto score) {
-      return static_cast<int>(!(static_cast<double>(score) >= low)) |
-             static_cast<int>(static_cast<double>(score) > high);
-    };
+    const auto is_bad = [&](auto score) { return static_cast<int>(!is_good(score)); };
     int any = 0;  // a loop without an exit is vectorised
     for (Index row = 0; row < scores.size; ++row) any |= is_bad(values[row]);
     for (Index row = 0; any != 0 && row < scores.size; ++row) {
@@ -33,7 +31,9 @@ void check_scores(Scores scores, double low, double high) {
 
 }  // namespace
 
-void check_ranks(Scores scores) { check_scores(scores, -Limits::infinity(), Limits::infinity()); }
+void check_ranks(Scores scores) {
+  check_scores(scores, [](auto score) { return !std::isnan(score); });
+}
 
 void check_options(const NmsOptions& options) {
   criterion_of(options.mode, options.iou_threshold, "iou_threshold");
@@ -48,7 +48,7 @@ Candidates::Candidates(const Detections& detections, const NmsOptions& options, 
   check_size("scores", detections.scores.size, rows_.count);
   if (!detections.labels.empty()) check_size("labels", std::ssize(detections.labels), rows_.count);
   if (use == ScoresAre::Weights) {
-    check_scores(detections.scores, 0, Limits::max());
+    check_scores(detections.scores, [](auto score) { return std::isfinite(score) && score >= 0; });
   } else if (!options.score_threshold) {
     check_ranks(detections.scores);
   }
