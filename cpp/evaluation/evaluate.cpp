@@ -39,6 +39,7 @@ class ClassGroups {
   std::span<Keyed> operator[](Index label) const {
     return all().subspan(starts_[label], starts_[label + 1] - starts_[label]);
   }
+  Index start(Index label) const { return starts_[label]; }
   std::span<Keyed> all() const { return {items_.data(), static_cast<std::size_t>(starts_.back())}; }
 
  private:
@@ -152,6 +153,8 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
   const ClassGroups true_rows(truth, classes);
   result.scores.assign(classes * kSizeRanges * thresholds.size(), {NAN, NAN, NAN, NAN});
 
+  const Buffer<Index> matches_in_order(found.boxes.count +
+                                       1);  // or threads would share cache lines
   const auto score_class = [&](Index label) {
     Matching matching(task, found_rows[label], true_rows[label]);
     std::vector<Verdict> verdicts(found_rows[label].size());
@@ -160,7 +163,8 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
           thresholds.subspan(first, std::min(kThresholdsAPass, std::ssize(thresholds) - first));
       matching.set_thresholds(some);
       for (int range = 0; range < (is_coco ? kSizeRanges : 1); ++range) {
-        Index* matches = range == 0 && first == 0 ? result.matches.data() : nullptr;
+        Index* matches =
+            range == 0 && first == 0 ? &matches_in_order[found_rows.start(label)] : nullptr;
         const Index objects = matching.decide(kRanges[range], verdicts, matches);
         const Index place = (label * kSizeRanges + range) * std::ssize(thresholds) + first;
         if (objects > 0)
@@ -174,6 +178,8 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
     for (Index label = begin; label < end; ++label) score_class(label);
   });
   result.order = rows_of<Index>(found_rows.all());
+  for (Index k = 0; k < std::ssize(result.order); ++k)
+    result.matches[result.order[k]] = matches_in_order[k];
   return result;
 }
 

@@ -41,7 +41,7 @@ Buffer<double> assign_with_sizes(const Objects& objects, std::span<const Keyed> 
 }  // namespace
 
 Matching::Matching(const Task& task, std::span<Keyed> found, std::span<Keyed> truth)
-    : task_(task), found_(found), detections_(found.size()) {
+    : task_(task), detections_(found.size()) {
   if (task.is_coco) sort_by_image(task.found.images, found);
   sort_by_score(task.scores, found);
   std::vector<Keyed> by_image(found.begin(), found.end());
@@ -190,7 +190,7 @@ Index Matching::decide(SizeRange range, std::span<Verdict> verdicts, Index* matc
       verdicts[place] =
           task_.is_coco ? take_best_free(detection, range, match) : take_best(detection, match);
     }
-    if (matches != nullptr) matches[found_[place].row] = match;
+    if (matches != nullptr) matches[place] = match;
   }
   return to_find;
 }

@@ -43,7 +43,7 @@ class Matching {
   // At most kThresholdsAPass, for the decisions that follow.
   void set_thresholds(std::span<const double> thresholds);
   // Gives a verdict for each of `found`, and returns how many objects there are to find.
-  // `matches`, unless null, gets each detection's match at the first threshold.
+  // `matches`, unless null, gets the match of each at the first threshold.
   Index decide(SizeRange range, std::span<Verdict> verdicts, Index* matches);
 
  private:
@@ -73,8 +73,7 @@ class Matching {
   Verdict take_best(const Detection& detection, Index& match);
 
   const Task& task_;
-  std::span<const Keyed> found_;
-  std::vector<Detection> detections_;  // as found_
+  std::vector<Detection> detections_;  // in the order of the curve
   std::vector<Object> objects_;
   std::vector<Contact> contacts_;
   Thresholds all_ = 0;
