@@ -61,5 +61,6 @@ def openvino(output_of: Callable, *arrays: NDArray) -> Call:
             "ENABLE_CPU_PINNING": False,
         },
     ).create_infer_request()
-    request.set_input_tensors([ov.Tensor(x, shared_memory=True) for x in arrays])
+    for k, x in enumerate(arrays):
+        request.set_input_tensor(k, ov.Tensor(x, shared_memory=True))
     return lambda: request.infer(share_outputs=True)[0]
