@@ -47,10 +47,16 @@ struct PlainCall {
   AxisSet axes;
 };
 
-std::optional<PlainCall> plain_call(PyObject* array, PyObject* axis) {
-  const bool is_narrow = is_plain<float>(array);
+template <class... T>
+std::optional<DType> plain_dtype(py::handle array) {
+  std::optional<DType> found;
+  ((found = !found && is_plain<T>(array) ? dtype_of<T>() : found), ...);
+  return found;
+}
+
+std::optional<PlainCall> plain_call(PyObject* array, std::optional<DType> dtype, PyObject* axis) {
   const auto* x = py::detail::array_proxy(array);
-  if ((!is_narrow && !is_plain<double>(array)) || x->nd == 0) return std::nullopt;
+  if (!dtype || x->nd == 0) return std::nullopt;
   int overflow = 0;
   const long k = PyLong_CheckExact(axis) ? PyLong_AsLongAndOverflow(axis, &overflow) : x->nd;
   if (axis != Py_None && (overflow != 0 || k < -x->nd || k >= x->nd)) return std::nullopt;
@@ -58,13 +64,16 @@ std::optional<PlainCall> plain_call(PyObject* array, PyObject* axis) {
     return std::span(reinterpret_cast<const Index*>(values), x->nd);
   };
   return PlainCall{
-      {x->data, is_narrow ? DType::Float32 : DType::Float64, span(x->dimensions), span(x->strides)},
+      {x->data, *dtype, span(x->dimensions), span(x->strides)},
       axis == Py_None ? kAllAxes : npuops::axis(static_cast<int>((k + x->nd) % x->nd))};
 }
 
 // None unless the call is plain.
 py::object plain_search(py::handle array, py::handle axis, bool largest) {
-  const std::optional<PlainCall> call = plain_call(array.ptr(), axis.ptr());
+  const auto dtype =
+      plain_dtype<float, double, std::int64_t, std::int32_t, std::int16_t, std::uint8_t, bool>(
+          array);
+  const std::optional<PlainCall> call = plain_call(array.ptr(), dtype, axis.ptr());
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, py::dtype::of<Index>());
   const std::span indices(static_cast<Index*>(result.mutable_data()), result.size());
@@ -74,7 +83,8 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
 }
 
 py::object plain_variance(py::handle array, py::handle axis, bool root) {
-  const std::optional<PlainCall> call = plain_call(array.ptr(), axis.ptr());
+  const std::optional<PlainCall> call =
+      plain_call(array.ptr(), plain_dtype<float, double>(array), axis.ptr());
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, as_array(array).dtype());
   run_reduction(call->x, [&, out = floats_out(result)] {
