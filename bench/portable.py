@@ -42,16 +42,22 @@ def worst_errors(function: Callable, native: Callable, device: torch.device) -> 
     return value.item(), gradient.item()
 
 
-def fixed_cost() -> float:
-    """Of a step through a custom operator that computes nothing, in seconds."""
+def small_step() -> str:
+    """A loss of few pairs, in turns with a custom operator that computes nothing."""
 
     @torch.library.custom_op("bench::nothing", mutates_args=())
     def nothing(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
         return a.new_empty(len(a))
 
-    a = torch.zeros(512, 5)
+    a, b = (torch.tensor(workloads.scene(512, 100, seed)) for seed in (0, 1))
     nothing.register_autograd(lambda context, upstream: (torch.empty_like(a), None))
-    return best(partial(step, nothing, a, a))
+    turns = [
+        [best(partial(step, f, a, b), 0.1) for f in (ops.box_loss, nothing)] for _ in range(20)
+    ]
+    loss, fixed = np.min(turns, axis=0)
+    return (
+        f"The 512 pairs take {loss / fixed:.1f}x the time of a custom operator that does nothing."
+    )
 
 
 def main() -> None:
@@ -61,7 +67,6 @@ def main() -> None:
     arguments = parser.parse_args()
     device = arguments.device or best_device()
     rows = [["Work", "Native, on the CPU", f"Portable, on `{device}`", "Compiled"]]
-    rows.append(["An operator that does nothing", report.duration(fixed_cost()), "", ""])
     worst = np.zeros(2)
     for name, function, count in [
         ("IoU loss, 512 pairs", ops.box_loss, 512),
@@ -77,7 +82,8 @@ def main() -> None:
                 worst = np.maximum(worst, worst_errors(version, function, device))
         rows.append([name, *map(report.duration, times)])
     text = (
-        f"{report.table(rows)}\n\nWith torch {torch.__version__}. The portable path's worst error "
+        f"{report.table(rows)}\n\n{small_step()}\nWith torch {torch.__version__}. The portable "
+        "path's worst error "
         f"against the native one is {worst[0]:.1e} in value and {worst[1]:.1e} in gradient."
     )
     (partial(report.publish, "training") if arguments.publish else print)(text)

@@ -7,7 +7,15 @@ from npuops import _core
 from npuops._detection.suppression import SUPPRESSION_DOC, as_limit, cast_threshold
 from npuops._docstrings import documented
 from npuops._geometry.boxes import SHAPES_DOC, as_mode, cuboid_format
-from npuops._geometry.formats import BATCHES, EACH, NAMES, axes_of, format_pair, layout_of
+from npuops._geometry.formats import (
+    BATCHES,
+    DEFAULT_BY_COLUMNS,
+    EACH,
+    NAMES,
+    axes_of,
+    format_pair,
+    layout_of,
+)
 from npuops._geometry.overlap import CUBOIDS_DOC, OVERLAP_DOC
 from npuops._geometry.points import POINTS_DOC
 from npuops._inputs.arguments import as_choice, as_flag, as_number
@@ -51,6 +59,9 @@ def _check_tensors(**arguments: Any) -> None:
 
 def _format_of(x: Tensor, name: str, format: Any, leading: str = BATCHES) -> str:
     shape = tuple(x.shape)
+    is_rows = len(shape) == 2 and type(shape[1]) is int and format is None
+    if is_rows and shape[1] in DEFAULT_BY_COLUMNS:
+        return str(NAMES[DEFAULT_BY_COLUMNS[shape[1]]])
     if torch.jit.is_tracing():  # there each extent is a tensor, and warns when it is read
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -215,6 +226,8 @@ def box_iou_3d(
 
 
 def _paired(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    if pred.shape == target.shape:
+        return pred, target
     axes_p, axes_t = axes_of(pred.shape), axes_of(target.shape)
     if axes_p == axes_t:
         return pred, target

@@ -12,6 +12,7 @@ from npuops._geometry.formats import BATCHES, FLAT, axes_of
 from npuops._geometry.points import read_points
 from npuops._inputs.arrays import as_array, packed, working_dtype
 from npuops._inputs.tensors import is_being_traced
+from npuops._types import Array
 from npuops.torch._torch import Function, Tensor, torch
 
 # Schemas are written out, since torch 2.4 cannot infer a list of tensors or a default string.
@@ -156,7 +157,7 @@ def _losses(
     clockwise: bool,
     format_a: str | None,
     format_b: str | None,
-) -> list[Tensor]:
+) -> list[Array]:
     """The losses, and then their derivatives by the inputs that are wanted."""
     sets = (
         _boxes(pred, "pred", format_a, degrees, clockwise),
@@ -164,15 +165,17 @@ def _losses(
     )
     by_pred, by_target = _room_for_gradients((pred, target), sets, wanted)
     losses = _core.box_loss(*sets, _core.LOSSES[kind], by_pred, by_target)
-    return [torch.from_numpy(array) for array in (losses, by_pred, by_target) if array is not None]
+    return [array for array in (losses, by_pred, by_target) if array is not None]
 
 
-_box_loss = _operator(
+@_operator(
     "box_loss",
-    "Tensor pred, Tensor target, bool[] wanted, str kind, bool degrees, bool clockwise, str? "
-    "format_a, str? format_b",
+    "Tensor pred, Tensor target, bool[] wanted, str kind, bool degrees, bool clockwise, "
+    "str? format_a, str? format_b",
     "Tensor[]",
-)(_losses)
+)
+def _box_loss(*arguments: Any) -> list[Tensor]:
+    return [torch.from_numpy(array) for array in _losses(*arguments)]
 
 
 @_box_loss.register_fake
@@ -190,12 +193,14 @@ def _backward_of_loss(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         raise RuntimeError("npuops' losses have no second derivative.")
     gradients = []
     for slopes in ctx.saved_tensors:
-        weights = upstream.reshape(upstream.shape + (1,) * (slopes.ndim - upstream.ndim))
-        gradients.append(
-            (slopes * weights).masked_fill_(weights == 0, 0)
-        )  # a bad row may be masked
+        weights = upstream
+        for _ in range(slopes.ndim - upstream.ndim):
+            weights = weights.unsqueeze(-1)
+        gradients.append(slopes * weights)
+        if not getattr(ctx, "is_finite", False):  # a bad row may be masked
+            gradients[-1].masked_fill_(weights == 0, 0)
     return tuple(
-        gradients.pop(0) if is_wanted is True else None for is_wanted in ctx.needs_input_grad
+        [gradients.pop(0) if is_wanted is True else None for is_wanted in ctx.needs_input_grad]
     )
 
 
@@ -211,8 +216,9 @@ class _EagerLoss(Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, pred: Tensor, target: Tensor, options: tuple[Any, ...]) -> Tensor:
         losses, *slopes = _losses(pred, target, *options)
-        ctx.save_for_backward(*slopes)
-        return losses
+        ctx.is_finite = all(np.isfinite(by).all() for by in slopes)
+        ctx.save_for_backward(*map(torch.from_numpy, slopes))
+        return torch.from_numpy(losses)
 
     backward = staticmethod(_backward_of_loss)
 
