@@ -293,3 +293,18 @@ def test_a_portable_matrix_needs_a_small_multiple_of_its_memory():
         print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) * 1024)
     """)
     assert int(report.stdout) < 5 * 2000 * 2000 * 4
+
+
+@pytest.mark.filterwarnings("ignore:.*torch.jit.trace", "ignore::torch.jit.TracerWarning")
+@pytest.mark.parametrize("side", [0, 1])
+def test_a_traced_loss_has_gradients_by_either_input(side):
+    first, later = (
+        [torch.tensor(workloads.scene(9, 30, seed + k)) for k in (0, 1)] for seed in (0, 2)
+    )
+    traced = torch.jit.trace(lambda a, b: ops.box_loss(a, b, kind="giou"), first)
+    later[side].requires_grad_()
+    [found], [expected] = (
+        torch.autograd.grad(losses.sum(), later[side])
+        for losses in (traced(*later), ops.box_loss(*later, kind="giou"))
+    )
+    assert torch.equal(found, expected)

@@ -226,7 +226,7 @@ def box_iou_3d(
 
 
 def _paired(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-    if pred.shape == target.shape:
+    if not torch.jit.is_tracing() and pred.shape == target.shape:
         return pred, target
     axes_p, axes_t = axes_of(pred.shape), axes_of(target.shape)
     if axes_p == axes_t:

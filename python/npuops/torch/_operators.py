@@ -170,7 +170,7 @@ def _losses(
 
 @_operator(
     "box_loss",
-    "Tensor pred, Tensor target, bool[] wanted, str kind, bool degrees, bool clockwise, "
+    "Tensor pred, Tensor target, int[] wanted, str kind, bool degrees, bool clockwise, "
     "str? format_a, str? format_b",
     "Tensor[]",
 )
@@ -191,22 +191,28 @@ def _(pred: Tensor, target: Tensor, wanted: list[bool], *options: Any) -> list[T
 def _backward_of_loss(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
     if torch.is_grad_enabled():
         raise RuntimeError("npuops' losses have no second derivative.")
-    gradients = []
-    for slopes in ctx.saved_tensors:
-        weights = upstream
-        for _ in range(slopes.ndim - upstream.ndim):
-            weights = weights.unsqueeze(-1)
-        gradients.append(slopes * weights)
-        if not getattr(ctx, "is_finite", False):  # a bad row may be masked
-            gradients[-1].masked_fill_(weights == 0, 0)
-    return tuple(
-        [gradients.pop(0) if is_wanted is True else None for is_wanted in ctx.needs_input_grad]
-    )
+    gradients: list[Tensor | None] = [None] * len(ctx.needs_input_grad)
+    saved = iter(ctx.saved_tensors)
+    for k, is_wanted in enumerate(ctx.wanted):
+        if is_wanted:
+            slopes, weights = next(saved), upstream
+            for _ in range(slopes.ndim - upstream.ndim):
+                weights = weights.unsqueeze(-1)
+            product = slopes * weights
+            # A bad row may be masked.
+            gradients[k] = product if ctx.is_finite else product.masked_fill_(weights == 0, 0)
+        elif ctx.needs_input_grad[k]:
+            raise RuntimeError("this graph was recorded with an input that needed no gradient.")
+    return tuple(gradients)
+
+
+def _save_slopes(ctx: Any, inputs: tuple[Any, ...], output: list[Tensor]) -> None:
+    ctx.wanted, ctx.is_finite = inputs[2], False
+    ctx.save_for_backward(*output[1:])
 
 
 _box_loss.register_autograd(
-    lambda ctx, upstream: _backward_of_loss(ctx, upstream[0]),
-    setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*output[1:]),
+    lambda ctx, upstream: _backward_of_loss(ctx, upstream[0]), setup_context=_save_slopes
 )
 
 
@@ -216,7 +222,7 @@ class _EagerLoss(Function):  # type: ignore[misc]
     @staticmethod
     def forward(ctx: Any, pred: Tensor, target: Tensor, options: tuple[Any, ...]) -> Tensor:
         losses, *slopes = _losses(pred, target, *options)
-        ctx.is_finite = all(np.isfinite(by).all() for by in slopes)
+        ctx.wanted, ctx.is_finite = options[0], all(np.isfinite(by).all() for by in slopes)
         ctx.save_for_backward(*map(torch.from_numpy, slopes))
         return torch.from_numpy(losses)
 
@@ -227,8 +233,10 @@ def box_loss(pred: Tensor, target: Tensor, *options: Any) -> Tensor:
     has_gradients = torch.is_grad_enabled()
     wanted = [has_gradients and pred.requires_grad, has_gradients and target.requires_grad]
     is_plain = type(pred) is type(target) is Tensor and pred.is_cpu
+    if torch.jit.is_tracing():  # that graph serves with gradients and without; it takes no bools
+        return _box_loss(pred, target, [1, 1], *options)[0]
     if torch.compiler.is_compiling() or not is_plain or is_being_traced(torch):
-        return _box_loss(pred, target, wanted, *options)[0]
+        return _box_loss(pred, target, [int(flag) for flag in wanted], *options)[0]
     return _EagerLoss.apply(pred, target, (wanted, *options))
 
 
