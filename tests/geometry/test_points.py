@@ -102,7 +102,7 @@ def test_a_reported_contour_gets_its_least_rectangle():
 
 
 @pytest.mark.parametrize("name", hard_polygons.families(np.random.default_rng()))
-def test_least_rectangles_agree_with_trying_every_direction(name, rng):
+def test_least_rectangles_agree_with_trying_every_direction(simd_target, name, rng):
     shapes = [hard_polygons.families(rng)[name]()[0] for _ in range(30)]
     for rings, box in zip(shapes, npuops.box_from_corners(npuops.Polygons(shapes)), strict=True):
         points = np.vstack(rings) - box[:2]
@@ -119,7 +119,7 @@ def test_least_rectangles_agree_with_trying_every_direction(name, rng):
         assert_allclose([np.abs(seen.real).max(), np.abs(seen.imag).max()], box[2:4] / 2, 1e-9)
 
 
-def test_least_rectangles_agree_with_shapely_and_hold_their_points(rng):
+def test_least_rectangles_agree_with_shapely_and_hold_their_points(simd_target, rng):
     points = rng.normal(0, 9, (4, 50, 33, 2))
     boxes = npuops.box_from_corners(disguised(points, rng))
     envelopes = shapely.oriented_envelope(shapely.multipoints(points))
@@ -129,7 +129,17 @@ def test_least_rectangles_agree_with_shapely_and_hold_their_points(rng):
     assert npuops.box_contains(boxes[..., None, :], points).all()
 
 
-def test_few_points_and_bad_ones():
+@pytest.mark.parametrize("count", [3, 7, 8, 9, 16, 17, 47, 48, 49, 200])
+def test_least_rectangles_of_hulls_of_every_size_with_repeats(simd_target, count, rng):
+    turns = rng.uniform(0, 2 * np.pi, (20, count))
+    on_ellipses = np.stack([900 * np.cos(turns), 400 * np.sin(turns)], axis=-1)
+    for points in (on_ellipses, np.repeat(on_ellipses, 2, axis=1), (on_ellipses / 200).round()):
+        expected = shapely.area(shapely.oriented_envelope(shapely.multipoints(points)))
+        assert_allclose(npuops.box_from_corners(points)[:, 2:4].prod(axis=1), expected, 1e-9, 1e-9)
+    assert npuops.box_from_corners(np.full((count, 2), 3.0)).tolist() == [3, 3, 0, 0, 0]
+
+
+def test_few_points_and_bad_ones(simd_target):
     shapes = npuops.Polygons([[], [1, 2], [0, 0, 0, 4], [0, 0, 1, 0, 3, 0]])
     expected = [[0, 0, 0, 0, 0], [1, 2, 0, 0, 0], [0, 2, 4, 0, 90], [1.5, 0, 3, 0, 0]]
     assert npuops.box_from_corners(shapes, degrees=True).tolist() == expected

@@ -141,3 +141,32 @@ def test_opencv_rectangles_keep_their_own_angles(angles):
     assert_allclose(npuops.box_corners(rectangles, **angles), expected, atol=1e-4)
     assert_allclose(npuops.box_corners(rectangles[0], **angles), expected[0], atol=1e-4)
     assert npuops.merge_boxes(rectangles, np.ones(6), 1, **angles).boxes.shape == (6, 5)
+
+
+@pytest.mark.parametrize("columns", [4, 5, 7, 8])
+@pytest.mark.parametrize("flaw", [None, "row", "score", "few scores", "few labels", "threshold"])
+def test_packed_arrays_answer_and_fail_as_lists_do(columns, flaw, rng):
+    """They take a shorter way to the kernels."""
+    boxes, scores = (
+        np.sort(rng.uniform(0, 9, (40, columns))),
+        rng.random(40 - (flaw == "few scores")),
+    )
+    labels = rng.integers(-1, 2, 40 - (flaw == "few labels"))
+    boxes[3, 0] = np.inf if flaw == "row" else boxes[3, 0]
+    scores[5] = np.nan if flaw == "score" else scores[5]
+    threshold = 1.5 if flaw == "threshold" else 0.3
+
+    def outcome(function, *arguments, **options):
+        try:
+            return function(*arguments, **options).tolist()
+        except ValueError as error:
+            return str(error)
+
+    assert outcome(npuops.box_iou, boxes[4:], boxes) == outcome(
+        npuops.box_iou, boxes[4:].tolist(), boxes.tolist()
+    )
+    kept = outcome(npuops.nms, boxes, scores, threshold, labels=labels)
+    assert kept == outcome(
+        npuops.nms, boxes.tolist(), scores.tolist(), threshold, labels=labels.tolist()
+    )
+    assert isinstance(kept, list) == (flaw is None and columns != 7)
