@@ -64,8 +64,8 @@ def nms(
     >>> nms([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1], [9, 9, 4, 2, 0]], [0.8, 0.9, 0.5], 0.5)
     array([1, 2])
     """
-    is_plain = format is score_threshold is max_output is None and mode == "iou"
-    if is_plain and degrees is False and clockwise is True:
+    is_plain = format is None and score_threshold is None and max_output is None
+    if is_plain and mode == "iou" and degrees is False and clockwise is True:
         kept = _core.plain_nms(boxes, scores, iou_threshold, labels, DEFAULT_BY_COLUMNS)
         if kept is not None:
             return kept

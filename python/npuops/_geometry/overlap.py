@@ -92,13 +92,11 @@ def box_iou(
     >>> box_iou([[0, 0, 4, 4]], [[[0, 0], [4, 0], [0, 4]]])
     array([[0.5]])
     """
-    is_plain = format is out is None and aligned is degrees is False and clockwise is True
-    if (
-        is_plain
-        and mode == "iou"
-        and (found := _core.plain_iou(a, b, DEFAULT_BY_COLUMNS)) is not None
-    ):
-        return found
+    is_plain = format is None and out is None and mode == "iou"
+    if is_plain and aligned is False and degrees is False and clockwise is True:
+        matrix = _core.plain_iou(a, b, DEFAULT_BY_COLUMNS)
+        if matrix is not None:
+            return matrix
     return _overlap(a, b, format, as_mode(mode), aligned, out, degrees, clockwise)
 
 
