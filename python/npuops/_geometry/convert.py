@@ -129,7 +129,8 @@ def box_from_corners(
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn. No points give zeros. Cuboids give `(..., 7)`.
+        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several rectangles are least,
+        as around an acute triangle, it is any of them.
 
     Examples
     --------
