@@ -96,7 +96,8 @@ Index tightest_edge(const double* xy, Index count) {
     }
     const F64 places = lane_numbers() + static_cast<double>(k);
     const F64 area = (ahead - behind) * across / (axis.x * axis.x + axis.y * axis.y);
-    best.add((places < static_cast<double>(count)) & (area == area) ? -area : best.value, places);
+    const Mask64 is_edge = (places < static_cast<double>(count)) & (area == area);
+    best.add(is_edge ? -area : best.value, places);
   }
   return best.where();
 }

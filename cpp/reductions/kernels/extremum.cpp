@@ -189,6 +189,19 @@ void extremum_rows(const Panel& panel, ExtremumOptions which, Index* depths,
   }
 }
 
+// Puts `key` and its row in the place of `top` and `at` in the lanes where it wins.
+template <bool kMindsNan, class V, class Depths>
+NPUOPS_INLINE void challenge(V& top, Depths& at, V key, Depths row) {
+  if constexpr (kMindsNan) {
+    const auto stays = (key <= top) | (top != top);
+    top = stays ? top : key;
+    at = stays ? at : row;
+  } else {
+    at = key > top ? row : at;
+    top = max(key, top);
+  }
+}
+
 // The first of equals wins; for the last, the rows are visited backwards. Unless it minds NaNs,
 // which is slower, it returns false if it may have met one.
 template <class T, bool kMindsNan>
@@ -219,15 +232,8 @@ bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>:
       for (int k = 0; k < kRowsAPass; ++k) {
         prefetch(rows[k] + offset, ahead);
         const V key = keys(rows[k] + offset);
-        if constexpr (kMindsNan) {
-          const auto stays = (key <= top) | (top != top);
-          top = stays ? top : key;
-          at = stays ? at : numbers[k];
-        } else {
-          at = key > top ? numbers[k] : at;
-          top = max(key, top);
-          if constexpr (Keys<T>::kHasNan) sum = k == 0 ? key : sum + key;
-        }
+        challenge<kMindsNan>(top, at, key, numbers[k]);
+        if constexpr (Keys<T>::kHasNan && !kMindsNan) sum = k == 0 ? key : sum + key;
       }
       total += sum;
       store(best + slot, top);
