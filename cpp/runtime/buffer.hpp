@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdlib>
 #include <memory>
 #include <type_traits>
 
@@ -11,6 +10,16 @@ namespace npuops {
 
 // Release with std::free. Throws std::bad_alloc.
 void* allocate(std::size_t bytes);
+
+struct ReleaseScratch {
+  std::size_t bytes = 0;
+
+  void operator()(void* block) const;
+};
+using Scratch = std::unique_ptr<void, ReleaseScratch>;
+
+// The same for memory that a call soon gives back, and the next may get again.
+Scratch allocate_scratch(std::size_t bytes);
 
 // Uninitialised scratch memory on a cache line. Pages that are never touched cost nothing.
 template <class T>
@@ -26,8 +35,8 @@ class Buffer {
     if (count <= capacity_) return;
     release();
     std::size_t space = count * sizeof(T) + kAlignment;
-    void* start = allocate(space);
-    block_.reset(start);
+    block_ = allocate_scratch(space);
+    void* start = block_.get();
     data_ = static_cast<T*>(std::align(kAlignment, count * sizeof(T), start, space));
     capacity_ = count;
   }
@@ -44,11 +53,7 @@ class Buffer {
  private:
   static constexpr std::size_t kAlignment = 64;
 
-  struct Free {
-    void operator()(void* block) const { std::free(block); }
-  };
-
-  std::unique_ptr<void, Free> block_;
+  Scratch block_;
   T* data_ = nullptr;
   Index capacity_ = 0;
 };

@@ -174,3 +174,20 @@ def test_a_million_calls_leak_nothing():
         first, last = after(2000), after(100_000)
         assert last[0] - first[0] < 2**20 and last[1:] == first[1:], (first, last)
     """)
+
+
+@linux_only
+@not_emulated
+def test_repeated_calls_fault_in_no_fresh_memory():
+    code = """
+        import resource
+        boxes, scores = workloads.detections(5000)
+        npuops.set_num_threads(1)
+        def faults_after(calls):
+            for _ in range(calls):
+                npuops.nms(boxes, scores, 0.5)
+            return resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        before = faults_after(20)
+        print(faults_after(100) - before)
+    """
+    assert int(run_code(SETUP + code).stdout) < 1000  # a call's scratch is about 200 pages

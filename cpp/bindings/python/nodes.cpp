@@ -1,5 +1,7 @@
 #include "nodes/nodes.hpp"
 
+#include <cstdlib>
+
 #include "bindings/python/module.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/checks.hpp"
