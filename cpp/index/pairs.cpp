@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "index/label_groups.hpp"
+#include "index/neighbour_batch.hpp"
 #include "index/neighbours.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
@@ -48,19 +49,30 @@ struct Search {
     ShapeSet shapes(common_kind(a, b));
     shapes.assign(a, {rows.data(), 0, std::ssize(rows)});
     Neighbours neighbours(index, shapes, criterion);
+    NeighbourBatch batch(index, shapes, criterion);
+    const auto admits = [&](Row one, Row slot) {
+      if (!within) return true;
+      return criterion.measure == Measure::OverFirst ? index.row(slot) != rows[one]
+                                                     : index.row(slot) > rows[one];
+    };
     std::vector<Pair> pairs;
-    for (Row one = 0; one < rows.size(); ++one) {
-      const Row i = rows[one];
-      const Index first = std::ssize(pairs);
-      const auto admits = [&](Row slot) {
-        if (!within) return true;
-        return criterion.measure == Measure::OverFirst ? index.row(slot) != i : index.row(slot) > i;
-      };
-      const auto add = [&](Row slot, double overlap) {
-        pairs.push_back({i, index.row(slot), overlap});
-      };
-      neighbours.for_each(one, admits, add);
-      std::sort(pairs.begin() + first, pairs.end(), [](Pair p, Pair q) { return p.j < q.j; });
+    for (Row begin = 0; begin < rows.size(); begin += kMaxBatch) {
+      const Index count = std::min(std::ssize(rows) - begin, kMaxBatch);
+      const bool is_found = batch.find(count, [&](Index k) { return begin + k; }, admits);
+      for (Row k = 0; k < count; ++k) {
+        const Row one = begin + k;
+        const Index first = std::ssize(pairs);
+        const auto add = [&](Row slot, double overlap) {
+          pairs.push_back({rows[one], index.row(slot), overlap});
+        };
+        if (is_found) {
+          const double* overlap = batch.overlaps(k);
+          for (const Row slot : batch.slots(k)) add(slot, *overlap++);
+        } else {
+          neighbours.for_each(one, [&](Row slot) { return admits(one, slot); }, add);
+        }
+        std::sort(pairs.begin() + first, pairs.end(), [](Pair p, Pair q) { return p.j < q.j; });
+      }
     }
     pairs.shrink_to_fit();
     return pairs;

@@ -121,6 +121,7 @@ void add_overlap(GeometryKernels& table) {
     kernels.overlap_tile = overlap_tile<S>;
     kernels.overlap_aligned = overlap_aligned<S>;
     kernels.overlap_listed = overlap_listed<S>;
+    kernels.overlap_gathered = overlap_gathered<S>;
   });
 }
 

@@ -63,6 +63,9 @@ struct ShapeKernels {
   // Shape `one` of a with the listed shapes of b. Pads the list.
   void (*overlap_listed)(Shapes a, Index one, Shapes b, Row* list, Index count, Measure,
                          double* out);
+  // Pair by pair from two lists, which it pads.
+  void (*overlap_gathered)(Shapes a, Row* list_a, Shapes b, Row* list_b, Index count, Measure,
+                           double* out);
   // Whether shape `one` holds each point.
   void (*contains)(Shapes, Index one, PointColumns, bool* out);
   // Lowers each point's entry of `lowest` to rows[s] for every listed shape s that holds it.

@@ -57,6 +57,11 @@ struct Grid {
   double floor, cells_a_unit_z;
 };
 
+// What a batch of searches finds: the query's place in the batch in the top bits, and a slot below.
+inline constexpr int kBatchSlotBits = 27;
+inline constexpr Row kBatchSlotMask = (Row{1} << kBatchSlotBits) - 1;
+inline constexpr Index kMaxBatch = Index{1} << (32 - kBatchSlotBits);
+
 struct TreeKernels {
   // Each builds node n of a level over its `count` children, and returns its bounds. Without a
   // frame it chooses one.
@@ -66,6 +71,10 @@ struct TreeKernels {
   // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
   Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
                   Index room);
+  // The same for each of 1 to kMaxBatch listed shapes, in order. Pads the list. The tree must have
+  // a shared frame, and slots that fit the mask.
+  Index (*search_batch)(const Tree&, Shapes a, Row* ones, Index count, Criterion, Row* found,
+                        Row* scratch, Index room);
   // The same for the shapes that might hold one of the points, of which there is at least one.
   Index (*search_points)(const Tree&, PointColumns, Row* found, Row* scratch, Index room);
   // Keys whose order keeps near points together. Writes whole vectors.

@@ -110,32 +110,53 @@ NodeBounds build_branch(const NodeBounds* below, Level level, Index n, int count
   return build_node<S>(children, level, n, count, frame);
 }
 
-// What a shape must meet, in place and in size, to overlap this one by more than the threshold.
+constexpr int kWindowFields = 8;
+
+// NodeBounds, one a lane.
+struct Windows {
+  F64 left, top, right, bottom, least, most, floor, ceiling;
+};
+
+// What a shape must meet, in place and in size, to overlap these by more than the threshold.
 template <class S>
-NPUOPS_INLINE NodeBounds window_of(const S& shape, Measure measure, double threshold) {
+NPUOPS_INLINE Windows windows_of(const S& shape, Criterion criterion) {
+  const auto [measure, threshold] = criterion;
   const bool needs_share = measure == Measure::OverUnion || measure == Measure::OverFirst;
   const bool gives_share = measure == Measure::OverUnion || measure == Measure::OverSecond;
   const double share = needs_share ? threshold : 0;
   // A strip along the edge of the bounds cannot hold the share until it is deep enough.
   const Bounds offsets = shape.offset_bounds();
-  const Point extent = offsets.high - offsets.low;
-  const double needed = 0.999 * share * shape.area()[0];
-  const double inset_x = needed / extent.y[0];
-  const double inset_y = needed / extent.x[0];
-  const double size = shape.size()[0];
-  NodeBounds window{shape.origin.x[0] + (offsets.low.x[0] + inset_x),
-                    shape.origin.y[0] + (offsets.low.y[0] + inset_y),
-                    shape.origin.x[0] + (offsets.high.x[0] - inset_x),
-                    shape.origin.y[0] + (offsets.high.y[0] - inset_y),
-                    size * share,
-                    gives_share && threshold > 0 ? size / threshold : kInfinity,
-                    0,
-                    0};
+  const F64 needed = 0.999 * share * shape.area();
+  const Point inset{needed / offsets.extent().y, needed / offsets.extent().x};
+  const Point low = shape.origin + (offsets.low + inset);
+  const Point high = shape.origin + (offsets.high - inset);
+  Windows windows{low.x,
+                  low.y,
+                  high.x,
+                  high.y,
+                  shape.size() * share,
+                  gives_share && threshold > 0 ? shape.size() / threshold : splat<F64>(kInfinity),
+                  F64{},
+                  F64{}};
   if constexpr (IsSolid<S>) {
-    window.floor = shape.z[0] - 0.5 * shape.depth[0];
-    window.ceiling = shape.z[0] + 0.5 * shape.depth[0];
+    windows.floor = shape.z - 0.5 * shape.depth;
+    windows.ceiling = shape.z + 0.5 * shape.depth;
   }
-  return window;
+  return windows;
+}
+
+// Calls put(field, value) with each field of a window as the nodes hold it, short of rounding.
+template <class Window, class Put>
+NPUOPS_INLINE void in_frame(const Window& window, const Frame& frame, Put put) {
+  const auto from = [&](double origin, auto x) { return within_float((x - origin) * frame.scale); };
+  put(0, from(frame.x, window.left));
+  put(1, from(frame.y, window.top));
+  put(2, from(frame.x, window.right));
+  put(3, from(frame.y, window.bottom));
+  put(4, within_float(window.least));
+  put(5, within_float(window.most));
+  put(6, from(frame.z, window.floor));
+  put(7, from(frame.z, window.ceiling));
 }
 
 // A window in a frame, in every lane.
@@ -143,14 +164,16 @@ struct NarrowWindow {
   F32 left, top, right, bottom, least, most, floor, ceiling;
 };
 
+template <class Field>
+NPUOPS_INLINE NarrowWindow window_from(Field field) {
+  const auto all = [&](int k) { return splat<F32>(field(k)); };
+  return {all(0), all(1), all(2), all(3), all(4), all(5), all(6), all(7)};
+}
+
 NPUOPS_INLINE NarrowWindow narrowed(const NodeBounds& window, const Frame& frame) {
-  const auto narrow = [](double value) {
-    return splat<F32>(static_cast<float>(within_float(value)));
-  };
-  const auto from = [&](double origin, double x) { return narrow((x - origin) * frame.scale); };
-  return {from(frame.x, window.left),   from(frame.y, window.top),    from(frame.x, window.right),
-          from(frame.y, window.bottom), narrow(window.least),         narrow(window.most),
-          from(frame.z, window.floor),  from(frame.z, window.ceiling)};
+  float fields[kWindowFields];
+  in_frame(window, frame, [&](int k, double value) { fields[k] = static_cast<float>(value); });
+  return window_from([&](int k) { return fields[k]; });
 }
 
 template <class S>
@@ -165,21 +188,26 @@ NPUOPS_INLINE unsigned children_meeting(const Node& node, const NarrowWindow& wi
   });
 }
 
-// Goes down level by level, so that no branch depends on a single node.
-template <class S, class WindowFor>
-NPUOPS_INLINE Index descend(const Tree& tree, WindowFor window_for, Row* found, Row* scratch,
-                            Index room) {
-  const auto visit = [&](Level level, Row n, Row* end) {
-    const unsigned bits = children_meeting<S>(level.nodes[n], window_for(level.nodes[n]));
-    return append_set_bits(end, n * kFanOut, bits & level.living[n]);
+// Goes down level by level, so that no branch depends on a single node. It searches for each set
+// bit of `queries`, whose number the entries of the lists carry in the bits outside kNodeMask.
+template <class S, Row kNodeMask, class WindowFor>
+NPUOPS_INLINE Index descend(const Tree& tree, Row queries, WindowFor window_for, Row* found,
+                            Row* scratch, Index room) {
+  const auto visit = [&](Level level, Row entry, Row* end) {
+    const Row n = entry & kNodeMask;
+    const unsigned bits = children_meeting<S>(level.nodes[n], window_for(entry, level.nodes[n]));
+    return append_set_bits(end, (entry & ~kNodeMask) + n * kFanOut, bits & level.living[n]);
   };
   Row* nodes = tree.height % 2 == 0 ? scratch : found;
   Row* children = tree.height % 2 == 0 ? found : scratch;
   Row* end = nodes;
   const Level top = tree.levels[tree.height - 1];
-  for (Row n = tree.first_root, roots = tree.roots; n < roots; ++n) {
-    end = visit(top, n, end);
-    if (end - nodes > room) return -1;
+  for (; queries != 0; queries &= queries - 1) {
+    const Row query = static_cast<Row>(__builtin_ctz(queries)) << kBatchSlotBits;
+    for (Row n = tree.first_root, roots = tree.roots; n < roots; ++n) {
+      end = visit(top, query + n, end);
+      if (end - nodes > room) return -1;
+    }
   }
   for (int height = tree.height - 1; height > 0; --height) {
     const Level level = tree.levels[height - 1];
@@ -200,11 +228,14 @@ template <class S>
 NPUOPS_INLINE Index search_window(const Tree& tree, const NodeBounds window, Row* found,
                                   Row* scratch, Index room) {
   if (tree.shared_frame == nullptr) {
-    const auto in_own_frame = [&](const Node& node) { return narrowed(window, node.frame); };
-    return descend<S>(tree, in_own_frame, found, scratch, room);
+    const auto in_own_frame = [&](Row /*entry*/, const Node& node) {
+      return narrowed(window, node.frame);
+    };
+    return descend<S, ~Row{0}>(tree, 1, in_own_frame, found, scratch, room);
   }
   const NarrowWindow shared = narrowed(window, *tree.shared_frame);
-  return descend<S>(tree, [&](const Node& /*node*/) { return shared; }, found, scratch, room);
+  return descend<S, ~Row{0}>(
+      tree, 1, [&](Row /*entry*/, const Node& /*node*/) { return shared; }, found, scratch, room);
 }
 
 template <class S>
@@ -212,8 +243,29 @@ Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* fo
              Index room) {
   const S shape = splat_shape<S>(a, one);
   if (shape.size()[0] == 0) return 0;
-  return search_window<S>(tree, window_of(shape, criterion.measure, criterion.threshold), found,
-                          scratch, room);
+  const auto [left, top, right, bottom, least, most, floor, ceiling] = windows_of(shape, criterion);
+  return search_window<S>(
+      tree, {left[0], top[0], right[0], bottom[0], least[0], most[0], floor[0], ceiling[0]}, found,
+      scratch, room);
+}
+
+template <class S>
+Index search_batch(const Tree& tree, Shapes a, Row* ones, Index count, Criterion criterion,
+                   Row* found, Row* scratch, Index room) {
+  alignas(64) float windows[kWindowFields][kMaxBatch];
+  Row queries = 0;
+  pad_list(ones, count);
+  for (Index k = 0; k < count; k += kDoubles) {
+    const S shape = gather_shapes<S>(a, ones + k);
+    in_frame(windows_of(shape, criterion), *tree.shared_frame,
+             [&](int field, F64 values) { store_as(windows[field] + k, values); });
+    const Mask64 asks = (shape.size() > 0) & (lane_numbers() < static_cast<double>(count - k));
+    queries |= static_cast<Row>(lane_bits(asks)) << k;
+  }
+  const auto window_for = [&](Row entry, const Node& /*node*/) {
+    return window_from([&](int field) { return windows[field][entry >> kBatchSlotBits]; });
+  };
+  return descend<S, kBatchSlotMask>(tree, queries, window_for, found, scratch, room);
 }
 
 template <class S>
@@ -245,6 +297,7 @@ void fill_table(const Tag* /*target*/, IndexKernels& table) {
     kernels.build_leaf = build_leaf<S>;
     kernels.build_branch = build_branch<S>;
     kernels.search = search<S>;
+    kernels.search_batch = search_batch<S>;
     kernels.search_points = search_points<S>;
   });
   add_keys(table);
