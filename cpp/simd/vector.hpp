@@ -7,6 +7,8 @@
 #include <utility>
 
 #define NPUOPS_INLINE inline __attribute__((always_inline))
+// Inlines all that a kernel calls. In a large source, GCC otherwise leaves some lambdas as calls.
+#define NPUOPS_FLAT __attribute__((flatten))
 
 namespace npuops::NPUOPS_TARGET {
 

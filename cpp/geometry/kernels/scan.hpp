@@ -194,7 +194,7 @@ NPUOPS_INLINE CornerBox read(In<Format::Quad> /*format*/, const auto& row, Negat
 }
 
 template <Format kFormat, class T, class Visit>
-Index scan_as(const Boxes& boxes, RowRange range, Visit visit) {
+NPUOPS_FLAT Index scan_as(const Boxes& boxes, RowRange range, Visit visit) {
   constexpr int kColumns = info_of(kFormat).columns;
   const void* data = boxes.data;
   const NegativeSides rule = boxes.options.negative_sides;

@@ -74,7 +74,8 @@ NPUOPS_INLINE NodeBounds build_node(Children children, Level level, Index n, int
 }
 
 template <class S>
-NodeBounds build_leaf(Shapes shapes, Level level, Index n, int count, const Frame* frame) {
+NPUOPS_FLAT NodeBounds build_leaf(Shapes shapes, Level level, Index n, int count,
+                                  const Frame* frame) {
   const auto children = [&](int k) {
     const S shape = load_shapes<S>(shapes, n * kFanOut + (k < count ? k : 0));
     // Wide enough for every point that counts as on the border.
@@ -93,8 +94,8 @@ NodeBounds build_leaf(Shapes shapes, Level level, Index n, int count, const Fram
 }
 
 template <class S>
-NodeBounds build_branch(const NodeBounds* below, Level level, Index n, int count,
-                        const Frame* frame) {
+NPUOPS_FLAT NodeBounds build_branch(const NodeBounds* below, Level level, Index n, int count,
+                                    const Frame* frame) {
   const auto children = [&](int k) {
     const auto field = [&](double NodeBounds::* member) {
       return from_lanes<F64>(
@@ -239,8 +240,8 @@ NPUOPS_INLINE Index search_window(const Tree& tree, const NodeBounds window, Row
 }
 
 template <class S>
-Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* found, Row* scratch,
-             Index room) {
+NPUOPS_FLAT Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* found,
+                         Row* scratch, Index room) {
   const S shape = splat_shape<S>(a, one);
   if (shape.size()[0] == 0) return 0;
   const auto [left, top, right, bottom, least, most, floor, ceiling] = windows_of(shape, criterion);
@@ -250,8 +251,8 @@ Index search(const Tree& tree, Shapes a, Index one, Criterion criterion, Row* fo
 }
 
 template <class S>
-Index search_batch(const Tree& tree, Shapes a, Row* ones, Index count, Criterion criterion,
-                   Row* found, Row* scratch, Index room) {
+NPUOPS_FLAT Index search_batch(const Tree& tree, Shapes a, Row* ones, Index count,
+                               Criterion criterion, Row* found, Row* scratch, Index room) {
   alignas(64) float windows[kWindowFields][kMaxBatch];
   Row queries = 0;
   pad_list(ones, count);
@@ -269,7 +270,8 @@ Index search_batch(const Tree& tree, Shapes a, Row* ones, Index count, Criterion
 }
 
 template <class S>
-Index search_points(const Tree& tree, PointColumns points, Row* found, Row* scratch, Index room) {
+NPUOPS_FLAT Index search_points(const Tree& tree, PointColumns points, Row* found, Row* scratch,
+                                Index room) {
   const auto range_of = [&](const double* values, double& low, double& high) {
     F64 least = splat<F64>(values[0]);
     F64 most = least;
