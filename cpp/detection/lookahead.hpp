@@ -1,4 +1,4 @@
-// Lets one greedy pass use many threads.
+// Lets one greedy pass search in batches, and on many threads.
 //
 // Which boxes overlap does not depend on what has been dropped, so the next boxes in rank can be
 // searched at once, before it is known which of them are kept. That is wasted on those that are
@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "index/shape_index.hpp"
+#include "index/neighbour_batch.hpp"
 
 namespace npuops {
 
@@ -27,7 +27,8 @@ class Lookahead {
   }
 
  private:
-  static constexpr Row kMostNeighbours = 30;
+  static constexpr Row kMostNeighbours = NeighbourBatch::kReadable - 2;
+  static constexpr Row kUnknown = kMostNeighbours + 1;
 
   struct Found {
     Row place;
@@ -36,7 +37,10 @@ class Lookahead {
   };
 
   std::optional<std::span<const Row>> look_up(Index place);
-  void search_from(Index place);
+  void search_from(Index place, bool has_threads);
+  bool search_together(std::span<Found> part) const;
+  void search_each(std::span<Found> part) const;
+  Row slot_of(const Found& found) const { return ranked_[found.place].tag; }
 
   const ShapeIndex& index_;
   Criterion criterion_;

@@ -11,6 +11,9 @@ namespace npuops {
 
 class NeighbourBatch {
  public:
+  // So many entries may be read from the start of `slots`, however few there are.
+  static constexpr Index kReadable = 2 * kListSlack;
+
   NeighbourBatch(const ShapeIndex& index, const ShapeSet& queries, Criterion criterion)
       : index_(index), queries_(queries), criterion_(criterion) {}
 
@@ -70,7 +73,7 @@ class NeighbourBatch {
   const ShapeSet& queries_;
   Criterion criterion_;
   Row starts_[kMaxBatch + 1];
-  Row slots_[kRoom + kListSlack];
+  Row slots_[kRoom + kReadable];
   double overlaps_[kRoom + kListSlack];
 };
 
