@@ -77,20 +77,20 @@ NPUOPS_INLINE void join(const Moments& into, Index lane, double count, double ot
 
 template <class T>
 NPUOPS_INLINE void join_block(const Moments& into, double count, const BlockSums& block,
-                              Index lanes, Index depth) {
+                              Index entry, Index lanes, Index depth) {
   const auto added = static_cast<double>(depth);
-  for (Index lane = 0; lane < lanes; lane += kDoubles) {
-    const F64 first = load<F64>(block.first + lane);
+  for (Index lane = 0; lane < lanes; lane += kDoubles, entry += kDoubles) {
+    const F64 first = load<F64>(block.first + entry);
     const F64 offset = first / added;
-    F64 shift = load<F64>(block.shift + lane);
+    F64 shift = load<F64>(block.shift + entry);
     F64 rest = offset;
     if constexpr (kIsSplit<T>) {
       const F64 high = shift;
-      const F64 low = load<F64>(block.shift_low + lane);
+      const F64 low = load<F64>(block.shift_low + entry);
       shift += low;
       rest += low - (shift - high);
     }
-    const F64 second = abs(shift) == kInfinity ? abs(shift) : load<F64>(block.second + lane);
+    const F64 second = abs(shift) == kInfinity ? abs(shift) : load<F64>(block.second + entry);
     join(into, lane, count, added, shift, rest,
          second < kInfinity ? second - first * offset : second);
   }
@@ -135,27 +135,47 @@ NPUOPS_INLINE bool cancels_little(double first, double second, Index count) {
 }
 
 template <class T>
-void moments_rows(const Panel& panel, const Moments& moments, double count) {
-  const auto [data, lanes, depth, stride, ahead] = panel;
-  BlockSums block;
-  const Index last_vector = (lanes - 1) / kDoubles * kDoubles;  // its spare lanes are joined too
-  store(block.shift + last_vector, F64{});
-  if constexpr (kIsSplit<T>) store(block.shift_low + last_vector, F64{});
-  store(block.first + last_vector, F64{});
-  store(block.second + last_vector, F64{});
+NPUOPS_FLAT void moments_rows(const Panel& given, const Moments& moments, double count) {
+  const Panel panel = given;  // which no store can alias
+  const Index lanes = panel.lanes;
+  const Index depth = panel.depth;
+  // Entry b * pitch + lane holds a lane's block b, so that each row is read straight through.
+  BlockSums blocks;
+  const Index pitch = (lanes + kDoubles - 1) / kDoubles * kDoubles;
+  const Index stretch = kMaxPanelLanes / pitch * kRowBlock;
   // Data around zero needs no shift, which saves a quarter of the arithmetic. The first block that
   // is not ends the attempt. Doubles gain nothing: they need no widening, and wait for memory.
   bool centred = !std::is_same_v<T, double>;
-  for (Index begin = 0; begin < depth; begin += kRowBlock) {
-    const Index end = min(begin + kRowBlock, depth);
-    for (Index lane = 0; lane < lanes; ++lane) {
-      if (centred) {
-        sum_run<T, false>(data + lane * stride, begin, end, ahead, block, lane);
-        centred = cancels_little(block.first[lane], block.second[lane], end - begin);
-      }
-      if (!centred) sum_run<T, true>(data + lane * stride, begin, end, ahead, block, lane);
+  const auto sum_block = [&](Index lane, Index begin, Index end, Index entry) {
+    const char* row = panel.data + lane * panel.stride;
+    if (centred) {
+      sum_run<T, false>(row, begin, end, panel.ahead, blocks, entry);
+      centred = cancels_little(blocks.first[entry], blocks.second[entry], end - begin);
     }
-    join_block<T>(moments, count + static_cast<double>(begin), block, lanes, end - begin);
+    if (!centred) sum_run<T, true>(row, begin, end, panel.ahead, blocks, entry);
+  };
+  for (Index start = 0; start < depth; start += stretch) {
+    const Index stop = min(start + stretch, depth);
+    for (Index begin = start, spare = pitch - kDoubles; begin < stop;
+         begin += kRowBlock, spare += pitch) {
+      store(blocks.shift + spare, F64{});  // the last vector's spare lanes are joined too
+      if constexpr (kIsSplit<T>) store(blocks.shift_low + spare, F64{});
+      store(blocks.first + spare, F64{});
+      store(blocks.second + spare, F64{});
+    }
+    if (depth <= kRowBlock) {  // short rows gain from a loop in which only the lane changes
+      for (Index lane = 0; lane < lanes; ++lane) sum_block(lane, 0, depth, lane);
+    } else {
+      for (Index lane = 0; lane < lanes; ++lane) {
+        for (Index begin = start, entry = lane; begin < stop; begin += kRowBlock, entry += pitch) {
+          sum_block(lane, begin, min(begin + kRowBlock, stop), entry);
+        }
+      }
+    }
+    for (Index begin = start, entry = 0; begin < stop; begin += kRowBlock, entry += pitch) {
+      join_block<T>(moments, count + static_cast<double>(begin), blocks, entry, lanes,
+                    min(kRowBlock, stop - begin));
+    }
   }
 }
 
@@ -205,7 +225,7 @@ void moments_columns(const Panel& panel, const Moments& moments, double count) {
     if constexpr (kIsSplit<T>) settle_last_vector(block.shift_low, lanes);
     settle_last_vector(block.first, lanes);
     settle_last_vector(block.second, lanes);
-    join_block<T>(moments, count + static_cast<double>(begin), block, lanes, rows);
+    join_block<T>(moments, count + static_cast<double>(begin), block, 0, lanes, rows);
   }
 }
 
