@@ -11,18 +11,40 @@ void copy_stepped(const char* __restrict from, Index count, W* __restrict to) {
   for (Index i = 0; i < count; ++i) to[i] = load<W>(from + i * kStep * Index{sizeof(W)});
 }
 
-template <class W, int kWays>
-void deinterleave(const char* __restrict from, Index count, W* __restrict to, Index pitch) {
+template <class W>
+void deinterleave_three(const char* __restrict from, Index count, W* __restrict to, Index pitch) {
   W* __restrict first = to;
   W* __restrict second = to + pitch;
-  W* __restrict third = to + (kWays > 2 ? 2 * pitch : 0);
-  W* __restrict fourth = to + (kWays > 3 ? 3 * pitch : 0);
+  W* __restrict third = to + 2 * pitch;
   for (Index i = 0; i < count; ++i) {
-    const char* group = from + i * kWays * sizeof(W);
+    const char* group = from + i * 3 * sizeof(W);
     first[i] = load<W>(group);
     second[i] = load<W>(group + sizeof(W));
-    if constexpr (kWays > 2) third[i] = load<W>(group + 2 * sizeof(W));
-    if constexpr (kWays > 3) fourth[i] = load<W>(group + 3 * sizeof(W));
+    third[i] = load<W>(group + 2 * sizeof(W));
+  }
+}
+
+// Each round parts the even elements from the odd. The last vector overlaps the one before.
+template <class W, int kWays>
+void deinterleave(const char* from, Index count, W* to, Index pitch) {
+  constexpr Index kPageBytes = 4096;
+  using Evens = decltype([](int lane) { return 2 * lane; });
+  using Odds = decltype([](int lane) { return 2 * lane + 1; });
+  for (Index next = 0; next < count; next += kLanes<W>) {
+    const Index i = min(next, count - kLanes<W>);
+    const char* group = from + i * kWays * sizeof(W);
+    for (int line = 0; line < kWays * kVectorBytes; line += 64) prefetch(group, kPageBytes + line);
+    Vector<W> parts[kWays];
+    for (int k = 0; k < kWays; ++k) parts[k] = load<Vector<W>>(group + k * kVectorBytes);
+    for (int round = 1; round < kWays; round *= 2) {
+      Vector<W> parted[kWays];
+      for (Index k = 0; k < kWays / 2; ++k) {
+        parted[k] = shuffle<Evens>(parts[2 * k], parts[2 * k + 1]);
+        parted[k + kWays / 2] = shuffle<Odds>(parts[2 * k], parts[2 * k + 1]);
+      }
+      for (int k = 0; k < kWays; ++k) parts[k] = parted[k];
+    }
+    for (int k = 0; k < kWays; ++k) store(to + k * pitch + i, parts[k]);
   }
 }
 
@@ -109,7 +131,7 @@ void copy_panel(const Packing job, W* to) {
   if (outer.stride == kSize) {
     if (inner.stride == outer.count * kSize && inner.count >= kLanes<W>) {
       if (outer.count == 2) return deinterleave<W, 2>(job.from, inner.count, to, job.pitch);
-      if (outer.count == 3) return deinterleave<W, 3>(job.from, inner.count, to, job.pitch);
+      if (outer.count == 3) return deinterleave_three(job.from, inner.count, to, job.pitch);
       if (outer.count == 4) return deinterleave<W, 4>(job.from, inner.count, to, job.pitch);
     }
     if (min(outer.count, inner.count) >= kSquareSide<W>) return transpose(job, to);
