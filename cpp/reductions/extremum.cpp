@@ -35,6 +35,9 @@ class ExtremumReducer {
     const ExtremumOptions in_memory{.largest = which_.largest,
                                     .last = which_.last == plan_.indices_rise()};
     if (plan_.steps.count() == 1) {
+      // A padded panel has more lanes than the output has room for.
+      if (plan_.tiles.cut().index_stride == 1 && panel.lanes == tile.extent)
+        state.words = out_ + tile.position;
       kernel_(panel, in_memory, state.field(kIndex), nullptr);
       to_indices(state.field(kIndex), tile, step);
       return true;
@@ -79,7 +82,7 @@ class ExtremumReducer {
     const Index out_stride = plan_.tiles.cut().index_stride;
     Index* out = out_ + tile.position;
     if (out_stride == 1) {
-      std::copy_n(indices, tile.extent, out);
+      if (indices != out) std::copy_n(indices, tile.extent, out);
     } else {
       for (Index lane = 0; lane < tile.extent; ++lane) out[lane * out_stride] = indices[lane];
     }
