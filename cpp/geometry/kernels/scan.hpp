@@ -1,6 +1,8 @@
 // Reading the caller's rows, a vector at a time: each format's columns, and which rows are bad.
 #pragma once
 
+#include <utility>
+
 #include "geometry/kernels/shapes.hpp"
 
 namespace npuops::NPUOPS_TARGET {
@@ -10,28 +12,74 @@ template <class T, int kColumns>
 class Rows {
  public:
   NPUOPS_INLINE Rows(const void* data, RowRange range, Index place) {
-    for (int lane = 0; lane < kDoubles; ++lane) {
-      const Index k = min(place + lane, range.count - 1);
+    const auto start_of = [&](Index k) {
       const Index row = range.list != nullptr ? range.list[k] : range.first + k;
-      starts_[lane] = static_cast<const char*>(data) + row * kColumns * sizeof(T);
+      return static_cast<const char*>(data) + row * kRowBytes;
+    };
+    // Only AVX-512 picks from two vectors in one step.
+    if (kVectorBytes == 64 && are_consecutive(range, place)) {
+      transpose(start_of(place), std::make_integer_sequence<int, kColumns>{});
+      return;
     }
+    const char* starts[kDoubles];
+    for (int lane = 0; lane < kDoubles; ++lane)
+      starts[lane] = start_of(min(place + lane, range.count - 1));
     if (range.list != nullptr && place + kAhead + kDoubles <= range.count) {
-      for (int lane = 0; lane < kDoubles; ++lane) {
-        prefetch(data, Index{range.list[place + kAhead + lane]} * kColumns * Index{sizeof(T)});
-      }
+      for (int lane = 0; lane < kDoubles; ++lane) prefetch(start_of(place + kAhead + lane), 0);
+    }
+#pragma GCC unroll 8
+    for (int column = 0; column < kColumns; ++column) {
+      const auto values = from_lanes<Vector<T, kDoubles * sizeof(T)>>(
+          [&](int lane) { return load<T>(starts[lane] + column * sizeof(T)); });
+      columns_[column] = widen(reinterpret_cast<const char*>(&values), As<T>{});
     }
   }
 
-  NPUOPS_INLINE F64 operator[](int column) const {
-    using Narrow = Vector<T, kDoubles * sizeof(T)>;
-    const auto values =
-        from_lanes<Narrow>([&](int lane) { return load<T>(starts_[lane] + column * sizeof(T)); });
-    return widen(reinterpret_cast<const char*>(&values), As<T>{});
-  }
+  NPUOPS_INLINE F64 operator[](int column) const { return columns_[column]; }
 
  private:
   static constexpr Index kAhead = 32;
-  const char* starts_[kDoubles];
+  static constexpr Index kRowBytes = kColumns * sizeof(T);
+  static constexpr int kValues = kDoubles * kColumns;
+
+  static NPUOPS_INLINE bool are_consecutive(RowRange range, Index place) {
+    if (place + kDoubles > range.count) return false;
+    if (range.list == nullptr) return true;
+    Row differs = 0;
+    for (int lane = 1; lane < kDoubles; ++lane)
+      differs |= range.list[place + lane] ^ (range.list[place] + lane);
+    return differs == 0;
+  }
+
+  template <int... kColumn>
+  NPUOPS_INLINE void transpose(const char* first, std::integer_sequence<int, kColumn...> /*all*/) {
+    const Vector<T> values[] = {column_from<kColumn, kValues - kLanes<T>>(first)...};
+    ((columns_[kColumn] = widen(reinterpret_cast<const char*>(values + kColumn), As<T>{})), ...);
+  }
+
+  // Which lane of `before` or of the vector at value kStart has each row's column.
+  template <int kColumn, int kStart>
+  struct Pick {
+    constexpr int operator()(int lane) const {
+      const int value = lane % kDoubles * kColumns + kColumn;
+      if (value >= kStart && value < kStart + kLanes<T>) return kLanes<T> + value - kStart;
+      return kStart <= kLanes<T> && value < kStart ? value : lane;
+    }
+  };
+
+  // The column of those rows in which it lies before the end of the vector at value kStart.
+  template <int kColumn, int kStart>
+  static NPUOPS_INLINE Vector<T> column_from(const char* first) {
+    const auto values = load<Vector<T>>(first + kStart * sizeof(T));
+    if constexpr (kStart <= kLanes<T>) {
+      return shuffle<Pick<kColumn, kStart>>(load<Vector<T>>(first), values);
+    } else {
+      return shuffle<Pick<kColumn, kStart>>(column_from<kColumn, kStart - kLanes<T>>(first),
+                                            values);
+    }
+  }
+
+  F64 columns_[kColumns];
 };
 
 NPUOPS_INLINE Mask64 is_coordinate(F64 x) { return abs(x) <= kMaxCoordinate; }
