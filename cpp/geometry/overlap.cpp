@@ -17,6 +17,7 @@ constexpr double kMatrixCellNanoseconds = 1.5;
 constexpr double kAlignedPairNanoseconds = 20;
 
 constexpr Index kCellsATile = 1 << 15;  // its results stay in the second-level cache
+constexpr Index kLeastTileRows = 16;    // which share the work on the columns' bounds
 
 void overlap_matrices(const Boxes& a, const Boxes& b, Measure measure, FloatOutput out) {
   ShapeSet first(common_kind(a, b));
@@ -30,8 +31,9 @@ void overlap_matrices(const Boxes& a, const Boxes& b, Measure measure, FloatOutp
   const Index columns = b.axes().back();
   const Index cost = pair_cost(a, b);
   const Index cells = std::max<Index>(kCellsATile / cost, kFanOut);
-  const Index width =
-      round_up(divide_up(columns, divide_up(columns, std::min(cells, kMaxTileSide))), kFanOut);
+  const Index widest =
+      std::clamp<Index>(cells / std::min(rows, kLeastTileRows), kFanOut, kMaxTileSide);
+  const Index width = round_up(divide_up(columns, divide_up(columns, widest)), kFanOut);
   const Index height = std::clamp<Index>(cells / width, 1, kMaxTileSide);
   const Index across = divide_up(columns, width);
   const Index down = divide_up(rows, height);
