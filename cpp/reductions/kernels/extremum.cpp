@@ -202,11 +202,17 @@ NPUOPS_INLINE void challenge(V& top, Depths& at, V key, Depths row) {
   }
 }
 
+// The results of shallow columns are a good part of all the memory that a search touches.
+template <Index kCount>
+NPUOPS_INLINE void prefetch_results(const Index* depths) {
+  for (Index line = 0; line < kCount * Index{sizeof(Index)}; line += 64) prefetch(depths, line);
+}
+
 // The first of equals wins; for the last, the rows are visited backwards. Unless it minds NaNs,
 // which is slower, it returns false if it may have met one.
 template <class T, bool kMindsNan>
 bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>::Key* best,
-                    Word<T>* where) {
+                    Word<T>* where, const Index* depths) {
   using V = typename Keys<T>::V;
   using Depths = Vector<Word<T>>;
   constexpr Index kWidth = kLanes<T>;
@@ -228,6 +234,7 @@ bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>:
       const Index offset = min(slot, lanes - kWidth) * Index{sizeof(T)};
       V top = pass == 0 ? keys(rows[0] + offset) : load<V>(best + slot);
       Depths at = pass == 0 ? numbers[0] : load<Depths>(where + slot);
+      if (pass == 0) prefetch_results<kWidth>(depths + slot);
       V sum{};
       for (int k = 0; k < kRowsAPass; ++k) {
         prefetch(rows[k] + offset, ahead);
@@ -249,8 +256,8 @@ void extremum_columns(const Panel& panel, ExtremumOptions which, Index* depths,
   const Index lanes = panel.lanes;
   alignas(64) typename Keys<T>::Key best[kMaxPanelLanes];
   alignas(64) Word<T> where[kMaxPanelLanes];
-  if (!search_columns<T, false>(panel, which, best, where)) {
-    search_columns<T, Keys<T>::kHasNan>(panel, which, best, where);
+  if (!search_columns<T, false>(panel, which, best, where, depths)) {
+    search_columns<T, Keys<T>::kHasNan>(panel, which, best, where, depths);
   }
   settle_last_vector(where, lanes);
   for (Index lane = 0; lane < lanes; ++lane) depths[lane] = static_cast<Index>(where[lane]);
