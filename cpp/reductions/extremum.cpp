@@ -59,7 +59,8 @@ class ExtremumReducer {
     State state{words, kMaxVectorLanes, 0};
     add(state, plan_.tiles[0], plan_.steps[0], buffer);
     finish(state, plan_.tiles[0]);
-    return unbeatable_at_ != INT64_MAX;
+    // In a transposed array, a step also holds indices beyond the start of the next.
+    return unbeatable_at_ < plan_.steps[1].position;
   }
 
   void join(const State& state, const State& other, Walk::Stop tile) const {

@@ -1,3 +1,5 @@
+import itertools
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -73,6 +75,16 @@ def test_the_first_unbeatable_element_wins_across_threads(simd_target, dtype):
         x[place] = np.nan if dtype == "f4" else 255
         assert npuops.argmax(x) == place
         assert npuops.argmax(x, last=True) == 29_000_000
+
+
+@pytest.mark.parametrize("dtype", ["?", "u1", "f4"])
+@pytest.mark.parametrize("shape", [(10_000, 40), (3000, 7, 20), (4000, 300), (100_000, 5)])
+def test_an_early_exit_goes_by_index_and_not_by_memory(simd_target, dtype, shape):
+    x = np.zeros(shape, dtype)
+    x.flat[[1, -shape[-1]]] = np.nan if dtype == "f4" else 255
+    for axes in itertools.permutations(range(x.ndim)):
+        for view in (x.transpose(axes), x[::-1].transpose(axes), x[..., ::-1].transpose(axes)):
+            assert npuops.argmax(view) == view.argmax()
 
 
 def test_any_nonzero_byte_is_true(simd_target):
