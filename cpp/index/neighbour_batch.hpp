@@ -40,8 +40,9 @@ class NeighbourBatch {
       slots_[pairs] = slot;
       pairs += admits(ones[place], slot) ? 1 : 0;
     }
-    queries_.kernels().overlap_gathered(queries_.shapes(), list, index_.set().shapes(), slots_,
-                                        pairs, criterion_.measure, overlaps_);
+    if (pairs > 0)
+      queries_.kernels().overlap_gathered(queries_.shapes(), list, index_.set().shapes(), slots_,
+                                          pairs, criterion_.measure, overlaps_);
     keep_beyond_criterion(places, pairs, count);
     return true;
   }
