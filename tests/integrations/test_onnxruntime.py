@@ -214,7 +214,7 @@ def test_a_cpp_program_gives_the_same_answers(tmp_path, rng):
         unavailable("CMAKE_PREFIX_PATH does not name ONNX Runtime")
     flags = f"-DCMAKE_EXE_LINKER_FLAGS=-L{prefix}/lib -Wl,-rpath,{prefix}/lib"
     subprocess.run(
-        ["cmake", "-S", ROOT / "examples/onnxruntime", "-B", tmp_path, flags], check=True
+        ["cmake", "-S", ROOT / "examples/cpp_onnxruntime", "-B", tmp_path, flags], check=True
     )
     subprocess.run(["cmake", "--build", tmp_path], check=True)
     model = model_of("""
