@@ -1,4 +1,5 @@
 import os
+import sys
 
 import numpy as np
 import pytest
@@ -26,6 +27,14 @@ def _restore_threads():
     before = npuops.get_num_threads()
     yield
     npuops.set_num_threads(before)
+
+
+@pytest.fixture(autouse=True)
+def _restore_subnormals():
+    """What torch 2.4 compiles turns them off, and NumPy's answers then change."""
+    yield
+    if torch := sys.modules.get("torch"):
+        torch.set_flush_denormal(False)
 
 
 @pytest.fixture

@@ -122,7 +122,10 @@ def test_operators_pass_opcheck():
     torch.library.opcheck(registered.nms.default, (a.detach(), torch.arange(6.0), 0.3))
 
 
-def test_compiles_to_one_graph():
+def test_compiles_to_one_graph(monkeypatch):
+    if torch.__version__ < "2.13":
+        monkeypatch.setattr("torch._dynamo.config.capture_dynamic_output_shape_ops", True)
+
     def loss(boxes, targets, scores):
         keep = ops.nms(boxes, scores, 0.3, labels=scores > 9, max_output=15)
         return (1 - ops.box_iou(boxes, targets, aligned=True))[keep].sum()
