@@ -123,7 +123,9 @@ def test_operators_pass_opcheck():
 
 
 def test_compiles_to_one_graph(monkeypatch):
-    if torch.__version__ < "2.13":
+    backend = "inductor"
+    if torch.__version__ < "2.13":  # the limits that the manual gives
+        backend = "aot_eager"
         monkeypatch.setattr("torch._dynamo.config.capture_dynamic_output_shape_ops", True)
 
     def loss(boxes, targets, scores):
@@ -131,7 +133,7 @@ def test_compiles_to_one_graph(monkeypatch):
         return (1 - ops.box_iou(boxes, targets, aligned=True))[keep].sum()
 
     results = []
-    for function in (loss, torch.compile(loss, fullgraph=True)):
+    for function in (loss, torch.compile(loss, fullgraph=True, backend=backend)):
         a, b = leaves(rectangles(20, 0), rectangles(20, 1))
         value = function(a, b, torch.arange(20.0))
         results.append((value, *torch.autograd.grad(value, (a, b))))
