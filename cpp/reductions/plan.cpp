@@ -15,7 +15,6 @@ constexpr Index kRowPanelBytes = 65536;  // of a panel read in place along rows
 // Shorter runs are packed together. One that has to be transposed must be shorter still.
 constexpr Index kShortRunBytes = 2048;
 constexpr Index kShortTransposedBytes = 256;
-constexpr Index kRowPrefetchBytes = 4096;  // a page: the processor's own prefetch stops at its end
 
 // Few outputs are split along the reduced axes, into parts that threads can share.
 constexpr Index kEnoughTasks = 64;

@@ -86,6 +86,13 @@ NPUOPS_INLINE V shuffle(V a, V b, std::integer_sequence<int, kLane...> /*lanes*/
 #endif
 }
 
+struct Evens {
+  constexpr int operator()(int lane) const { return 2 * lane; }
+};
+struct Odds {
+  constexpr int operator()(int lane) const { return 2 * lane + 1; }
+};
+
 // Lane k is lane Source{}(k) of a followed by b.
 template <class Source, class V>
 NPUOPS_INLINE V shuffle(V a, V b) {

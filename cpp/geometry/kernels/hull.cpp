@@ -4,9 +4,6 @@
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
-using Evens = decltype([](int lane) { return 2 * lane; });
-using Odds = decltype([](int lane) { return 2 * lane + 1; });
-
 NPUOPS_INLINE Point points_from(const double* xy, Index first) {
   const auto low = load<F64>(xy + 2 * first);
   const auto high = load<F64>(xy + 2 * first + kDoubles);

@@ -27,13 +27,11 @@ void deinterleave_three(const char* __restrict from, Index count, W* __restrict 
 // Each round parts the even elements from the odd. The last vector overlaps the one before.
 template <class W, int kWays>
 void deinterleave(const char* from, Index count, W* to, Index pitch) {
-  constexpr Index kPageBytes = 4096;
-  using Evens = decltype([](int lane) { return 2 * lane; });
-  using Odds = decltype([](int lane) { return 2 * lane + 1; });
   for (Index next = 0; next < count; next += kLanes<W>) {
     const Index i = min(next, count - kLanes<W>);
     const char* group = from + i * kWays * sizeof(W);
-    for (int line = 0; line < kWays * kVectorBytes; line += 64) prefetch(group, kPageBytes + line);
+    for (int line = 0; line < kWays * kVectorBytes; line += 64)
+      prefetch(group, kRowPrefetchBytes + line);
     Vector<W> parts[kWays];
     for (int k = 0; k < kWays; ++k) parts[k] = load<Vector<W>>(group + k * kVectorBytes);
     for (int round = 1; round < kWays; round *= 2) {

@@ -12,6 +12,8 @@ inline constexpr Index kMaxPanelLanes = 1024;
 inline constexpr Index kMaxColumnDepth = 256;  // a depth index fits the narrowest lane
 inline constexpr Index kMaxVectorLanes = 64;
 inline constexpr int kRowsAPass = 4;  // that a column kernel reads together
+// A page: the processor's own prefetch stops at its end.
+inline constexpr Index kRowPrefetchBytes = 4096;
 
 // `lanes` reductions of `depth` elements each, in native byte order. For a row kernel each lane is
 // contiguous and at least a vector deep, and `stride` bytes part the lanes. For a column kernel the
