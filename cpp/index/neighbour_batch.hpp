@@ -17,9 +17,9 @@ class NeighbourBatch {
   NeighbourBatch(const ShapeIndex& index, const ShapeSet& queries, Criterion criterion)
       : index_(index), queries_(queries), criterion_(criterion) {}
 
-  // For each k of 1 to kMaxBatch, finds the living shapes that `admits(query(k), slot)` and that
-  // overlap shape query(k) beyond the criterion. Returns false in a crowd, or if the index takes no
-  // batches.
+  // For each k below `count`, which is 1 to kMaxBatch, finds the living shapes that
+  // `admits(query(k), slot)` and that overlap shape query(k) beyond the criterion. Returns false in
+  // a crowd, or if the index takes no batches.
   template <class Query, class Admits>
   bool find(Index count, Query query, Admits admits) {
     if (index_.tree().shared_frame == nullptr || index_.size() > kBatchSlotMask) return false;
@@ -57,14 +57,14 @@ class NeighbourBatch {
   static constexpr Index kRoom = 1024;
 
   void keep_beyond_criterion(const std::uint8_t* places, Index pairs, Index count) {
-    const double least = criterion_.threshold + kTieMargin;
+    const Criterion criterion = criterion_;  // which no store can alias
     std::fill_n(starts_, kMaxBatch + 1, 0);
     Row kept = 0;
     for (Index k = 0; k < pairs; ++k) {
       const double overlap = overlaps_[k];
       slots_[kept] = slots_[k];
       overlaps_[kept] = overlap;
-      kept += overlap > least ? 1 : 0;
+      kept += is_beyond(overlap, criterion) ? 1 : 0;
       starts_[places[k] + 1] = kept;
     }
     for (Index k = 0; k < count; ++k) starts_[k + 1] = std::max(starts_[k], starts_[k + 1]);

@@ -68,7 +68,7 @@ class Neighbours {
     queries_.kernels().overlap_listed(queries_.shapes(), one, index_.set().shapes(), slots, count,
                                       criterion_.measure, overlaps);
     for (Index k = 0; k < count; ++k) {
-      if (overlaps[k] > criterion_.threshold + kTieMargin) visit(slots[k], overlaps[k]);
+      if (is_beyond(overlaps[k], criterion_)) visit(slots[k], overlaps[k]);
     }
   }
 

@@ -8,6 +8,11 @@
 
 namespace npuops {
 
+// A tie with the threshold, up to rounding, is not beyond it.
+inline bool is_beyond(double overlap, Criterion criterion) {
+  return overlap > criterion.threshold + kTieMargin;
+}
+
 // Shapes are known by their slot, which is their place in the layout.
 class ShapeIndex {
  public:
