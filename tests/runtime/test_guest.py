@@ -190,4 +190,4 @@ def test_repeated_calls_fault_in_no_fresh_memory():
         before = faults_after(20)
         print(faults_after(100) - before)
     """
-    assert int(run_code(SETUP + code).stdout) < 1000  # a call's scratch is about 200 pages
+    assert int(run_code(SETUP + code).stdout) < 1000  # a call's scratch is over 100 pages

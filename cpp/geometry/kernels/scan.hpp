@@ -57,7 +57,7 @@ class Rows {
     ((columns_[kColumn] = widen(reinterpret_cast<const char*>(values + kColumn), As<T>{})), ...);
   }
 
-  // Which lane of `before` or of the vector at value kStart has each row's column.
+  // Takes a row's column from the vector at value kStart if it lies there, else from the other.
   template <int kColumn, int kStart>
   struct Pick {
     constexpr int operator()(int lane) const {
