@@ -66,16 +66,19 @@ def test_nms_v4_is_the_greedy_loop():
     indices, count = npu.npu_nms_v4(
         scene.shapes[:, [2, 1, 0, 3]], scene.scores, 99, np.float32(0.5), 0.8
     )
-    assert (indices.tolist(), count) == (keep, len(keep))
+    assert 0 < len(keep) < 99
+    assert (indices.tolist(), count) == (keep + [0] * (99 - len(keep)), len(keep))
     padded, _ = npu.npu_nms_v4(scene.shapes, scene.scores, 99, 0.5, 0.8, True)
     assert padded.tolist() == keep + [0] * (99 - len(keep))
 
 
+@pytest.mark.parametrize("transposed", [False, True])
 @pytest.mark.parametrize("q", [1, 3])
-def test_batch_nms_goes_class_by_class(q, rng):
+def test_batch_nms_goes_class_by_class(q, transposed, rng):
     boxes = np.float32(Scene("xyxy", 100 * q).shapes).reshape(2, 50, q, 4)
     scores = rng.random((2, 50, 3), np.float32) * np.float32([1, 0.32])[:, None, None]
-    *columns, counts = npu.npu_batch_nms(boxes, scores, 0.3, 0.4, 6, 15)
+    given = boxes.transpose(0, 2, 3, 1).copy() if transposed else boxes
+    *columns, counts = npu.npu_batch_nms(given, scores, 0.3, 0.4, 6, 15, transpose_box=transposed)
     for image in range(2):
         rows = []
         for label in range(3):
@@ -89,3 +92,17 @@ def test_batch_nms_goes_class_by_class(q, rng):
         assert_array_equal(
             np.column_stack([x[image] for x in columns]), rows + [[0] * 6] * (15 - len(rows))
         )
+
+
+@pytest.mark.parametrize(
+    ("shape", "options", "message"),
+    [
+        ((2, 9, 1, 4), {"transpose_box": True}, r"expected \(B, q, 4, N\)"),
+        ((2, 2, 4, 9), {"transpose_box": True}, "q = 2 .* the 3 classes"),
+        ((2, 1, 4, 9), {}, r"expected \(B, N, q, 4\)"),
+        ((2, 9, 1, 4), {"change_coordinate_frame": True}, "change_coordinate_frame is True"),
+    ],
+)
+def test_batch_nms_refuses_what_upstream_does(shape, options, message):
+    with pytest.raises(ValueError, match=message):
+        npu.npu_batch_nms(np.ones(shape), np.ones((2, 9, 3)), 0.3, 0.5, 4, 4, **options)

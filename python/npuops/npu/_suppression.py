@@ -61,26 +61,30 @@ def npu_nms_v4(
     scores_threshold : float
         Only rows with `scores > scores_threshold` take part.
     pad_to_max_output_size : bool
-        Pad the indices with zeros.
+        Has no effect: torch_npu gives `max_output_size` indices either way.
 
     Returns
     -------
-    indices : int32 array
-        Best score first.
+    indices : (max_output_size,) int32 array
+        Best score first, and padded with zeros.
     count : int32 array without axes
+        How many of the indices are kept boxes.
 
     Examples
     --------
-    >>> npu_nms_v4([[0, 0, 4, 2], [0, 0, 4, 3]], [0.8, 0.9], 3, 0.5, 0.1)
-    (array([1], dtype=int32), array(1, dtype=int32))
+    >>> indices, count = npu_nms_v4([[0, 0, 4, 2], [0, 0, 4, 3]], [0.8, 0.9], 3, 0.5, 0.1)
+    >>> indices.tolist(), indices[:count].tolist()
+    ([1, 0, 0], [1])
     """
     boxes = shaped(self, "self", "N", 4, only_indices=True)
     values = shaped(scores, "scores", len(boxes), only_indices=True)
     size = as_integer(max_output_size, "max_output_size", 0)
     rows = np.flatnonzero(values > np.float32(as_number(scores_threshold, "scores_threshold")))
     kept = rows[_kept(boxes[rows], values[rows], iou_threshold, limit=size)].astype(np.int32)
-    padding = size - len(kept) if as_flag(pad_to_max_output_size, "pad_to_max_output_size") else 0
-    return like(self, np.pad(kept, (0, padding))), like(self, np.array(len(kept), np.int32))
+    as_flag(pad_to_max_output_size, "pad_to_max_output_size")
+    indices = np.zeros(size, np.int32)
+    indices[: len(kept)] = kept
+    return like(self, indices), like(self, np.array(len(kept), np.int32))
 
 
 @documented(_DOC)
@@ -109,9 +113,9 @@ def npu_batch_nms(
     max_total_size : int
         T: keep at most so many of an image. Equal scores go by class.
     change_coordinate_frame : bool
-        Must be False.
+        Must be False, as in torch_npu.
     transpose_box : bool
-        Must be False.
+        `self` is `(B, q, 4, N)`. The shapes of `scores` and of the results stay the same.
 
     Returns
     -------
@@ -127,18 +131,21 @@ def npu_batch_nms(
     (array([[0.5 , 0.25, 0.  ]], dtype=float32), array([[1., 0., 0.]], dtype=float32),
      array([2], dtype=int32))
     """
-    for name, flag in (
-        ("change_coordinate_frame", change_coordinate_frame),
-        ("transpose_box", transpose_box),
-    ):
-        if as_flag(flag, name):
-            raise ValueError(
-                f"{name} is True; expected False, as torch_npu does not say what it does."
-            )
-    boxes = shaped(self, "self", "B", "N", "q", 4)
+    if as_flag(change_coordinate_frame, "change_coordinate_frame"):
+        raise ValueError(
+            "change_coordinate_frame is True; expected False. It needs a window to clip to, "
+            "which torch_npu's operator does not take."
+        )
+    if as_flag(transpose_box, "transpose_box"):
+        boxes = np.moveaxis(shaped(self, "self", "B", "q", 4, "N"), -1, 1)
+    else:
+        boxes = shaped(self, "self", "B", "N", "q", 4)
     values = shaped(scores, "scores", *boxes.shape[:2], "C")
     if boxes.shape[2] not in (1, values.shape[2]):
-        raise ValueError(f"self has shape {boxes.shape}; expected q to be 1 or {values.shape[2]}.")
+        raise ValueError(
+            f"self has q = {boxes.shape[2]} boxes an anchor; expected 1, or one for each of the "
+            f"{values.shape[2]} classes."
+        )
     each, total = (
         as_integer(max_size_per_class, "max_size_per_class", 0),
         as_integer(max_total_size, "max_total_size", 0),
