@@ -69,3 +69,28 @@ def test_a_module_exports_and_follows_new_input(kind, dynamo):
     results = session_for(model).run(None, {"boxes": boxes.numpy(), "logits": logits.numpy()})
     for ours, expected in zip(results, module(boxes, logits), strict=True):
         assert_allclose(ours, expected.numpy(), 0, 0, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("dynamo", [False, True])
+def test_integer_boxes_export_as_they_run(dynamo):
+    class Assigner(torch.nn.Module):
+        def forward(self, boxes, corners):
+            ops = npuops.torch
+            losses = [ops.box_loss(boxes, boxes.flip(0).float())] if dynamo else []
+            return ops.box_iou(boxes, boxes), ops.box_contains(boxes, corners), *losses
+
+    boxes = torch.tensor(Scene("cxcywhr", 30).shapes.round()).long()
+    inputs = boxes, npuops.torch.box_corners(boxes).reshape(-1, 2)
+    module, names = Assigner().eval(), ["boxes", "corners"]
+    if dynamo:
+        options = {"custom_translation_table": npuops.onnx.translations(), "verbose": False}
+        model = torch.onnx.export(module, inputs, dynamo=True, **options).model_proto
+    else:
+        torch.onnx.export(module, inputs, file := io.BytesIO(), dynamo=False, input_names=names)
+        model = onnx.load_from_string(file.getvalue())
+    feed = {name: x.numpy() for name, x in zip(names, inputs, strict=True)}
+    results = session_for(model).run(None, feed)
+    assert results[0].dtype == "float32"
+    for ours, expected in zip(results, module(*inputs), strict=True):
+        assert_allclose(ours, expected.numpy(), 0, 0, strict=True)

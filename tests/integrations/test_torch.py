@@ -5,7 +5,7 @@ import pytest
 
 import npuops
 from reference import hard_pairs, workloads
-from support import ROOT, optional, random_quads, run
+from support import ROOT, optional, random_quads, run, run_code
 
 torch = optional("torch")
 ops = npuops.torch
@@ -120,6 +120,41 @@ def test_operators_pass_opcheck():
         registered.box_iou_3d.default, (*leaves(cuboids(6, 0), cuboids(6, 1)), "iou", True)
     )
     torch.library.opcheck(registered.nms.default, (a.detach(), torch.arange(6.0), 0.3))
+
+
+def test_operators_pass_opcheck_with_integers():
+    registered = torch.ops.npuops
+    whole = torch.tensor(rectangles(6, 0)).long()
+    pred = torch.tensor(rectangles(6, 1)).float().requires_grad_()
+    torch.library.opcheck(registered.box_iou.default, (pred, whole))
+    options = [1, 1], "giou", False, True, None, None
+    torch.library.opcheck(registered.box_loss.default, (pred, whole, *options))
+
+
+def test_operators_answer_on_the_device_of_their_inputs():
+    """torch's lazy device stands in for an accelerator. Starting it cannot be undone."""
+    run_code("""
+        import torch, torch._lazy.ts_backend, npuops.torch
+        torch._lazy.ts_backend.init()
+        registered, boxes = torch.ops.npuops, 1 + torch.rand(2, 6, 5)
+
+        def results(device):
+            a, b = (x.to(device).requires_grad_() for x in boxes)
+            iou = registered.box_iou(a, b.bfloat16())
+            loss = registered.box_loss(a, b, [1, 1], "giou", False, True, None, None)[0]
+            scores, labels = b.detach()[:, 0], (b.detach()[:, 1] > 1.5).long()
+            return [
+                iou, loss, *torch.autograd.grad(iou.sum() + loss.sum(), (a, b)),
+                registered.box_contains(a.detach(), b.detach()),
+                registered.nms(a.detach(), scores, 0.3, labels),
+                npuops.torch.nms(a, scores, 0.3, labels=labels, score_threshold=1.2),
+                npuops.torch.box_loss(a, b, backend="native"),
+            ]
+
+        for found, expected in zip(results("lazy"), results("cpu")):
+            assert found.device.type == "lazy"
+            torch.testing.assert_close(found.cpu(), expected)
+    """)
 
 
 def test_compiles_to_one_graph(monkeypatch):

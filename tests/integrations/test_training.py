@@ -185,6 +185,34 @@ def test_half_precision_computes_in_float32(backend, dtype):
     assert ops.box_loss(a[:0], b[:0], reduction="mean", backend=backend) == 0
 
 
+@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("format", ["xyxy", "cxcywhr", "3d"])
+@pytest.mark.parametrize(
+    ("first", "second", "expected"),
+    [
+        (torch.int64, torch.int64, torch.float32),
+        (torch.int16, torch.float16, torch.float32),
+        (torch.float32, torch.int32, torch.float32),
+        (torch.int64, torch.float64, torch.float64),
+    ],
+)
+def test_integers_never_ask_for_float64(backend, format, first, second, expected):
+    whole = [Scene(format, 20, seed).shapes.round() for seed in (0, 3)]
+    a, b = torch.tensor(whole[0]).to(first), torch.tensor(whole[1]).to(second)
+    options = {"format": format, "backend": backend}
+    iou = npuops.box_iou(*whole, format=format)
+    assert_allclose(ops.box_iou(a, b, **options), iou, 0, 1e-5)
+    assert_allclose(ops.box_loss(a, b, **options), 1 - iou.diagonal(), 0, 1e-5)
+    for function in (ops.box_iou, ops.box_loss):
+        for device in ("cpu", "meta"):
+            assert function(a.to(device), b.to(device), **options).dtype == expected
+
+
+def test_the_native_back_end_reads_large_integers_exactly():
+    a, b = 10**9 + torch.tensor([[[0, 0, 4, 2]], [[0, 0, 2, 2]]])
+    assert ops.box_iou(a, b).item() == ops.box_loss(a, b).item() == 0.5
+
+
 @pytest.mark.parametrize("format", BOXES)
 def test_corners_and_points_are_the_top_level_ones(format, rng):
     shapes, options = (

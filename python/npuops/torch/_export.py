@@ -9,7 +9,7 @@ from npuops._geometry.boxes import cuboid_format
 from npuops._geometry.formats import BATCHES, NAMES, layout_of
 from npuops._inputs.extras import require
 from npuops._inputs.tensors import array_dtype
-from npuops.torch._torch import torch
+from npuops.torch._torch import result_dtype, torch
 
 
 class Call(NamedTuple):
@@ -84,6 +84,10 @@ def _common_type(dtypes: list[Any]) -> int:
     )
 
 
+def _result_type(dtypes: list[Any]) -> int:
+    return _DOUBLE if result_dtype(*dtypes) == torch.float64 else _FLOAT
+
+
 def _translation(operator: str) -> Callable[..., Any]:
     onnx, script = require("onnx"), require("onnxscript", extra="export")
     schemas = onnx.defs.OpSchema
@@ -93,8 +97,9 @@ def _translation(operator: str) -> Callable[..., Any]:
 
     def translate(*arguments: Any, **keywords: Any) -> Any:
         node, inputs, attributes = _call(operator, _bound(operator, arguments, keywords), describe)
+        dtypes = [describe(value)[0] for value in inputs]
+        to = _common_type(dtypes)
         if node in _FLOATING:
-            to = _common_type([describe(value)[0] for value in inputs])
             inputs = [script.opset18.Cast(value, to=to) for value in inputs]
         kinds = {int: schemas.AttrType.INT, str: schemas.AttrType.STRING}
         names = [f"T{k}" for k in range(len(inputs) + 1)]
@@ -112,6 +117,8 @@ def _translation(operator: str) -> Callable[..., Any]:
         result = script.values.Op(script.values.Opset("npuops", _core.OPSET), node, schema)(
             *inputs, **attributes
         )
+        if node in _FLOATING and to != _result_type(dtypes):
+            result = script.opset18.Cast(result, to=_result_type(dtypes))
         return [result] if operator == "box_loss" else result
 
     return translate
@@ -142,7 +149,8 @@ def _symbolic(operator: str) -> Callable[..., Any]:
             for name, x in values.items()
         }
         node, inputs, attributes = _call(operator, values, describe)
-        to = _common_type([describe(value)[0] for value in inputs])
+        dtypes = [describe(value)[0] for value in inputs]
+        to = _common_type(dtypes)
         if node in _FLOATING:
             inputs = [graph.op("Cast", value, to_i=to) for value in inputs]
         typed = {
@@ -151,7 +159,11 @@ def _symbolic(operator: str) -> Callable[..., Any]:
         }
         result = graph.op(f"npuops::{node}", *inputs, **typed)
         traced = graph.original_node.output().type()
-        return result.setType(traced.with_sizes([None] * traced.dim()))
+        traced = traced.with_sizes([None] * traced.dim())
+        if node in _FLOATING and to != _result_type(dtypes):
+            result.setType(traced.with_dtype(torch.float64))
+            result = graph.op("Cast", result, to_i=_result_type(dtypes))
+        return result.setType(traced)
 
     return symbolic
 

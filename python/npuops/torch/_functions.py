@@ -24,7 +24,7 @@ from npuops._types import Format, Formats, Mode
 from npuops.torch import _boxes, _operators
 from npuops.torch._overlap import Overlap
 from npuops.torch._penalties import penalty
-from npuops.torch._torch import Tensor, is_recording, torch
+from npuops.torch._torch import Tensor, is_recording, result_dtype, torch
 
 Backend: TypeAlias = Literal["native", "portable"] | None
 _BACKENDS = dict.fromkeys([None, "native", "portable"])
@@ -91,16 +91,12 @@ def _on_cpu(x: Tensor) -> Tensor:
 
 
 def _beside(x: Tensor, result: Tensor) -> Tensor:
-    if x.is_cpu:
-        return result
-    is_narrowed = result.dtype == torch.float64 and x.device.type == "mps"  # it has no float64
-    return (result.float() if is_narrowed else result).to(x.device)
+    return result if x.is_cpu else result.to(x.device)
 
 
 def _as_rows(x: Tensor, format: str, *others: Tensor) -> Tensor:
     """In float32, unless a tensor is float64."""
-    is_wide = any(one.dtype == torch.float64 for one in (x, *others))
-    rows = x.to(torch.float64 if is_wide else torch.float32)
+    rows = x.to(result_dtype(x.dtype, *[other.dtype for other in others]))
     return (
         rows.reshape(0, _core.COLUMNS[_core.FORMATS[format]])
         if x.ndim == 1 and x.shape[0] == 0
@@ -163,7 +159,7 @@ def box_iou(
     Returns
     -------
     overlap : Tensor
-        In float32 for half precision. NaN for a row that is not finite.
+        Float64 if an input is, else float32. NaN for a row that is not finite.
 
     Examples
     --------

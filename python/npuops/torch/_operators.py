@@ -1,4 +1,4 @@
-"""The C++ kernels as `torch.ops.npuops`, for CPU tensors."""
+"""The C++ kernels as `torch.ops.npuops`, on the CPU. Each answers on its input's device."""
 
 import math
 from typing import Any
@@ -13,7 +13,7 @@ from npuops._geometry.points import read_points
 from npuops._inputs.arrays import as_array, packed, working_dtype
 from npuops._inputs.tensors import is_being_traced
 from npuops._types import Array
-from npuops.torch._torch import Function, Tensor, torch
+from npuops.torch._torch import Function, Tensor, result_dtype, torch
 
 # Schemas are written out, since torch 2.4 cannot infer a list of tensors or a default string.
 _ANGLES = "bool degrees=False, bool clockwise=True"
@@ -31,7 +31,7 @@ def _operator(name: str, parameters: str, results: str = "Tensor") -> Any:
 def _boxes(
     x: Tensor, name: str, format: str | None, degrees: bool, clockwise: bool, leading: str = BATCHES
 ) -> BoxSet:
-    array = as_array(x, name, True) if x.dtype is torch.bfloat16 else x.numpy(force=True)
+    array = as_array(x.cpu(), name, True) if x.dtype is torch.bfloat16 else x.numpy(force=True)
     boxes = read_boxes(array, name, format, leading, degrees, clockwise)
     boxes.bad_rows, boxes.negative_sides = _NAN, _BY_SIZE
     return boxes
@@ -44,9 +44,16 @@ def _room_for_gradients(tensors: Any, sets: Any, wanted: list[bool]) -> list[Any
     ]
 
 
-def _floating(*tensors: Tensor) -> Any:
-    narrow = all(x.is_floating_point() and x.dtype != torch.float64 for x in tensors)
-    return torch.float32 if narrow else torch.float64
+def _in_result_dtype(array: Array, *inputs: Tensor) -> Array:
+    """The kernels read integers exactly, and so answer them in float64."""
+    if array.dtype == np.float64 and result_dtype(*[x.dtype for x in inputs]) == torch.float32:
+        return array.astype(np.float32)
+    return array
+
+
+def _on_device_of(x: Tensor, array: Array) -> Tensor:
+    result = torch.from_numpy(array)
+    return result if x.is_cpu else result.to(x.device)
 
 
 def _dense_shape(axes_a: Any, axes_b: Any, aligned: bool) -> Any:
@@ -69,7 +76,8 @@ def _overlap(
         _boxes(a, "a", format_a, degrees, clockwise),
         _boxes(b, "b", format_b, degrees, clockwise),
     )
-    return torch.from_numpy(_core.overlap(*sets, as_mode(mode), aligned, None))
+    overlap = _core.overlap(*sets, as_mode(mode), aligned, None)
+    return _on_device_of(a, _in_result_dtype(overlap, a, b))
 
 
 box_iou = _operator("box_iou", f"{_OVERLAP}, {_FORMATS}")(_overlap)
@@ -110,11 +118,11 @@ def _overlap_backward(
         _boxes(a, "a", format_a, degrees, clockwise),
         _boxes(b, "b", format_b, degrees, clockwise),
     )
-    upstream = as_array(weights, "weights")
+    upstream = as_array(weights.cpu(), "weights")
     upstream = packed(upstream, working_dtype(upstream.dtype, "weights"))
     by_a, by_b = _room_for_gradients((a, b), sets, wanted)
     _core.overlap_gradients(*sets, as_mode(mode), aligned, upstream, by_a, by_b)
-    return [torch.from_numpy(by).to(x.dtype) for x, by in ((a, by_a), (b, by_b)) if by is not None]
+    return [_on_device_of(x, by).to(x.dtype) for x, by in ((a, by_a), (b, by_b)) if by is not None]
 
 
 @_overlap_backward.register_fake
@@ -126,7 +134,8 @@ def _fake_overlap(
     a: Tensor, b: Tensor, mode: str = "iou", aligned: bool = False, *options: Any
 ) -> Tensor:
     return a.new_empty(
-        _dense_shape(axes_of(a.shape), axes_of(b.shape), aligned), dtype=_floating(a, b)
+        _dense_shape(axes_of(a.shape), axes_of(b.shape), aligned),
+        dtype=result_dtype(a.dtype, b.dtype),
     )
 
 
@@ -165,7 +174,12 @@ def _losses(
     )
     by_pred, by_target = _room_for_gradients((pred, target), sets, wanted)
     losses = _core.box_loss(*sets, _core.LOSSES[kind], by_pred, by_target)
-    return [array for array in (losses, by_pred, by_target) if array is not None]
+    slopes = [
+        _in_result_dtype(by, x)
+        for x, by in ((pred, by_pred), (target, by_target))
+        if by is not None
+    ]
+    return [_in_result_dtype(losses, pred, target), *slopes]
 
 
 @_operator(
@@ -174,18 +188,21 @@ def _losses(
     "str? format_a, str? format_b",
     "Tensor[]",
 )
-def _box_loss(*arguments: Any) -> list[Tensor]:
-    return [torch.from_numpy(array) for array in _losses(*arguments)]
+def _box_loss(pred: Tensor, *arguments: Any) -> list[Tensor]:
+    return [_on_device_of(pred, array) for array in _losses(pred, *arguments)]
 
 
 @_box_loss.register_fake
 def _(pred: Tensor, target: Tensor, wanted: list[bool], *options: Any) -> list[Tensor]:
     slopes = [
-        x.new_empty(x.shape, dtype=_floating(x))
+        x.new_empty(x.shape, dtype=result_dtype(x.dtype))
         for x, w in zip((pred, target), wanted, strict=True)
         if w
     ]
-    return [pred.new_empty(axes_of(pred.shape), dtype=_floating(pred, target)), *slopes]
+    return [
+        pred.new_empty(axes_of(pred.shape), dtype=result_dtype(pred.dtype, target.dtype)),
+        *slopes,
+    ]
 
 
 def _backward_of_loss(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
@@ -249,7 +266,7 @@ def box_contains(
     clockwise: bool = True,
 ) -> Tensor:
     boxes = _boxes(shapes, "shapes", format, degrees, clockwise)
-    return torch.from_numpy(_core.contains(boxes, read_points(points)))
+    return _on_device_of(shapes, _core.contains(boxes, read_points(points.cpu())))
 
 
 @box_contains.register_fake
@@ -279,8 +296,9 @@ def nms(
 ) -> Tensor:
     shapes = _boxes(boxes, "boxes", format, degrees, clockwise, FLAT)
     least = -math.inf if score_threshold is None else score_threshold
-    call = read_suppression(shapes, scores, iou_threshold, labels, least, max_output, mode)
-    return torch.from_numpy(_core.nms(call))
+    labels = None if labels is None else labels.cpu()
+    call = read_suppression(shapes, scores.cpu(), iou_threshold, labels, least, max_output, mode)
+    return _on_device_of(boxes, _core.nms(call))
 
 
 @nms.register_fake
