@@ -1,4 +1,5 @@
 import functools
+import itertools
 import json
 import pickle
 
@@ -126,6 +127,34 @@ def test_every_way_to_write_a_polygon():
     for listed in ([ring, closed], (ring[:, None],) * 2, [geometry] * 2, np.array([geometry] * 2),
                    [ring.tolist(), closed.tolist()], np.stack([ring[:, None]] * 2)):  # fmt: skip
         assert npuops.box_area(listed).tolist() == [10, 10]
+
+
+@pytest.mark.parametrize(
+    "written",
+    [np.asarray, np.ndarray.tolist, lambda c: c[:, 0], lambda c: c.ravel().tolist()],
+    ids=["contours", "lists", "points", "flat"],
+)
+def test_contours_of_one_or_two_pixels_may_stand_anywhere(written):
+    for widths in itertools.product([1, 2, 5], repeat=3):
+        mask = np.zeros((30, 9), np.uint8)
+        for top, width in zip((1, 11, 21), widths, strict=True):
+            mask[top : top + (5 if width == 5 else 1), 1 : 1 + width] = 1
+        contours = cv2.findContours(mask, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0]
+        given, areas = [*map(written, contours)], [*map(cv2.contourArea, contours)]
+        assert npuops.box_area(Polygons(given)).tolist() == areas
+        if max(widths) == 1 and np.ndim(given[0]) < 3:
+            continue  # three bare points also spell one triangle
+        whole = Polygons([given])
+        assert [ring.tolist() for ring in whole[0]] == [c[:, 0].tolist() for c in contours]
+        assert npuops.box_area(whole).tolist() == [sum(areas)]
+
+
+def test_a_list_of_single_points_is_not_guessed_at():
+    contour = np.array([[[0, 0]], [[4, 0]], [[0, 4]]])
+    with pytest.raises(ValueError, match="one contour or rings of one point"):
+        Polygons([list(contour)])
+    readings = Polygons([contour, contour.tolist(), list(contour[:, None])])
+    assert npuops.box_area(readings).tolist() == [8, 8, 0]
 
 
 def test_shapelys_holes_parts_and_empty_polygons():

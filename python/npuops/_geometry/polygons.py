@@ -47,18 +47,34 @@ def _from_shapely(geometries: list[Any], first_row: int = 0) -> tuple[Floats, In
 
 
 def _is_ring(value: Any) -> bool:
-    """Not a number, a point, or a point of a contour."""
-    return hasattr(value, "__len__") and np.size(value) > 2
+    """Whether it can only be a ring: it is no number, no point (2,) and no contour point (1, 2)."""
+    return np.shape(value) not in ((), (2,), (1, 2))
+
+
+def _is_array_of_one_point(value: Any) -> bool:
+    return getattr(value, "shape", None) == (1, 2)
 
 
 def _rings_of(item: Any, row: int) -> list[Array]:
-    if type(item) is not np.ndarray:
-        if is_geometry(item):
-            points, starts, _ = _from_shapely([item], row)
-            return np.split(points, starts[1:-1])
-        if isinstance(item, (list, tuple)) and item and _is_ring(item[0]) and _is_ring(item[-1]):
-            return [_ring(ring, row, part=True) for ring in item]
-    return [_ring(item, row)]
+    if is_geometry(item):
+        points, starts, _ = _from_shapely([item], row)
+        return np.split(points, starts[1:-1])
+    if not isinstance(item, (list, tuple)) or not item:
+        return [_ring(item, row)]
+    # With fewer than three points, neither reading has an area.
+    if len(item) >= 3 and all(map(_is_array_of_one_point, item)):
+        raise ValueError(
+            f"polygon {row} is a list of (1, 2) arrays, which may be the points of one contour or "
+            "rings of one point each. Pass a contour as one (P, 1, 2) array, and a ring of one "
+            "point as (1, 1, 2)."
+        )
+    if not _is_ring(item[0]):
+        try:
+            return [_ring(item, row)]
+        except ValueError:  # the first ring may be a single point
+            if not any(map(_is_ring, item)):
+                raise
+    return [_ring(ring, row, part=True) for ring in item]
 
 
 def _ring(value: Any, row: int, part: bool = False) -> Array:
