@@ -50,7 +50,14 @@ Contour::Contour(const Boxes& boxes, Index row, Point viewpoint)
     for (Index k = 1; k <= std::ssize(ring); ++k) next_.push_back(first + k % std::ssize(ring));
   }
   slopes.assign(corners.size(), {0, 0});
-  cut_edges();
+  if (boxes.polygons != nullptr) {
+    cut_edges();
+    return;
+  }
+  // A box's inside is left of its edges, even where a side of 0 lays two of them on one line.
+  for (Index k = 0; k < 4; ++k) {
+    if (corners[k] != corners[next_[k]]) pieces_.push_back({k, next_[k], 0, 1, 1});
+  }
 }
 
 // Just left of an edge is inside after an odd number of other edges have crossed that line.

@@ -30,6 +30,7 @@ struct Side {
     corners = set.corners_from(viewpoint, k);
     slopes = {};
     Body body{corners, slopes, sizes[k]};
+    find_collapsed_sides(boxes, first + k, body);
     if (set.kind() == ShapeKind::Rectangle || set.kind() == ShapeKind::Cuboid)
       body.axis = set.width_axis(k);
     if (set.kind() == ShapeKind::Cuboid) {
@@ -102,6 +103,8 @@ void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<doubl
     Contour other(b.boxes, b.first + k, a.set.origin(k));
     Body first{own.corners, own.slopes, a.sizes[k]};
     Body second{other.corners, other.slopes, b.sizes[k]};
+    if (a.boxes.polygons == nullptr) find_collapsed_sides(a.boxes, a.first + k, first);
+    if (b.boxes.polygons == nullptr) find_collapsed_sides(b.boxes, b.first + k, second);
     const double iou = values[k];
     const Penalty penalty = penalties.of(iou, first, second);
     values[k] = 1 - iou + penalty.value;

@@ -1,9 +1,11 @@
 // Where two corners or sides tie for an extreme they share its derivative, which gives the mean of
-// the two one-sided ones.
+// the two one-sided ones. A side of 0 is the exception: it has the derivative of a side that grows.
 #include "geometry/penalty.hpp"
 
 #include <algorithm>
 #include <numbers>
+
+#include "geometry/shape_set.hpp"
 
 namespace npuops {
 namespace {
@@ -21,23 +23,43 @@ Bounds joint_bounds(const Body& a, const Body& b) {
   return bounds;
 }
 
+// Whether corner k would stay ahead in this direction if the sides of 0 grew. Without such sides,
+// every corner does.
+bool stays_ahead(const Body& body, std::size_t k, Point direction) {
+  const double by_width = dot(body.collapsed_width, direction);
+  const double by_height = dot(body.collapsed_height, direction);
+  const bool is_right = k == 1 || k == 2;
+  const bool is_bottom = k >= 2;
+  return (is_right ? by_width : -by_width) >= 0 && (is_bottom ? by_height : -by_height) >= 0;
+}
+
 // Adds the derivatives of dot(weight, the extent of the joint bounds).
 void add_extent_slopes(const Bounds& bounds, Point weight, Body& a, Body& b) {
-  const auto add = [&](double Point::* axis, double extreme, double slope) {
-    const auto ties_in = [&](const Body& body) {
-      return std::count_if(body.corners.begin(), body.corners.end(),
-                           [&](Point p) { return p.*axis == extreme; });
+  const auto add = [&](double Point::* axis, double extreme, double sign) {
+    Point outward{0, 0};
+    outward.*axis = sign;
+    const auto is_extreme = [&](const Body& body, std::size_t k) {
+      return body.corners[k].*axis == extreme && stays_ahead(body, k, outward);
     };
-    const double share = slope / static_cast<double>(ties_in(a) + ties_in(b));
-    for (const Body* body : {&a, &b}) {
+    const auto extremes_of = [&](const Body& body) {
+      int count = 0;
+      for (std::size_t k = 0; k < body.corners.size(); ++k) count += is_extreme(body, k) ? 1 : 0;
+      return count;
+    };
+    const int in_a = extremes_of(a);
+    const int in_b = extremes_of(b);
+    const double per_shape = sign * weight.*axis * (in_a > 0 && in_b > 0 ? 0.5 : 1);
+    for (const auto& [body, count] : {std::pair(&a, in_a), std::pair(&b, in_b)}) {
+      if (count == 0) continue;
+      const double per_corner = per_shape / count;
       for (std::size_t k = 0; k < body->corners.size(); ++k)
-        body->slopes[k].*axis += body->corners[k].*axis == extreme ? share : 0;
+        body->slopes[k].*axis += is_extreme(*body, k) ? per_corner : 0;
     }
   };
-  add(&Point::x, bounds.low.x, -weight.x);
-  add(&Point::x, bounds.high.x, weight.x);
-  add(&Point::y, bounds.low.y, -weight.y);
-  add(&Point::y, bounds.high.y, weight.y);
+  add(&Point::x, bounds.low.x, -1);
+  add(&Point::x, bounds.high.x, 1);
+  add(&Point::y, bounds.low.y, -1);
+  add(&Point::y, bounds.high.y, 1);
 }
 
 double joint_depth(const Body& a, const Body& b) {
@@ -127,7 +149,7 @@ Penalty proportion_penalty(double iou, Body& a, Body& b) {
   constexpr double kScale = 4 / (std::numbers::pi * std::numbers::pi);
   const auto sides_of = [](const Body& body) { return body.corners[2] - body.corners[0]; };
   const auto slant_of = [&](const Body& body) {
-    return std::atan2(sides_of(body).x, sides_of(body).y);
+    return std::atan2(sides_of(body).x, std::abs(sides_of(body).y));  // -0 would give half a turn
   };
   const double difference = slant_of(a) - slant_of(b);
   const double v = kScale * difference * difference;
@@ -146,6 +168,26 @@ Penalty proportion_penalty(double iou, Body& a, Body& b) {
 
 }  // namespace
 
+void find_collapsed_sides(const Boxes& boxes, Index row, Body& box) {
+  const std::span<const Point> p = box.corners;
+  const bool lacks_width = p[0] == p[1] && p[3] == p[2];
+  const bool lacks_height = p[0] == p[3] && p[1] == p[2];
+  if (!lacks_width && !lacks_height) return;
+  Point width_axis{1, 0};
+  if (const ShapeKind kind = info_of(boxes.format).kind;
+      kind == ShapeKind::Rectangle || kind == ShapeKind::Cuboid) {
+    ShapeSet rectangle(kind);
+    rectangle.assign(boxes, {nullptr, row, 1});
+    width_axis = rectangle.width_axis(0);
+  } else if (!lacks_width) {
+    width_axis = p[1] - p[0];
+  } else if (!lacks_height) {
+    width_axis = quarter_turned(p[0] - p[3]);
+  }
+  if (lacks_width) box.collapsed_width = width_axis;
+  if (lacks_height) box.collapsed_height = quarter_turned(width_axis);
+}
+
 double Penalties::hull_area(const Body& a, const Body& b) {
   by_points_.assign(a.corners.size() + b.corners.size(), {0, 0});
   if (kind_ == ShapeKind::Rectangle || kind_ == ShapeKind::Cuboid)
@@ -158,11 +200,19 @@ double Penalties::hull_area(const Body& a, const Body& b) {
   for (std::size_t k = 0; k < hull.size(); ++k) {
     const Point next = hull[(k + 1) % hull.size()];
     twice += cross(hull[k] - hull[0], next - hull[0]);
-    const auto ties = static_cast<double>(std::count(points_.begin(), points_.end(), hull[k]));
-    const Point slope =
-        0.5 / ties * quarter_turned(hull[(k + hull.size() - 1) % hull.size()] - next);
-    for (std::size_t j = 0; j < points_.size(); ++j)
-      by_points_[j] = points_[j] == hull[k] ? slope : by_points_[j];
+    // Each end of an edge moves half of it. The points that lie at that end share the derivative.
+    const Point outward = 0.5 * quarter_turned(hull[k] - next);
+    for (const Point end : {hull[k], next}) {
+      tied_.clear();
+      for (std::size_t j = 0; j < points_.size(); ++j) {
+        if (points_[j] != end) continue;
+        const bool is_of_a = j < a.corners.size();
+        if (is_of_a ? stays_ahead(a, j, outward) : stays_ahead(b, j - a.corners.size(), outward))
+          tied_.push_back(j);
+      }
+      for (const std::size_t j : tied_)
+        by_points_[j] = by_points_[j] + (1 / static_cast<double>(tied_.size())) * outward;
+    }
   }
   return 0.5 * twice;
 }

@@ -15,8 +15,14 @@ struct Body {
   double size;
   Point axis{};                   // along the width, of a rectangle or a cuboid
   double floor = 0, ceiling = 0;  // of a cuboid
+  // Of a box: where its width and its height point if they are 0, and else zeros. Corners that
+  // such a side joins are told apart by the way they would move if it grew.
+  Point collapsed_width{}, collapsed_height{};
   double by_size = 0, by_floor = 0, by_ceiling = 0;
 };
+
+// Fills in the collapsed sides of the box in this row, from its four corners.
+void find_collapsed_sides(const Boxes& boxes, Index row, Body& box);
 
 struct Penalty {
   double value, by_iou;
@@ -38,6 +44,7 @@ class Penalties {
   Hull hull_;
   std::vector<Point> points_;
   std::vector<Point> by_points_;  // the derivatives of the hull's area: by a's corners, then b's
+  std::vector<std::size_t> tied_;
 };
 
 }  // namespace npuops

@@ -1,5 +1,6 @@
 """The losses, and the portable back end."""
 
+import itertools
 from functools import partial
 
 import numpy as np
@@ -134,6 +135,72 @@ def test_the_gradients_agree_on_parallel_edges_and_are_0_at_the_goal(kind, dtype
         assert torch.autograd.gradcheck(
             partial(ops.box_loss, kind=kind, backend=backend), upright, atol=1e-6
         )
+
+
+def with_sides(rows, format, sides, length=0.0):
+    """A copy in which those sides, 0 to 2 for width, height and depth, have this length."""
+    rows, first = rows.copy(), 3 if rows.shape[1] == 7 else 2
+    for side in sides:
+        rows[:, first + side] = length + (rows[:, side] if format == "xyxy" else 0)
+    return rows
+
+
+def sides_of(format):
+    sides = range(3 if format == "3d" else 2)
+    return [chosen for count in (1, 2, 3) for chosen in itertools.combinations(sides, count)]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kind"), [case[:3] for case in CASES if case[3] == "portable"]
+)
+def test_the_back_ends_agree_on_sides_of_0(simd_target, first, second, kind):
+    for of_a, of_b in itertools.product([(), *sides_of(first)], [(), *sides_of(second)]):
+        a = with_sides(Scene(first, 20).shapes, first, of_a)
+        b = with_sides(Scene(second, 20, seed=3).shapes, second, of_b)
+        native, portable = (
+            with_gradients(ops.box_loss, a, b, kind=kind, format=(first, second), backend=one)
+            for one in BACKENDS
+        )
+        for ours, theirs in zip(native, portable, strict=True):
+            assert_allclose(ours, theirs, 0, 1e-11, err_msg=f"{of_a}, {of_b}")
+
+
+@pytest.mark.parametrize("kind", ["giou", "diou"])
+@pytest.mark.parametrize(
+    ("format", "other"),
+    [*((one, one) for one in BOXES), *itertools.product(["xyxy", "cxcywhr"], ["quads", "rings"])],
+)
+def test_a_side_of_0_has_the_gradient_of_one_that_grows(format, other, kind):
+    target, step = Scene(other, 20, seed=3), 1e-7
+    rows = Scene(format, 20).shapes
+    rows[:, [0, 2] if format == "xyxy" else 0] += 400  # apart, so that the overlap stays 0
+    loss = partial(ops.box_loss, kind=kind, format=(format, target.format), backend="native")
+    for sides in sides_of(format):
+        flat = with_sides(rows, format, sides)
+        values, gradient, _ = with_gradients(loss, flat, target.shapes)
+        for side in sides:
+            grown = with_sides(flat, format, [side], step)
+            slope = (with_gradients(loss, grown, target.shapes)[0] - values) / step
+            assert_allclose(gradient[grown != flat], slope, 1e-4, 2e-8, err_msg=f"{sides}")
+
+
+@pytest.mark.parametrize("as_corners", [False, True])
+def test_a_box_of_size_0_reaches_its_target(as_corners):
+    box, target = (
+        torch.tensor([[10.0, 10, 0, 0]], requires_grad=True),
+        torch.tensor([[2.0, 1, 4, 2]]),
+    )
+    optimizer = torch.optim.Adam([box], lr=0.1)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 600)
+    for _ in range(600):
+        optimizer.zero_grad()
+        pred = ops.box_corners(box, format="cxcywh") if as_corners else box
+        formats = "corners" if as_corners else "cxcywh", "cxcywh"
+        loss = ops.box_loss(pred, target, kind="giou", format=formats, backend="native")
+        loss.backward()
+        optimizer.step()
+        schedule.step()
+    assert loss.item() < 0.05
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
