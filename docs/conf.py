@@ -32,5 +32,11 @@ def add_listings(app: Sphinx, page: str, source: list[str]) -> None:
             source[0] += f".. literalinclude:: /{header.relative_to(ROOT)}\n   :language: c++\n"
 
 
+def skip_tuple_fields(app: Sphinx, what: str, name: str, member: object, *_: object) -> bool | None:
+    """The fields of a NamedTuple say only which position they have."""
+    return True if (member.__doc__ or "").startswith("Alias for field number") else None
+
+
 def setup(app: Sphinx) -> None:
+    app.connect("autodoc-skip-member", skip_tuple_fields)
     app.connect("source-read", add_listings)

@@ -53,7 +53,13 @@ def public_functions(part):
         onnxruntime_library(), optional("onnxruntime"), optional("onnxscript"), optional("torch")
     module = importlib.import_module(f"npuops.{part}".rstrip("."))
     names = [name for name in module.__all__ if name not in ("__version__", "Evaluation")]
-    return {name: getattr(module, name) for name in names}
+    members = {name: getattr(module, name) for name in names}
+    return {name: member for name, member in members.items() if not is_result_type(member)}
+
+
+def is_result_type(member):
+    """A NamedTuple or a TypedDict."""
+    return isinstance(member, type) and issubclass(member, (tuple, dict))
 
 
 def names_around(function):

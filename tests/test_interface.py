@@ -2,12 +2,14 @@
 
 import inspect
 import re
+import sys
+import typing
 
 import numpy as np
 import pytest
 
 import npuops
-from support import ROOT, names_around, public_functions, run
+from support import ROOT, is_result_type, names_around, public_functions, run
 
 every_module = pytest.mark.parametrize("part", ["", "files", "npu", "onnx", "torch", "dask"])
 
@@ -35,6 +37,19 @@ def test_text_is_never_taken_for_a_flag(part):
 
                 with pytest.raises(ValueError, match=f"{flag.name} is 'False'"):
                     exec(example, names_around(function) | {name: call, "np": np, "npuops": npuops})
+
+
+@pytest.mark.parametrize("part", ["", "npu", "dask"])
+def test_result_types_can_be_imported(part):
+    functions = public_functions(part).values()
+    module = sys.modules[f"npuops.{part}".rstrip(".")]
+    results = [inspect.signature(function).return_annotation for function in functions]
+    items = [item for result in results for item in typing.get_args(result)]
+    kinds = [kind for kind in results + items if is_result_type(kind)]
+    assert kinds
+    for kind in kinds:
+        assert kind.__name__ in module.__all__
+        assert getattr(module, kind.__name__) is kind
 
 
 def test_the_stubs_are_up_to_date():

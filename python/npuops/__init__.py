@@ -4,11 +4,20 @@ import importlib
 from types import ModuleType
 
 from npuops._core import version as __version__
-from npuops._detection.decode import decode_boxes, decode_obb
-from npuops._detection.nms import merge_boxes, nms, nms_3d, nms_groups, soft_nms
+from npuops._detection.decode import Decoded, decode_boxes, decode_obb
+from npuops._detection.nms import (
+    Groups,
+    Merged,
+    Rescored,
+    merge_boxes,
+    nms,
+    nms_3d,
+    nms_groups,
+    soft_nms,
+)
 from npuops._evaluation.evaluate import evaluate
 from npuops._evaluation.objects import Objects
-from npuops._evaluation.report import Evaluation
+from npuops._evaluation.report import Curve, Errors, Evaluation
 from npuops._evaluation.tiles import merge_tiles
 from npuops._geometry.convert import (
     box_area,
@@ -21,15 +30,25 @@ from npuops._geometry.overlap import box_intersection, box_iou, box_iou_3d
 from npuops._geometry.points import box_contains
 from npuops._geometry.polygons import Polygons
 from npuops._index.locate import points_in_boxes
-from npuops._index.pairs import box_pairs
-from npuops._reductions.extremum import argmax, argmin, max_with_index, min_with_index
-from npuops._reductions.variance import std, var, var_mean
-from npuops._runtime import get_num_threads, info, set_num_threads
+from npuops._index.pairs import Pairs, box_pairs
+from npuops._reductions.extremum import Extremes, argmax, argmin, max_with_index, min_with_index
+from npuops._reductions.variance import VarMean, std, var, var_mean
+from npuops._runtime import Info, get_num_threads, info, set_num_threads
 
 __all__ = [
+    "Curve",
+    "Decoded",
+    "Errors",
     "Evaluation",
+    "Extremes",
+    "Groups",
+    "Info",
+    "Merged",
     "Objects",
+    "Pairs",
     "Polygons",
+    "Rescored",
+    "VarMean",
     "__version__",
     "argmax",
     "argmin",

@@ -5,13 +5,14 @@ import importlib.util
 from typing import TypedDict
 
 from npuops import _core
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_integer
 
 _core.current_target()  # a bad NPUOPS_SIMD fails on import, not in the middle of a job
 
 
 class Info(TypedDict):
+    """The dict that `info` returns."""
+
     version: str
     simd: str
     targets: list[str]
@@ -59,7 +60,6 @@ def get_num_threads() -> int:
     return _core.get_num_threads()
 
 
-@documented()
 def set_num_threads(n: int) -> None:
     """Use up to `n` threads in every later call. Results do not depend on `n`.
 
@@ -69,6 +69,11 @@ def set_num_threads(n: int) -> None:
     ----------
     n : int
         From 1 to 1,024.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

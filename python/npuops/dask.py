@@ -13,18 +13,15 @@ import numpy as np
 
 import npuops
 from npuops import _core
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, as_mode, read_boxes
+from npuops._geometry.boxes import as_mode, read_boxes
 from npuops._geometry.formats import BATCHES, format_pair, layout_of
-from npuops._geometry.overlap import OVERLAP_DOC
 from npuops._inputs.arguments import as_axis_set, as_flag, axes_in
 from npuops._inputs.arrays import as_array, cast, element_code, numpy_bfloat16, working_dtype
 from npuops._inputs.extras import require
 from npuops._inputs.tensors import TENSOR_BFLOAT16
 from npuops._reductions import partials
-from npuops._reductions.axes import REDUCTION_DOC
-from npuops._reductions.extremum import SEARCH_DOC, search_axes
-from npuops._reductions.variance import VARIANCE_DOC, as_correction, spread_dtype
+from npuops._reductions.extremum import search_axes
+from npuops._reductions.variance import as_correction, spread_dtype
 from npuops._types import Array, ArrayLike, Axes, DType, Format, Formats, Mode, Shape
 
 da = require("dask.array", extra="dask")
@@ -33,10 +30,12 @@ if TYPE_CHECKING:
 else:
     Lazy = da.Array
 
-__all__ = ["argmax", "argmin", "box_iou", "std", "var", "var_mean"]
+__all__ = ["LazyVarMean", "argmax", "argmin", "box_iou", "std", "var", "var_mean"]
 
 
 class LazyVarMean(NamedTuple):
+    """What `var_mean` returns: the variance and the mean, as Dask arrays."""
+
     var: Lazy
     mean: Lazy
 
@@ -134,15 +133,32 @@ def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: b
     return _reduce(x, axes, keepdims, partials.winners_dtype(x.dtype), first, join)["index"]
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def argmax(
     x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
 ) -> Lazy:
     """A lazy `npuops.argmax`.
 
+    Parameters
+    ----------
+    x : array_like
+        A Dask array, or what converts to one, of any real dtype or bool.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
+
     Returns
     -------
     indices : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -152,15 +168,32 @@ def argmax(
     return _search(x, axis, keepdims, True, last)
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def argmin(
     x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
 ) -> Lazy:
     """A lazy `npuops.argmin`.
 
+    Parameters
+    ----------
+    x : array_like
+        A Dask array, or what converts to one, of any real dtype or bool.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
+
     Returns
     -------
     indices : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -186,7 +219,6 @@ def _spread(
     return LazyVarMean(*(_map(records, finish, dtype) for finish in finishes))
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var(
     x: ArrayLike,
     axis: Axes = None,
@@ -198,9 +230,31 @@ def var(
 ) -> Lazy:
     """A lazy `npuops.var`.
 
+    Parameters
+    ----------
+    x : array_like
+        A Dask array, or what converts to one, of any real dtype or bool.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     var : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -210,7 +264,6 @@ def var(
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False).var
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def std(
     x: ArrayLike,
     axis: Axes = None,
@@ -222,9 +275,31 @@ def std(
 ) -> Lazy:
     """A lazy `npuops.std`.
 
+    Parameters
+    ----------
+    x : array_like
+        A Dask array, or what converts to one, of any real dtype or bool.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     std : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -234,7 +309,6 @@ def std(
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True).var
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var_mean(
     x: ArrayLike,
     axis: Axes = None,
@@ -246,9 +320,31 @@ def var_mean(
 ) -> LazyVarMean:
     """A lazy `npuops.var_mean`. Computed together, the two share one read of `x`.
 
+    Parameters
+    ----------
+    x : array_like
+        A Dask array, or what converts to one, of any real dtype or bool.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     var, mean : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -280,7 +376,6 @@ def _lazy_boxes(value: Any, name: str, format: Format) -> tuple[Any, int]:
     return _map(x, validated, working_dtype(x.dtype, name)), len(axes)
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
     a: ArrayLike,
     b: ArrayLike,
@@ -293,9 +388,31 @@ def box_iou(
 ) -> Lazy:
     """A lazy `npuops.box_iou`, chunked as the rows of `a` and `b` are.
 
+    Parameters
+    ----------
+    a : array_like
+        N shapes: `(..., N, columns)` boxes or `(..., N, P, 2)` corners. See `format`.
+    b : array_like
+        K shapes. The leading axes of `a` and `b` broadcast.
+    format : str or pair of str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     overlap : dask.array.Array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side.
 
     Examples
     --------

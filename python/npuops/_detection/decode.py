@@ -4,48 +4,16 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from npuops import _core
-from npuops._detection.suppression import SUPPRESSION_DOC, as_limit, cast_threshold
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC
+from npuops._detection.suppression import as_limit, cast_threshold
 from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
 from npuops._inputs.arrays import as_array, cast, element_code, like, working_dtype
 from npuops._inputs.labels import as_labels
 from npuops._types import ArrayLike, DType, Floats, Indices
 
-_DECODING_DOC = """
-Parameters
-----------
-layout : {"channels", "anchors", "final"}, optional
-    "channels" is a raw head, and "anchors" the same transposed. "final" is what end-to-end and
-    `nms=True` exports give; its rows are filtered and sorted, not suppressed. By default "final" if
-    the last axis fits and the class column holds only whole numbers, else "channels".
-score_threshold : float
-    Only anchors with `score >= score_threshold` take part.
-max_output : int, optional
-    Return at most so many for each image, the best.
-agnostic : bool
-    Let boxes of different classes suppress each other.
-classes : int or sequence of int, optional
-    Keep only these labels.
-multi_label : bool
-    Let an anchor stand for each class that passes, and not only for its best.
-input_size : (h, w), optional
-    The size that the network takes. `image_size` and `normalized` need it.
-image_size : (h, w) or (B, 2), optional
-    The size of the original image, or of each. Boxes then come in its pixels: a centred letterbox
-    is undone as Ultralytics does it, and upright boxes are clipped to the image.
-normalized : bool
-    The head gives x and w as fractions of the input's width, and y and h of its height.
-
-Raises
-------
-ValueError
-    If the head fits no layout or looks transposed, a score is NaN, or a box that passes the
-    threshold is not finite. The message names the anchor.
-"""
-
 
 class Decoded(NamedTuple):
+    """The detections of one image, best first, from `decode_boxes` or `decode_obb`."""
+
     boxes: Floats
     scores: Floats
     labels: Indices
@@ -130,7 +98,6 @@ def _decode(head: Any, rotated: bool, *options: Any) -> list[Decoded]:
     ]
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC, _DECODING_DOC)
 def decode_obb(
     head: ArrayLike,
     *,
@@ -157,11 +124,48 @@ def decode_obb(
     head : array_like
         `(B, 4 + C + 1, A)`: `cx, cy, w, h`, C class scores and the angle, for A anchors. Or final
         rows, `(B, K, 7)`: `cx, cy, w, h, score, class, angle`. It is read in place, in any dtype.
+    layout : {"channels", "anchors", "final"}, optional
+        "channels" is a raw head, and "anchors" the same transposed. "final" is what end-to-end and
+        `nms=True` exports give; its rows are filtered and sorted, not suppressed. By default
+        "final" if the last axis fits and the class column holds only whole numbers, else
+        "channels".
+    score_threshold : float
+        Only anchors with `score >= score_threshold` take part.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    max_output : int, optional
+        Return at most this many for each image, those with the highest scores.
+    agnostic : bool
+        Let boxes of different classes suppress each other.
+    classes : int or sequence of int, optional
+        Keep only these labels.
+    multi_label : bool
+        Give a detection for each class that passes the threshold, not only for an anchor's best.
+    input_size : (h, w), optional
+        The size that the network takes. `image_size` and `normalized` need it.
+    image_size : (h, w) or (B, 2), optional
+        The size of the original image, or of each. Boxes then come in its pixels: a centred
+        letterbox is undone as Ultralytics does it, and upright boxes are clipped to the image.
+    normalized : bool
+        The head gives x and w as fractions of the input's width, and y and h of its height.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     images : list of (boxes, scores, labels)
         Best score first. Boxes are `(N, 5)` rows of `cx, cy, w, h, angle`.
+
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type, or an array of an unusable dtype or on another device.
+    ValueError
+        If the head fits no layout or looks transposed, a score is NaN, or a box that passes the
+        threshold is not finite. The message names the anchor.
 
     Examples
     --------
@@ -174,7 +178,6 @@ def decode_obb(
     return _decode(head, True, *choice, input_size, image_size, normalized, degrees, clockwise)
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC, _DECODING_DOC)
 def decode_boxes(
     head: ArrayLike,
     *,
@@ -194,13 +197,39 @@ def decode_boxes(
     Parameters
     ----------
     head : array_like
-        `(B, 4 + C, A)`: `cx, cy, w, h` and C class scores, for A anchors. Or final rows,
-        `(B, K, 6)`: `x1, y1, x2, y2, score, class`. It is read in place, in any dtype.
+        `(B, 4 + C, A)`: `cx, cy, w, h` and C class scores, for A anchors. Or final rows, `(B, K,
+        6)`: `x1, y1, x2, y2, score, class`. It is read in place, in any dtype.
+    layout : {"channels", "anchors", "final"}, optional
+        As in `decode_obb`.
+    score_threshold : float
+        Only anchors with `score >= score_threshold` take part.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    max_output : int, optional
+        Return at most this many for each image, those with the highest scores.
+    agnostic : bool
+        Let boxes of different classes suppress each other.
+    classes : int or sequence of int, optional
+        Keep only these labels.
+    multi_label : bool
+        Give a detection for each class that passes the threshold, not only for an anchor's best.
+    input_size : (h, w), optional
+        The size that the network takes. `image_size` and `normalized` need it.
+    image_size : (h, w) or (B, 2), optional
+        As in `decode_obb`.
+    normalized : bool
+        The head gives x and w as fractions of the input's width, and y and h of its height.
 
     Returns
     -------
     images : list of (boxes, scores, labels)
         Best score first. Boxes are `(N, 4)`, in "xyxy".
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `decode_obb`.
 
     Examples
     --------

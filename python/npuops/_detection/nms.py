@@ -5,40 +5,37 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from npuops import _core
-from npuops._detection.suppression import SUPPRESSION_DOC, read_suppression
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, cuboid_format, read_boxes
+from npuops._detection.suppression import read_suppression
+from npuops._geometry.boxes import cuboid_format, read_boxes
 from npuops._geometry.formats import DEFAULT_BY_COLUMNS, FLAT
 from npuops._geometry.polygons import Polygons, from_parts
 from npuops._inputs.arguments import as_choice, as_number
 from npuops._inputs.arrays import INT64, cast, like, working_dtype
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mode, ShapesLike
 
-_WEIGHTS_DOC = """
-Parameters
-----------
-scores : array_like
-    One weight a shape: finite and not negative, also below `score_threshold`.
-"""
-
 
 class Groups(NamedTuple):
+    """What `nms_groups` returns: the kept rows, and for each row the kept row of its group."""
+
     keep: Indices
     owner: Indices
 
 
 class Merged(NamedTuple):
+    """What `merge_boxes` returns: for each group its merged shape, its score and its kept row."""
+
     boxes: Floats | Polygons
     scores: Array
     keep: Indices
 
 
 class Rescored(NamedTuple):
+    """What `soft_nms` returns: the kept rows, best first, and their lowered scores."""
+
     indices: Indices
     scores: Floats
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms(
     boxes: ShapesLike,
     scores: ArrayLike,
@@ -54,10 +51,39 @@ def nms(
 ) -> Indices:
     """Exact, greedy non-maximum suppression.
 
+    Parameters
+    ----------
+    boxes : array_like
+        One image's N shapes, as in `box_iou`, without leading axes.
+    scores : array_like
+        One score for each shape. Shapes are ranked by falling score, and ties by rising index.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    labels : array_like, optional
+        Integers or strings, one for each shape. Only shapes of equal label suppress each other.
+    score_threshold : float, optional
+        Only rows with `scores >= score_threshold` take part.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     keep : int64 array
         The rows that are kept, best score first.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -76,7 +102,6 @@ def nms(
     return like(boxes, _core.nms(call))
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms_3d(
     boxes: ArrayLike,
     scores: ArrayLike,
@@ -96,10 +121,34 @@ def nms_3d(
     ----------
     boxes : array_like
         `(N, 7)` cuboids, as in `box_iou_3d`.
+    scores : array_like
+        One score for each shape. Shapes are ranked by falling score, and ties by rising index.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    bev : bool
+        Compare the areas seen from above, instead of the volumes.
+    labels : array_like, optional
+        Integers or strings, one for each shape. Only shapes of equal label suppress each other.
+    score_threshold : float, optional
+        Only rows with `scores >= score_threshold` take part.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     keep : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -114,7 +163,6 @@ def nms_3d(
     return like(boxes, _core.nms(call))
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC)
 def nms_groups(
     boxes: ShapesLike,
     scores: ArrayLike,
@@ -130,12 +178,41 @@ def nms_groups(
 ) -> Groups:
     """What `nms` keeps, and for each row the kept row that stands for it.
 
+    Parameters
+    ----------
+    boxes : array_like
+        One image's N shapes, as in `box_iou`, without leading axes.
+    scores : array_like
+        One score for each shape. Shapes are ranked by falling score, and ties by rising index.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    labels : array_like, optional
+        Integers or strings, one for each shape. Only shapes of equal label suppress each other.
+    score_threshold : float, optional
+        Only rows with `scores >= score_threshold` take part.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     keep : int64 array
     owner : (N,) int64 array
         `owner[i]` is `i` if that is kept, else the best kept row that dropped it. It is -1 for a
         row below `score_threshold`, and for a whole group that `max_output` leaves out.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -150,7 +227,6 @@ def nms_groups(
     return Groups(like(boxes, keep), like(boxes, owner))
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC, _WEIGHTS_DOC)
 def merge_boxes(
     boxes: ShapesLike,
     scores: ArrayLike,
@@ -169,12 +245,33 @@ def merge_boxes(
 
     Parameters
     ----------
+    boxes : array_like
+        One image's N shapes, as in `box_iou`, without leading axes.
+    scores : array_like
+        One weight for each shape: finite and not negative, also below `score_threshold`.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    labels : array_like, optional
+        Integers or strings, one for each shape. Only shapes of equal label suppress each other.
+    score_threshold : float, optional
+        Only rows with `scores >= score_threshold` take part.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
     method : {"mean", "union"}
         "mean" weighs the boxes by score. A box turned by 180 degrees, or by 90 with its sides
         swapped, counts as the same box, as do corners in another order. "union" is the least shape
         of the input's format around the group: with `mode="ios"` it joins the fragments of an
         object. Four corners give their convex hull, or if that has more, the least rectangle.
         Polygons take only "union", and give convex hulls.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
@@ -183,6 +280,11 @@ def merge_boxes(
     scores : array
         The kept boxes' own.
     keep : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -203,7 +305,6 @@ def merge_boxes(
     return Merged(merged, like(boxes, call.scores[keep]), like(boxes, keep))
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC, _WEIGHTS_DOC)
 def soft_nms(
     boxes: ShapesLike,
     scores: ArrayLike,
@@ -223,6 +324,12 @@ def soft_nms(
 
     Parameters
     ----------
+    boxes : array_like
+        One image's N shapes, as in `box_iou`, without leading axes.
+    scores : array_like
+        One weight for each shape: finite and not negative, also below `score_threshold`.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
     method : {"gaussian", "linear"}
         Multiply a score by `exp(-overlap**2 / sigma)`, or by `1 - overlap`.
     sigma : float
@@ -231,12 +338,27 @@ def soft_nms(
         For "linear": only an overlap that exceeds this lowers a score.
     score_threshold : float, optional
         A shape is dropped once its score is below this.
+    labels : array_like, optional
+        Integers or strings, one for each shape. Only shapes of equal label suppress each other.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     indices : int64 array
         Best first, by the lowered scores.
     scores : floating array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------

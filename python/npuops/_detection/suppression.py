@@ -20,25 +20,6 @@ from npuops._inputs.arrays import (
 from npuops._inputs.labels import as_labels, label_codes
 from npuops._types import Array, DType
 
-SUPPRESSION_DOC = """
-Parameters
-----------
-boxes : array_like
-    One image's N shapes, as in `box_iou`, without leading axes.
-scores : array_like
-    One number a shape. Shapes go by falling score, and equal scores by rising index.
-iou_threshold : float
-    In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than 1e-12.
-labels : array_like, optional
-    Integers or strings, one a shape. Only shapes of equal label suppress each other.
-score_threshold : float, optional
-    Only rows with `scores >= score_threshold` take part.
-max_output : int, optional
-    Return at most so many, the best.
-mode : {"iou", "iof", "ios"}
-    Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
-"""
-
 
 @dataclass(slots=True)
 class Suppression:

@@ -14,29 +14,6 @@ from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, packed, working_dtype
 from npuops._types import Array, Shape
 
-SHAPES_DOC = """
-Parameters
-----------
-mode : {"iou", "iof", "ios"}
-    Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
-format : {"xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"}, optional
-    How the shapes are written; for two sets, one name or a pair. By default 4 columns are "xyxy",
-    5 are "cxcywhr", and 8 columns, `(P, 2)` points or `Polygons` are "corners". "3d" and "bev" are
-    `cx, cy, cz, dx, dy, dz, yaw`, by volume or seen from above.
-bev : bool
-    Compare the areas seen from above, instead of the volumes.
-degrees : bool
-    Angles are in degrees instead of radians.
-clockwise : bool
-    Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
-
-Raises
-------
-ValueError
-    If a shape or an option is not as described, or a row holds a NaN, an infinity or a negative
-    side. The message names the argument, and the first such row.
-"""
-
 
 @dataclass(slots=True)
 class BoxSet:

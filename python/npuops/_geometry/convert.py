@@ -6,8 +6,7 @@ from typing import Literal
 import numpy as np
 
 from npuops import _core
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, BoxSet, read_boxes
+from npuops._geometry.boxes import BoxSet, read_boxes
 from npuops._geometry.formats import CUBOID, EACH, POLYGON, layout_of
 from npuops._geometry.polygons import Polygons, is_geometry, is_polygon_list
 from npuops._inputs.arguments import as_choice, as_flag
@@ -22,29 +21,35 @@ from npuops._inputs.arrays import (
 )
 from npuops._types import Array, ArrayLike, Floats, Format, ShapesLike
 
-_EACH_DOC = """
-Parameters
-----------
-shapes : array_like
-    One shape, or any array of them, as in `box_iou`.
-boxes : array_like
-    One box, or any array of them. See `format`.
-"""
-
 
 def _one_each(shapes: BoxSet, *row: int) -> Array:
     return np.empty(shapes.axes + row, shapes.rows.dtype)
 
 
-@documented(SHAPES_DOC, _EACH_DOC)
 def box_area(
     shapes: ShapesLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
     """The areas of shapes, or for "3d" their volumes.
 
+    Parameters
+    ----------
+    shapes : array_like
+        One shape, or any array of them, as in `box_iou`.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     area : (...,) floating array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -56,16 +61,31 @@ def box_area(
     return scalar_or_like(shapes, narrowed(sizes, boxes.rows.dtype, "pass float64"))
 
 
-@documented(SHAPES_DOC, _EACH_DOC)
 def box_bounds(
     shapes: ShapesLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
     """The upright boxes around shapes, seen from above.
 
+    Parameters
+    ----------
+    shapes : array_like
+        One shape, or any array of them, as in `box_iou`.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     bounds : (..., 4) floating array
         In "xyxy". A polygon without points gives zeros.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -77,17 +97,32 @@ def box_bounds(
     return like(shapes, result)
 
 
-@documented(SHAPES_DOC, _EACH_DOC)
 def box_corners(
     boxes: ArrayLike, *, format: Format = None, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
     """The corners of boxes.
+
+    Parameters
+    ----------
+    boxes : array_like
+        One box, or any array of them. See `format`.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     corners : (..., 4, 2) floating array
         From `(-w/2, -h/2)`; the first edge is the width. For "3d" `(..., 8, 3)`: those four at the
         lower z, then at the higher.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -113,7 +148,6 @@ def _point_sets(array: Array, degrees: bool, clockwise: bool) -> BoxSet:
     )
 
 
-@documented(SHAPES_DOC)
 def box_from_corners(
     points: ShapesLike, *, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
@@ -124,6 +158,10 @@ def box_from_corners(
     points : array_like
         `(..., P, 2)`, `(..., 8)`, one OpenCV contour, or `Polygons`. Or `(..., 8, 3)`: the corners
         of upright cuboids, in any order.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
@@ -131,6 +169,11 @@ def box_from_corners(
         The width is the side nearest in direction to the first edge, and the angle is within half
         a turn. No points give zeros. Cuboids give `(..., 7)`. Where several rectangles are least,
         as around an acute triangle, it is any of them.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -148,7 +191,6 @@ def box_from_corners(
     return like(points, result)
 
 
-@documented(SHAPES_DOC, _EACH_DOC)
 def box_normalize(
     boxes: ArrayLike,
     convention: Literal["le90", "le135", "oc", "oc-90"],
@@ -161,14 +203,27 @@ def box_normalize(
 
     Parameters
     ----------
+    boxes : array_like
+        One box, or any array of them. See `format`.
     convention : {"le90", "le135", "oc", "oc-90"}
         "le90" and "le135" have `w >= h`, and angles in [-90, 90) and [-45, 135) degrees. "oc" has
         angles in (0, 90], as mmrotate's manual defines it, and "oc-90" in [-90, 0), as OpenCV 5
         gives them. The range is that of the number returned, whichever way angles run.
+    format : {"cxcywhr", "3d", "bev"}, optional
+        How the boxes are written, as in `box_iou`. By default "cxcywhr".
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     boxes : floating array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------

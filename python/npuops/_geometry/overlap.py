@@ -5,34 +5,12 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, BoxSet, as_mode, cuboid_format, read_boxes
+from npuops._geometry.boxes import BoxSet, as_mode, cuboid_format, read_boxes
 from npuops._geometry.formats import BATCHES, DEFAULT_BY_COLUMNS, format_pair
 from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, like, narrowed, working_dtype
 from npuops._inputs.out import Out
 from npuops._types import Array, ArrayLike, Destination, DType, Floats, Formats, Mode, ShapesLike
-
-OVERLAP_DOC = """
-Parameters
-----------
-a : array_like
-    N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
-b : array_like
-    K shapes. The leading axes of `a` and `b` broadcast.
-aligned : bool
-    Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
-out : ndarray or Tensor, optional
-    An array for the result, which then has its floating dtype.
-"""
-
-CUBOIDS_DOC = """
-Parameters
-----------
-a : array_like
-    `(..., N, 7)` rows of `cx, cy, cz, dx, dy, dz, yaw`. `cz` is the middle of the box, and `yaw`
-    turns it about the z axis.
-"""
 
 _SAFE_COORDINATE = 1e18  # shapes within it have areas that float32 holds
 
@@ -66,7 +44,6 @@ def _overlap(
     return target.finish(result) if target else like(a, result)
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_iou(
     a: ShapesLike,
     b: ShapesLike,
@@ -80,10 +57,39 @@ def box_iou(
 ) -> Floats:
     """The overlap of each of N shapes with each of K.
 
+    Parameters
+    ----------
+    a : array_like
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+    b : array_like
+        K shapes. The leading axes of `a` and `b` broadcast.
+    format : {"xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"}, optional
+        How the shapes are written; for two sets, one name or a pair. By default 4 columns are
+        "xyxy", 5 are "cxcywhr", and 8 columns, `(P, 2)` points or `Polygons` are "corners". "3d"
+        and "bev" are `cx, cy, cz, dx, dy, dz, yaw`, by volume or seen from above.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    out : ndarray or Tensor, optional
+        An array for the result, which then has its floating dtype.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     overlap : (..., N, K) floating array
         In [0, 1]; float64 if an input is float64 or integer, else float32.
+
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type, or an array of an unusable dtype or on another device.
+    ValueError
+        If a shape or an option is not as described, or a row holds a NaN, an infinity or a negative
+        side. The message names the argument, and the first such row.
 
     Examples
     --------
@@ -100,7 +106,6 @@ def box_iou(
     return _overlap(a, b, format, as_mode(mode), aligned, out, degrees, clockwise)
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC)
 def box_intersection(
     a: ShapesLike,
     b: ShapesLike,
@@ -113,9 +118,31 @@ def box_intersection(
 ) -> Floats:
     """The area that each of N shapes shares with each of K.
 
+    Parameters
+    ----------
+    a : array_like
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+    b : array_like
+        K shapes. The leading axes of `a` and `b` broadcast.
+    format : str or pair of str, optional
+        How the shapes are written, as in `box_iou`.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    out : ndarray or Tensor, optional
+        An array for the result, which then has its floating dtype.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     area : (..., N, K) floating array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------
@@ -125,7 +152,6 @@ def box_intersection(
     return _overlap(a, b, format, _core.INTERSECTION, aligned, out, degrees, clockwise)
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC, CUBOIDS_DOC)
 def box_iou_3d(
     a: ArrayLike,
     b: ArrayLike,
@@ -139,9 +165,34 @@ def box_iou_3d(
 ) -> Floats:
     """As `box_iou`, by volume.
 
+    Parameters
+    ----------
+    a : array_like
+        `(..., N, 7)` rows of `cx, cy, cz, dx, dy, dz, yaw`. `cz` is the middle of the box, and
+        `yaw` turns it about the z axis.
+    b : array_like
+        `(..., K, 7)` such rows. The leading axes of `a` and `b` broadcast.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    bev : bool
+        Compare the areas seen from above, instead of the volumes.
+    out : ndarray or Tensor, optional
+        An array for the result, which then has its floating dtype.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     overlap : (..., N, K) floating array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------

@@ -3,21 +3,10 @@
 from typing import Any
 
 from npuops import _core
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, read_boxes
+from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import BATCHES
 from npuops._inputs.arrays import as_array, like, packed, working_dtype
 from npuops._types import Array, ArrayLike, Format, Mask, ShapesLike
-
-POINTS_DOC = """
-Parameters
-----------
-shapes : array_like
-    N shapes, as in `box_iou`. One without area holds nothing.
-points : array_like
-    `(M, 2)`, or `(M, 3)` for "3d". Further columns are ignored. A point on the border is inside,
-    and a NaN point is in nothing.
-"""
 
 
 def read_points(value: Any) -> Array:
@@ -26,7 +15,6 @@ def read_points(value: Any) -> Array:
     return packed(array, working_dtype(array.dtype, "points"))
 
 
-@documented(SHAPES_DOC, POINTS_DOC)
 def box_contains(
     shapes: ShapesLike,
     points: ArrayLike,
@@ -37,9 +25,28 @@ def box_contains(
 ) -> Mask:
     """Whether each of N shapes holds each of M points. Leading axes broadcast.
 
+    Parameters
+    ----------
+    shapes : array_like
+        N shapes, as in `box_iou`. One without area holds nothing.
+    points : array_like
+        `(M, 2)`, or `(M, 3)` for "3d". Further columns are ignored. A point on the border is
+        inside, and a NaN point is in nothing.
+    format : str, optional
+        How the shapes are written, as in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     inside : (..., N, M) bool array
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------

@@ -3,8 +3,7 @@
 from typing import NamedTuple
 
 from npuops import _core
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, as_mode, one_a_row, read_boxes
+from npuops._geometry.boxes import as_mode, one_a_row, read_boxes
 from npuops._geometry.formats import FLAT, format_pair
 from npuops._inputs.arguments import as_number
 from npuops._inputs.arrays import like
@@ -13,12 +12,13 @@ from npuops._types import ArrayLike, Floats, Formats, Indices, Mode, ShapesLike
 
 
 class Pairs(NamedTuple):
+    """What `box_pairs` returns: for each pair its row of `a`, its row of `b` and their overlap."""
+
     i: Indices
     j: Indices
     overlap: Floats
 
 
-@documented(SHAPES_DOC)
 def box_pairs(
     a: ShapesLike,
     b: ShapesLike | None = None,
@@ -40,12 +40,20 @@ def box_pairs(
     b : array_like, optional
         K shapes. Without them, the pairs within `a` that have `i < j`; for "iof", where the order
         matters, all that have `i != j`.
+    format : str or pair of str, optional
+        How the shapes are written, as in `box_iou`.
     threshold : float
         A pair's overlap exceeds this by more than 1e-12.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
     labels_a : array_like, optional
-        Integers or strings, one a shape. Only shapes of equal label are paired.
+        Integers or strings, one for each shape. Only shapes of equal label are paired.
     labels_b : array_like, optional
         The same for `b`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
@@ -53,6 +61,11 @@ def box_pairs(
         Rows of `a` and of `b`, sorted by `i` and then `j`.
     overlap : floating array
         `scipy.sparse.coo_array((overlap, (i, j)))` takes the three as they are.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with a NaN, an infinity or a negative side, as in `box_iou`.
 
     Examples
     --------

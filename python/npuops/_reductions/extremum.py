@@ -5,26 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npuops import _core
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_axis, as_flag
 from npuops._inputs.arrays import INT64, as_array, element_code, native, scalar_or_like
 from npuops._inputs.out import Out
-from npuops._reductions.axes import REDUCTION_DOC, reduced_shape
+from npuops._reductions.axes import reduced_shape
 from npuops._types import Array, ArrayLike, Destination, Indices
-
-SEARCH_DOC = """
-Parameters
-----------
-axis : int, optional
-    The axis to search, which must hold elements. By default, the flattened array.
-last : bool
-    Take the last of equal extremes instead of the first. A NaN beats every number.
-out : ndarray or Tensor, optional
-    An int64 array for the result.
-"""
 
 
 class Extremes(NamedTuple):
+    """What `max_with_index` and `min_with_index` return: the extremes, and where they are."""
+
     values: Array
     indices: Indices
 
@@ -52,7 +42,6 @@ def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, 
     return indices if array is x and indices.ndim else scalar_or_like(x, indices)
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def argmax(
     x: ArrayLike,
     axis: int | None = None,
@@ -63,9 +52,29 @@ def argmax(
 ) -> Indices:
     """The index of the largest element.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
+    out : ndarray or Tensor, optional
+        An int64 array for the result.
+
     Returns
     -------
     indices : int64 array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -75,7 +84,6 @@ def argmax(
     return _arg_extremum(x, axis, keepdims, True, last, out)
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def argmin(
     x: ArrayLike,
     axis: int | None = None,
@@ -86,9 +94,29 @@ def argmin(
 ) -> Indices:
     """The index of the smallest element.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
+    out : ndarray or Tensor, optional
+        An int64 array for the result.
+
     Returns
     -------
     indices : int64 array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -108,17 +136,34 @@ def _with_index(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool) ->
     return Extremes(scalar_or_like(x, values), scalar_or_like(x, indices))
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def max_with_index(
     x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
 ) -> Extremes:
     """The largest elements and their `argmax`, from one read.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
 
     Returns
     -------
     values : array or scalar
         In the dtype of `x`.
     indices : int64 array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -128,17 +173,34 @@ def max_with_index(
     return _with_index(x, axis, keepdims, True, last)
 
 
-@documented(REDUCTION_DOC, SEARCH_DOC)
 def min_with_index(
     x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False
 ) -> Extremes:
     """The smallest elements and their `argmin`, from one read.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int, optional
+        The axis to search, which must hold elements. By default, the flattened array.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    last : bool
+        Take the last of equal extremes instead of the first. A NaN beats every number.
 
     Returns
     -------
     values : array or scalar
         In the dtype of `x`.
     indices : int64 array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------

@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npuops import _core
-from npuops._docstrings import documented
 from npuops._inputs import tensors
 from npuops._inputs.arguments import as_axis_set, as_flag, as_number
 from npuops._inputs.arrays import (
@@ -18,26 +17,13 @@ from npuops._inputs.arrays import (
     working_dtype,
 )
 from npuops._inputs.out import Out
-from npuops._reductions.axes import REDUCTION_DOC, reduced_shape
+from npuops._reductions.axes import reduced_shape
 from npuops._types import Array, ArrayLike, Axes, Destination, DType, Floats
-
-VARIANCE_DOC = """
-Parameters
-----------
-axis : int or tuple of int, optional
-    The axes to reduce. By default, all.
-correction : float
-    The divisor is `N - correction`.
-dtype : dtype, optional
-    The result's floating dtype. By default that of `x`, or float64 if it has none.
-out : ndarray or Tensor, optional
-    An array for the result, which then has its floating dtype.
-ddof : float, optional
-    NumPy's name for `correction`.
-"""
 
 
 class VarMean(NamedTuple):
+    """What `var_mean` returns: the variance and the mean."""
+
     var: Floats
     mean: Floats
 
@@ -82,7 +68,6 @@ def _spread(
     return target.finish(spreads)
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var(
     x: ArrayLike,
     axis: Axes = None,
@@ -95,10 +80,34 @@ def var(
 ) -> Floats:
     """The variance, accurate whatever the axis, the offset or the length.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    out : ndarray or Tensor, optional
+        An array for the result, which then has its floating dtype.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     var : floating array or scalar
         Within 1 ulp in float32 and narrower, and 1e-11 in float64. NaN if a value is not finite.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -108,7 +117,6 @@ def var(
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False, out)
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def std(
     x: ArrayLike,
     axis: Axes = None,
@@ -121,9 +129,33 @@ def std(
 ) -> Floats:
     """The square root of `var`, taken before any rounding to the result's dtype.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    out : ndarray or Tensor, optional
+        An array for the result, which then has its floating dtype.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     std : floating array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------
@@ -133,7 +165,6 @@ def std(
     return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True, out)
 
 
-@documented(REDUCTION_DOC, VARIANCE_DOC)
 def var_mean(
     x: ArrayLike,
     axis: Axes = None,
@@ -145,10 +176,32 @@ def var_mean(
 ) -> VarMean:
     """The variance and the mean, from one read.
 
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool. It is never copied.
+    axis : int or tuple of int, optional
+        The axes to reduce. By default, all.
+    correction : float
+        The divisor is `N - correction`.
+    keepdims : bool
+        Keep the reduced axes, with length 1.
+    dtype : dtype, optional
+        The result's floating dtype. By default that of `x`, or float64 if it has none.
+    ddof : float, optional
+        NumPy's name for `correction`.
+
     Returns
     -------
     var : floating array or scalar
     mean : floating array or scalar
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
 
     Examples
     --------

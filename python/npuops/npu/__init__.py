@@ -10,12 +10,13 @@ from npuops.npu._coders import (
     npu_rotated_box_decode,
     npu_rotated_box_encode,
 )
-from npuops.npu._reductions import argmax, argmin, npu_max, npu_min, reduce_var
+from npuops.npu._reductions import NpuExtremes, argmax, argmin, npu_max, npu_min, reduce_var
 from npuops.npu._rotated import npu_nms_rotated, npu_rotated_iou, npu_rotated_overlaps
 from npuops.npu._suppression import npu_batch_nms, npu_nms_v4
 from npuops.npu._upright import npu_ciou, npu_diou, npu_giou, npu_iou
 
 __all__ = [
+    "NpuExtremes",
     "argmax",
     "argmin",
     "npu_batch_nms",

@@ -6,25 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_number
 from npuops._types import Array, ArrayLike, Floats
 from npuops.npu._device import result_like, shaped
-
-_ROTATED_DOC = """
-Parameters
-----------
-self : array_like
-    `(B, 5, N)` anchors, as `x1, y1, x2, y2` and an angle in degrees.
-weight : array_like
-    Five factors, one for each kind of offset.
-"""
-
-_UPRIGHT_DOC = "\nParameters\n----------\n" + "".join(
-    f"{kind}{k} : float\n    The {what} of the offsets in {column}.\n"
-    for kind, what in (("means", "mean"), ("stds", "standard deviation"))
-    for k, column in enumerate("xywh")
-)
 
 
 def _centres_and_sides(boxes: Array, extra: int) -> tuple[Array, Array]:
@@ -58,20 +42,28 @@ def _numbers(kind: str, *values: Any) -> Array:
     return np.array([as_number(value, f"{kind}{k}") for k, value in enumerate(values)])
 
 
-@documented(_ROTATED_DOC)
 def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayLike) -> Floats:
     """The offsets of rotated boxes from their anchors.
 
     Parameters
     ----------
+    self : array_like
+        `(B, 5, N)` anchors, as `x1, y1, x2, y2` and an angle in degrees.
     gt_bboxes : array_like
         One box for each anchor.
+    weight : array_like
+        Five factors, one for each kind of offset.
 
     Returns
     -------
     deltas : (B, 5, N) array
         The centre's shift in anchor sides, the logarithms of the ratios of the sides, and the
         difference of the angles' tangents; each times its weight.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -85,19 +77,27 @@ def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayL
     return result_like(self, offsets * shaped(weight, "weight", 5)[:, None])
 
 
-@documented(_ROTATED_DOC)
 def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike) -> Floats:
     """The inverse of `npu_rotated_box_encode`.
 
     Parameters
     ----------
+    self : array_like
+        `(B, 5, N)` anchors, as `x1, y1, x2, y2` and an angle in degrees.
     deltas : array_like
         The offsets from each anchor.
+    weight : array_like
+        Five factors, one for each kind of offset.
 
     Returns
     -------
     boxes : (B, 5, N) array
         With angles between -90 and 90.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -113,7 +113,6 @@ def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike
     return result_like(self, np.hstack([_decoded(anchors, offsets, 0), angles]))
 
 
-@documented(_UPRIGHT_DOC)
 def npu_bounding_box_encode(
     anchor_box: ArrayLike,
     ground_truth_box: ArrayLike,
@@ -134,11 +133,32 @@ def npu_bounding_box_encode(
         `(N, 4)` rows of `x1, y1, x2, y2`. A width is `x2 - x1 + 1`.
     ground_truth_box : array_like
         One box for each anchor.
+    means0 : float
+        The mean of the offsets in x.
+    means1 : float
+        The mean of the offsets in y.
+    means2 : float
+        The mean of the offsets in w.
+    means3 : float
+        The mean of the offsets in h.
+    stds0 : float
+        The standard deviation of the offsets in x.
+    stds1 : float
+        The standard deviation of the offsets in y.
+    stds2 : float
+        The standard deviation of the offsets in w.
+    stds3 : float
+        The standard deviation of the offsets in h.
 
     Returns
     -------
     deltas : (N, 4) array
         NaN where two sides have opposite signs.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -156,7 +176,6 @@ def npu_bounding_box_encode(
     return result_like(anchor_box, (offsets - means) / stds)
 
 
-@documented(_UPRIGHT_DOC)
 def npu_bounding_box_decode(
     rois: ArrayLike,
     deltas: ArrayLike,
@@ -179,6 +198,22 @@ def npu_bounding_box_decode(
         `(N, 4)` anchors.
     deltas : array_like
         The offsets from each.
+    means0 : float
+        The mean of the offsets in x.
+    means1 : float
+        The mean of the offsets in y.
+    means2 : float
+        The mean of the offsets in w.
+    means3 : float
+        The mean of the offsets in h.
+    stds0 : float
+        The standard deviation of the offsets in x.
+    stds1 : float
+        The standard deviation of the offsets in y.
+    stds2 : float
+        The standard deviation of the offsets in w.
+    stds3 : float
+        The standard deviation of the offsets in h.
     max_shape : (h, w)
         Corners are clipped to the pixels of an image of this size.
     wh_ratio_clip : float
@@ -187,6 +222,11 @@ def npu_bounding_box_decode(
     Returns
     -------
     boxes : (N, 4) array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

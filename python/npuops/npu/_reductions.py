@@ -5,29 +5,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_axis, as_axis_set, as_flag, as_integer, axes_in
 from npuops._inputs.arrays import as_array, element_code, like
 from npuops._reductions import extremum, variance
 from npuops._types import Array, ArrayLike, Destination, Floats, Indices, Indices32
 
-_DOC = """
-Parameters
-----------
-input : array_like
-    Of any layout and real dtype.
-self : array_like
-    Of any layout and real dtype.
-dim : int
-    The axis to search.
-keepdim : bool
-    Keep the reduced axes, with length 1.
-out : ndarray or Tensor, optional
-    An int64 array for the result.
-"""
-
 
 class NpuExtremes(NamedTuple):
+    """What `npu_max` and `npu_min` return: the extremes, and their int32 indices."""
+
     values: Array
     indices: Indices32
 
@@ -51,7 +37,6 @@ def _index(search: Any, input: Any, dim: Any, keepdim: bool, out: Any) -> Array:
     return result
 
 
-@documented(_DOC)
 def argmin(
     input: ArrayLike,
     dim: int | None = None,
@@ -61,9 +46,25 @@ def argmin(
 ) -> Indices:
     """The int64 index of the first smallest element. `dim=None` flattens and ignores `keepdim`.
 
+    Parameters
+    ----------
+    input : array_like
+        Of any layout and real dtype.
+    dim : int
+        The axis to search.
+    keepdim : bool
+        Keep the reduced axes, with length 1.
+    out : ndarray or Tensor, optional
+        An int64 array for the result.
+
     Returns
     -------
     indices : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -73,7 +74,6 @@ def argmin(
     return _index(extremum.argmin, input, dim, keepdim, out)
 
 
-@documented(_DOC)
 def argmax(
     input: ArrayLike,
     dim: int | None = None,
@@ -83,9 +83,25 @@ def argmax(
 ) -> Indices:
     """The int64 index of the first largest element, by the rules of `argmin`.
 
+    Parameters
+    ----------
+    input : array_like
+        Of any layout and real dtype.
+    dim : int
+        The axis to search.
+    keepdim : bool
+        Keep the reduced axes, with length 1.
+    out : ndarray or Tensor, optional
+        An int64 array for the result.
+
     Returns
     -------
     indices : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -105,14 +121,27 @@ def _extreme(search: Any, self: Any, dim: int, keepdim: bool) -> NpuExtremes:
     return NpuExtremes(like(self, np.asarray(values)), like(self, np.asarray(indices, np.int32)))
 
 
-@documented(_DOC)
 def npu_min(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     """The smallest elements along `dim`, and their int32 indices.
+
+    Parameters
+    ----------
+    self : array_like
+        Of any layout and real dtype.
+    dim : int
+        The axis to search.
+    keepdim : bool
+        Keep the reduced axes, with length 1.
 
     Returns
     -------
     values : array
     indices : int32 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -122,14 +151,27 @@ def npu_min(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     return _extreme(extremum.min_with_index, self, dim, keepdim)
 
 
-@documented(_DOC)
 def npu_max(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     """The largest elements along `dim`, and their int32 indices.
+
+    Parameters
+    ----------
+    self : array_like
+        Of any layout and real dtype.
+    dim : int
+        The axis to search.
+    keepdim : bool
+        Keep the reduced axes, with length 1.
 
     Returns
     -------
     values : array
     indices : int32 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -139,7 +181,6 @@ def npu_max(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     return _extreme(extremum.max_with_index, self, dim, keepdim)
 
 
-@documented(_DOC)
 def reduce_var(
     input: ArrayLike,
     dim: int | Sequence[int] | None = None,
@@ -151,10 +192,14 @@ def reduce_var(
 
     Parameters
     ----------
+    input : array_like
+        Of any layout and real dtype.
     dim : int or sequence of int, optional
         The axes to reduce; all, if it is None or empty.
     correction : float
         The divisor is `N - correction`.
+    keepdim : bool
+        Keep the reduced axes, with length 1.
     is_mean_out : bool
         Without it the mean is None.
 
@@ -163,6 +208,11 @@ def reduce_var(
     var : array
         In the input's floating dtype.
     mean : array or None
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

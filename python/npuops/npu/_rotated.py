@@ -6,7 +6,6 @@ import numpy as np
 
 from npuops import _core
 from npuops._detection.suppression import read_suppression
-from npuops._docstrings import documented
 from npuops._geometry.boxes import BoxSet
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import (
@@ -19,17 +18,6 @@ from npuops._inputs.nodes import run_custom
 from npuops._types import Array, ArrayLike, Floats, Indices32
 from npuops.npu._device import as_float32, result_dtype, shaped
 
-_OVERLAPS_DOC = """
-Parameters
-----------
-self : array_like
-    `(B, N, 5)` rows of `cx, cy, w, h, angle`.
-query_boxes : array_like
-    `(B, K, 5)` such rows.
-trans : bool
-    Rows are `x1, y1, x2, y2, angle`: the upright box, turned about its centre.
-"""
-
 
 def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Array:
     array = as_array(self, "self")
@@ -41,14 +29,27 @@ def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Arra
     return like(self, narrowed(result, dtype, advice))
 
 
-@documented(_OVERLAPS_DOC)
 def npu_rotated_overlaps(self: ArrayLike, query_boxes: ArrayLike, trans: bool = False) -> Floats:
     """The areas that rotated boxes share.
+
+    Parameters
+    ----------
+    self : array_like
+        `(B, N, 5)` rows of `cx, cy, w, h, angle`.
+    query_boxes : array_like
+        `(B, K, 5)` such rows.
+    trans : bool
+        Rows are `x1, y1, x2, y2, angle`: the upright box, turned about its centre.
 
     Returns
     -------
     areas : (B, N, K) array
         In the floating dtype of `self`, or float32.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -58,7 +59,6 @@ def npu_rotated_overlaps(self: ArrayLike, query_boxes: ArrayLike, trans: bool = 
     return _overlaps("NPURotatedOverlaps", self, query_boxes, trans=as_flag(trans, "trans"))
 
 
-@documented(_OVERLAPS_DOC)
 def npu_rotated_iou(
     self: ArrayLike,
     query_boxes: ArrayLike,
@@ -72,6 +72,12 @@ def npu_rotated_iou(
 
     Parameters
     ----------
+    self : array_like
+        `(B, N, 5)` rows of `cx, cy, w, h, angle`.
+    query_boxes : array_like
+        `(B, K, 5)` such rows.
+    trans : bool
+        Rows are `x1, y1, x2, y2, angle`: the upright box, turned about its centre.
     mode : int
         0 divides by the union, and 1 by the box of `self`.
     is_cross : bool
@@ -85,6 +91,11 @@ def npu_rotated_iou(
     -------
     overlap : (B, N, K) array
         In the floating dtype of `self`, or float32.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -103,7 +114,6 @@ def npu_rotated_iou(
     )
 
 
-@documented()
 def npu_nms_rotated(
     self: ArrayLike,
     scores: ArrayLike,
@@ -119,13 +129,13 @@ def npu_nms_rotated(
     self : array_like
         `(N, 5)` rows of `cx, cy, w, h, angle`. Two negative sides count as two positive ones.
     scores : array_like
-        One a box.
+        One score for each box.
     iou_threshold : float
         A box is dropped when its IoU with a kept one exceeds this.
     scores_threshold : float
         Only rows with `scores >= scores_threshold` take part.
     max_output_size : int
-        Return at most so many; -1 is no limit.
+        Return at most this many; -1 is no limit.
     mode : int
         1 reads `x1, y1, x2, y2, angle`, the angle counter-clockwise.
 
@@ -134,6 +144,11 @@ def npu_nms_rotated(
     indices : int32 array
         Best score first.
     count : (1,) int32 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

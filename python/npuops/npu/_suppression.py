@@ -7,19 +7,11 @@ import numpy as np
 
 from npuops import _core
 from npuops._detection.suppression import read_suppression
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import like
 from npuops._types import Array, ArrayLike, Floats, Indices32
 from npuops.npu._device import result_like, shaped
 from npuops.npu._upright import upright_set
-
-_DOC = """
-Parameters
-----------
-iou_threshold : float
-    A box is dropped when its IoU with a kept one exceeds this.
-"""
 
 
 def _written(value: Any, name: str) -> float:
@@ -39,7 +31,6 @@ def _kept(
     return _core.nms(read_suppression(shapes, scores, threshold, labels, -math.inf, limit))
 
 
-@documented(_DOC)
 def npu_nms_v4(
     self: ArrayLike,
     scores: ArrayLike,
@@ -55,9 +46,11 @@ def npu_nms_v4(
     self : array_like
         `(N, 4)` rows of two opposite corners.
     scores : array_like
-        One a box.
+        One score for each box.
     max_output_size : int
-        Return at most so many.
+        Return at most this many.
+    iou_threshold : float
+        A box is dropped when its IoU with a kept one exceeds this.
     scores_threshold : float
         Only rows with `scores > scores_threshold` take part.
     pad_to_max_output_size : bool
@@ -69,6 +62,11 @@ def npu_nms_v4(
         Best score first, and padded with zeros.
     count : int32 array without axes
         How many of the indices are kept boxes.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -87,7 +85,6 @@ def npu_nms_v4(
     return like(self, indices), like(self, np.array(len(kept), np.int32))
 
 
-@documented(_DOC)
 def npu_batch_nms(
     self: ArrayLike,
     scores: ArrayLike,
@@ -108,10 +105,12 @@ def npu_batch_nms(
         `(B, N, C)`.
     score_threshold : float
         Only `scores > score_threshold` take part.
+    iou_threshold : float
+        A box is dropped when its IoU with a kept one exceeds this.
     max_size_per_class : int
-        Keep at most so many of a class.
+        Keep at most this many of a class.
     max_total_size : int
-        T: keep at most so many of an image. Equal scores go by class.
+        T: keep at most this many of an image. Equal scores go by class.
     change_coordinate_frame : bool
         Must be False, as in torch_npu.
     transpose_box : bool
@@ -124,6 +123,11 @@ def npu_batch_nms(
     scores, classes : (B, T) arrays
         Both in the boxes' floating dtype.
     counts : (B,) int32 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

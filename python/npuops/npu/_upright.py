@@ -6,29 +6,11 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._docstrings import documented
 from npuops._geometry.boxes import BoxSet, as_mode
 from npuops._inputs.arguments import as_flag, as_integer
 from npuops._inputs.tensors import is_tensor
 from npuops._types import Array, ArrayLike, Floats
 from npuops.npu._device import result_like, shaped
-
-_SIMILARITY_DOC = """
-Parameters
-----------
-self : array_like
-    `(4, N)`: a box a column.
-gtboxes : array_like
-    `(4, M)`.
-trans : bool
-    Boxes are `cx, cy, w, h` instead of `x1, y1, x2, y2`.
-is_cross : bool
-    Compare each with each. Otherwise columns are paired.
-mode : int
-    Must be 0.
-atan_sub_flag : bool
-    Has no effect on the result.
-"""
 
 
 def upright_set(rows: Array, name: str, format: str, bad_rows: str, negative_sides: str) -> BoxSet:
@@ -38,7 +20,6 @@ def upright_set(rows: Array, name: str, format: str, bad_rows: str, negative_sid
     )
 
 
-@documented()
 def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
     """The exact IoU or IoF of upright boxes. The chips add 0.01 to the sides, each in its own way.
 
@@ -54,6 +35,11 @@ def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
     Returns
     -------
     overlap : (M, N) array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -99,16 +85,33 @@ def _similarity(
     return result.T if kind == "giou" and not is_cross else result
 
 
-@documented(_SIMILARITY_DOC)
 def npu_giou(
     self: ArrayLike, gtboxes: ArrayLike, trans: bool = False, is_cross: bool = False, mode: int = 0
 ) -> Floats:
     """The generalized IoU.
 
+    Parameters
+    ----------
+    self : array_like
+        `(4, N)`: each column is a box.
+    gtboxes : array_like
+        `(4, M)`.
+    trans : bool
+        Boxes are `cx, cy, w, h` instead of `x1, y1, x2, y2`.
+    is_cross : bool
+        Compare every box with every box of `gtboxes`. Otherwise columns are paired.
+    mode : int
+        Must be 0.
+
     Returns
     -------
     similarity : array
         `(N, 1)`, or with `is_cross` `(M, N)`. It has gradients, as in `npuops.torch.box_loss`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -118,16 +121,33 @@ def npu_giou(
     return _similarity("giou", self, gtboxes, trans, is_cross, mode)
 
 
-@documented(_SIMILARITY_DOC)
 def npu_diou(
     self: ArrayLike, gtboxes: ArrayLike, trans: bool = False, is_cross: bool = False, mode: int = 0
 ) -> Floats:
     """The distance IoU.
 
+    Parameters
+    ----------
+    self : array_like
+        `(4, N)`: each column is a box.
+    gtboxes : array_like
+        `(4, M)`.
+    trans : bool
+        Boxes are `cx, cy, w, h` instead of `x1, y1, x2, y2`.
+    is_cross : bool
+        Compare every box with every box of `gtboxes`. Otherwise columns are paired.
+    mode : int
+        Must be 0.
+
     Returns
     -------
     similarity : array
         `(1, N)`, or with `is_cross` `(M, N)`. It has gradients, as in `npuops.torch.box_loss`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -137,7 +157,6 @@ def npu_diou(
     return _similarity("diou", self, gtboxes, trans, is_cross, mode)
 
 
-@documented(_SIMILARITY_DOC)
 def npu_ciou(
     self: ArrayLike,
     gtboxes: ArrayLike,
@@ -148,10 +167,30 @@ def npu_ciou(
 ) -> Floats:
     """The complete IoU.
 
+    Parameters
+    ----------
+    self : array_like
+        `(4, N)`: each column is a box.
+    gtboxes : array_like
+        `(4, M)`.
+    trans : bool
+        Boxes are `cx, cy, w, h` instead of `x1, y1, x2, y2`.
+    is_cross : bool
+        Compare every box with every box of `gtboxes`. Otherwise columns are paired.
+    mode : int
+        Must be 0.
+    atan_sub_flag : bool
+        Has no effect on the result.
+
     Returns
     -------
     similarity : array
         `(1, N)`, or with `is_cross` `(M, N)`. It has gradients, as in `npuops.torch.box_loss`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

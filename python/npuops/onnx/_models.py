@@ -10,20 +10,12 @@ import numpy as np
 
 from npuops import _core
 from npuops._detection.decode import read_decoding
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32
 from npuops._inputs.extras import require
 from npuops._inputs.nodes import run_custom
 
 DOMAIN = "npuops"
-
-_MODEL_DOC = """
-Parameters
-----------
-model : onnx.ModelProto or path
-    It is left as it is.
-"""
 
 
 def library_path() -> str:
@@ -77,16 +69,25 @@ def _nodes_in(graph: Any) -> Iterator[Any]:
                 yield from _nodes_in(inner)
 
 
-@documented(_MODEL_DOC)
 def accelerate(model: Any) -> Any:
     """A copy of the model whose ArgMax and ArgMin nodes run in npuops.
 
     A NaN then counts as the extreme, as in NumPy.
 
+    Parameters
+    ----------
+    model : onnx.ModelProto or path
+        It is left as it is.
+
     Returns
     -------
     model : onnx.ModelProto
         For a session that has registered `library_path()`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -145,12 +146,13 @@ def _attributes(dtype: Any, rotated: bool, keywords: dict[str, Any]) -> dict[str
     return {name: value for name, value in attributes.items() if value is not None}
 
 
-@documented(_MODEL_DOC)
 def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     """A copy of a YOLO export that gives final detections.
 
     Parameters
     ----------
+    model : onnx.ModelProto or path
+        It is left as it is.
     rotated : bool
         Decode as `decode_obb` does; otherwise as `decode_boxes`.
     **decode_keywords : optional
@@ -161,6 +163,11 @@ def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     model : onnx.ModelProto
         For a session that has registered `library_path()`. Its one output is in the "final"
         layout, padded with zeros to `max_output`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

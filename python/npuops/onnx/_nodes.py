@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from npuops import _core
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.arrays import as_array, like
 from npuops._inputs.extras import require
@@ -34,7 +33,6 @@ def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: in
     return _STANDARD[name](*given, **attributes, opset=opset)
 
 
-@documented()
 def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     """The outputs of one `NodeProto`.
 
@@ -54,6 +52,11 @@ def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     Returns
     -------
     outputs : list of arrays
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

@@ -4,26 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from npuops._docstrings import documented
 from npuops._inputs.arguments import as_axis, as_flag, as_integer
 from npuops._inputs.arrays import as_array, element_code, like
 from npuops._reductions.extremum import argmax, argmin
 from npuops._types import ArrayLike, Indices
-
-_DOC = """
-Parameters
-----------
-data : array_like
-    Of any layout and real dtype.
-axis : int
-    The axis to search. A negative one needs opset 11.
-keepdims : int
-    1 keeps that axis, with length 1.
-select_last_index : int
-    1 takes the last of equal extremes, and needs opset 12.
-opset : int
-    The version of the standard domain.
-"""
 
 
 def _index(search: Any, data: Any, axis: int, keepdims: int, last: int, opset: int) -> Indices:
@@ -42,7 +26,6 @@ def _index(search: Any, data: Any, axis: int, keepdims: int, last: int, opset: i
     return like(data, np.asarray(indices))
 
 
-@documented(_DOC)
 def arg_max(
     data: ArrayLike,
     axis: int = 0,
@@ -53,9 +36,27 @@ def arg_max(
 ) -> Indices:
     """ONNX ArgMax.
 
+    Parameters
+    ----------
+    data : array_like
+        Of any layout and real dtype.
+    axis : int
+        The axis to search. A negative one needs opset 11.
+    keepdims : int
+        1 keeps that axis, with length 1.
+    select_last_index : int
+        1 takes the last of equal extremes, and needs opset 12.
+    opset : int
+        The version of the standard domain.
+
     Returns
     -------
     indices : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------
@@ -65,7 +66,6 @@ def arg_max(
     return _index(argmax, data, axis, keepdims, select_last_index, opset)
 
 
-@documented(_DOC)
 def arg_min(
     data: ArrayLike,
     axis: int = 0,
@@ -76,9 +76,27 @@ def arg_min(
 ) -> Indices:
     """ONNX ArgMin.
 
+    Parameters
+    ----------
+    data : array_like
+        Of any layout and real dtype.
+    axis : int
+        The axis to search. A negative one needs opset 11.
+    keepdims : int
+        1 keeps that axis, with length 1.
+    select_last_index : int
+        1 takes the last of equal extremes, and needs opset 12.
+    opset : int
+        The version of the standard domain.
+
     Returns
     -------
     indices : int64 array
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
 
     Examples
     --------

@@ -4,9 +4,8 @@ import warnings
 from typing import Any, Literal, TypeAlias
 
 from npuops import _core
-from npuops._detection.suppression import SUPPRESSION_DOC, as_limit, cast_threshold
-from npuops._docstrings import documented
-from npuops._geometry.boxes import SHAPES_DOC, as_mode, cuboid_format
+from npuops._detection.suppression import as_limit, cast_threshold
+from npuops._geometry.boxes import as_mode, cuboid_format
 from npuops._geometry.formats import (
     BATCHES,
     DEFAULT_BY_COLUMNS,
@@ -16,8 +15,6 @@ from npuops._geometry.formats import (
     format_pair,
     layout_of,
 )
-from npuops._geometry.overlap import CUBOIDS_DOC, OVERLAP_DOC
-from npuops._geometry.points import POINTS_DOC
 from npuops._inputs.arguments import as_choice, as_flag, as_number
 from npuops._inputs.tensors import array_dtype, check_is_dense, check_no_tangent
 from npuops._types import Format, Formats, Mode
@@ -29,22 +26,6 @@ from npuops.torch._torch import Tensor, is_recording, result_dtype, torch
 Backend: TypeAlias = Literal["native", "portable"] | None
 _BACKENDS = dict.fromkeys([None, "native", "portable"])
 _REDUCTIONS = dict.fromkeys(["none", "mean", "sum"])
-
-_TORCH_DOC = """
-Parameters
-----------
-backend : {"native", "portable"}, optional
-    "native" runs the C++ kernels, through the CPU. "portable" uses only torch's own operators, on
-    the tensors' device, and takes all formats but "corners". By default "native" on the CPU and
-    for corners, else "portable".
-
-Raises
-------
-TypeError
-    If an argument is not a dense tensor, or the tensors are on different devices.
-ValueError
-    If a shape or an option is not as described. The message names the argument.
-"""
 
 
 def _check_tensors(**arguments: Any) -> None:
@@ -139,7 +120,6 @@ def _portable(
     return 1 - iou + penalty(kind, a.unbind(-1), b.unbind(-1), forms, torch.where(good, iou, 0))
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC, _TORCH_DOC)
 def box_iou(
     a: Tensor,
     b: Tensor,
@@ -156,10 +136,38 @@ def box_iou(
     The gradient is 0 where shapes share nothing. Where edges coincide it is the mean of the two
     one-sided derivatives. There is no second derivative.
 
+    Parameters
+    ----------
+    a : Tensor
+        N shapes: `(..., N, columns)` boxes or `(..., N, P, 2)` corners. See `format`.
+    b : Tensor
+        K shapes. The leading axes of `a` and `b` broadcast.
+    format : str or pair of str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    backend : {"native", "portable"}, optional
+        "native" runs the C++ kernels, through the CPU. "portable" uses only torch's own operators,
+        on the tensors' device, and takes all formats but "corners". By default "native" on the CPU
+        and for corners, else "portable".
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     overlap : Tensor
         Float64 if an input is, else float32. NaN for a row that is not finite.
+
+    Raises
+    ------
+    TypeError
+        If an argument is not a dense tensor, or the tensors are on different devices.
+    ValueError
+        If a shape or an option is not as described. The message names the argument.
 
     Examples
     --------
@@ -183,7 +191,6 @@ def box_iou(
     return _beside(a, _operators.box_iou(_on_cpu(a), _on_cpu(b), *options, *formats))
 
 
-@documented(SHAPES_DOC, OVERLAP_DOC, CUBOIDS_DOC, _TORCH_DOC)
 def box_iou_3d(
     a: Tensor,
     b: Tensor,
@@ -197,9 +204,34 @@ def box_iou_3d(
 ) -> Tensor:
     """`npuops.box_iou_3d` with the gradients of `box_iou`.
 
+    Parameters
+    ----------
+    a : Tensor
+        `(..., N, 7)` rows of `cx, cy, cz, dx, dy, dz, yaw`. `cz` is the middle of the box, and
+        `yaw` turns it about the z axis.
+    b : Tensor
+        `(..., K, 7)` such rows. The leading axes of `a` and `b` broadcast.
+    backend : {"native", "portable"}, optional
+        As in `box_iou`.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape of `a`, or by the smaller shape.
+    aligned : bool
+        Pair the rows, which gives `(..., N)` instead of `(..., N, K)`.
+    bev : bool
+        Compare the areas seen from above, instead of the volumes.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     overlap : Tensor
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`.
 
     Examples
     --------
@@ -237,7 +269,6 @@ def _paired(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
     )
 
 
-@documented(SHAPES_DOC, _TORCH_DOC)
 def box_loss(
     pred: Tensor,
     target: Tensor,
@@ -249,7 +280,7 @@ def box_loss(
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Tensor:
-    """1 less a measure of how well each prediction fits its target, with exact gradients to both.
+    """`1 - IoU` (or GIoU, DIoU, CIoU) for each pair, with exact gradients to both inputs.
 
     Parameters
     ----------
@@ -264,11 +295,24 @@ def box_loss(
         squared diagonal of both shapes' upright bounds. "ciou" is for upright boxes.
     reduction : {"none", "mean", "sum"}
         The mean of no pairs is 0.
+    format : str or pair of str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    backend : {"native", "portable"}, optional
+        As in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     loss : Tensor
         NaN for a pair with a row that is not finite, as is its gradient unless it is masked out.
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`.
 
     Examples
     --------
@@ -298,7 +342,6 @@ def box_loss(
     return losses.mean() if reduction == "mean" and losses.numel() > 0 else losses.sum()
 
 
-@documented(SHAPES_DOC, _TORCH_DOC)
 def box_corners(
     boxes: Tensor, *, format: Format = None, degrees: bool = False, clockwise: bool = True
 ) -> Tensor:
@@ -308,10 +351,21 @@ def box_corners(
     ----------
     boxes : Tensor
         One box, or any array of them. See `format`.
+    format : str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
 
     Returns
     -------
     corners : Tensor
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`.
 
     Examples
     --------
@@ -329,7 +383,6 @@ def box_corners(
     return _boxes.corners_of(rows, found, *angles)
 
 
-@documented(SHAPES_DOC, POINTS_DOC, _TORCH_DOC)
 def box_contains(
     shapes: Tensor,
     points: Tensor,
@@ -341,9 +394,30 @@ def box_contains(
 ) -> Tensor:
     """`npuops.box_contains` on any device. A row that is not finite holds nothing.
 
+    Parameters
+    ----------
+    shapes : Tensor
+        N shapes, as in `box_iou`. One without area holds nothing.
+    points : Tensor
+        `(M, 2)`, or `(M, 3)` for "3d". Further columns are ignored. A point on the border is
+        inside, and a NaN point is in nothing.
+    format : str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    backend : {"native", "portable"}, optional
+        As in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     inside : (..., N, M) bool Tensor
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`.
 
     Examples
     --------
@@ -366,7 +440,6 @@ def box_contains(
     )
 
 
-@documented(SHAPES_DOC, SUPPRESSION_DOC, _TORCH_DOC)
 def nms(
     boxes: Tensor,
     scores: Tensor,
@@ -385,9 +458,38 @@ def nms(
     It runs on the CPU, and answers on the boxes' device. A row that is not finite, or whose score
     is NaN, is left out.
 
+    Parameters
+    ----------
+    boxes : Tensor
+        One image's N shapes, as in `box_iou`, without leading axes.
+    scores : Tensor
+        One score for each shape. Shapes are ranked by falling score, and ties by rising index.
+    iou_threshold : float
+        In [0, 1]. A shape is dropped when its overlap with a kept one exceeds this by more than
+        1e-12.
+    format : str, optional
+        How the shapes are written, as in `npuops.box_iou`.
+    labels : Tensor, optional
+        One integer for each shape. Only shapes of equal label suppress each other.
+    score_threshold : float, optional
+        Only rows with `scores >= score_threshold` take part.
+    max_output : int, optional
+        Return at most this many, those with the highest scores.
+    mode : {"iou", "iof", "ios"}
+        Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
     Returns
     -------
     keep : int64 Tensor
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`.
 
     Examples
     --------
