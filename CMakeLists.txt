@@ -33,8 +33,9 @@ if(MINGW)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .lib)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp cpp/geometry/*.cpp
-  cpp/index/*.cpp cpp/detection/*.cpp cpp/evaluation/*.cpp)
+file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp
+  cpp/geometry/*/*.cpp cpp/index/*.cpp cpp/detection/*.cpp cpp/evaluation/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/kernels/[^/]*$")
 if(BUILD_SHARED_LIBS AND NOT NPUOPS_PYTHON)
   set(library_type SHARED)
   add_library(npuops SHARED ${library_sources})

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "geometry/validate.hpp"
+#include "geometry/shapes/validate.hpp"
 #include "index/neighbours.hpp"
 #include "runtime/checks.hpp"
 

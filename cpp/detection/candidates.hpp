@@ -1,7 +1,7 @@
 // The checked arguments that every kind of suppression shares.
 #pragma once
 
-#include "geometry/rows.hpp"
+#include "geometry/shapes/rows.hpp"
 #include "index/kernels/table.hpp"
 #include "npuops/nms.hpp"
 #include "runtime/buffer.hpp"

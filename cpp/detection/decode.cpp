@@ -8,7 +8,7 @@
 #include "detection/head.hpp"
 #include "detection/letterbox.hpp"
 #include "detection/ranking.hpp"
-#include "geometry/validate.hpp"
+#include "geometry/shapes/validate.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <span>
 
-#include "geometry/plane.hpp"
+#include "geometry/shapes/plane.hpp"
 #include "npuops/decode.hpp"
 
 namespace npuops {

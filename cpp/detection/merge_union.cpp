@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "detection/merge.hpp"
-#include "geometry/corners.hpp"
-#include "geometry/hull.hpp"
-#include "geometry/rings.hpp"
+#include "geometry/polygons/hull.hpp"
+#include "geometry/polygons/rings.hpp"
+#include "geometry/shapes/corners.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 

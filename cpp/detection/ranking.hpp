@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "detection/candidates.hpp"
-#include "geometry/rows.hpp"
+#include "geometry/shapes/rows.hpp"
 #include "index/sort.hpp"
 
 namespace npuops {

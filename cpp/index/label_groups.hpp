@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "geometry/rows.hpp"
+#include "geometry/shapes/rows.hpp"
 #include "index/sort.hpp"
 #include "runtime/buffer.hpp"
 

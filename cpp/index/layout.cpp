@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "geometry/corners.hpp"
+#include "geometry/shapes/corners.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {

@@ -1,7 +1,7 @@
 // Points are sorted by place a block at a time, so that a run of neighbours shares one search.
 #include <algorithm>
 
-#include "geometry/point_block.hpp"
+#include "geometry/shapes/point_block.hpp"
 #include "index/label_groups.hpp"
 #include "index/shape_index.hpp"
 #include "npuops/pairs.hpp"

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "geometry/shape_set.hpp"
+#include "geometry/shapes/shape_set.hpp"
 #include "index/layout.hpp"
 
 namespace npuops {

@@ -1,7 +1,7 @@
 // Sine and cosine of a vector of angles, to about 1e-16.
 #pragma once
 
-#include "geometry/turns.hpp"
+#include "geometry/shapes/turns.hpp"
 #include "simd/simd.hpp"
 
 namespace npuops::NPUOPS_TARGET {

@@ -1,0 +1,166 @@
+#include "npuops/loss.hpp"
+
+#include <atomic>
+
+#include "geometry/losses/chain_rule.hpp"
+#include "geometry/losses/contour.hpp"
+#include "geometry/losses/penalty.hpp"
+#include "geometry/polygons/rings.hpp"
+#include "geometry/shapes/bad_pairs.hpp"
+#include "geometry/shapes/pairing.hpp"
+#include "runtime/arithmetic.hpp"
+#include "runtime/checks.hpp"
+#include "runtime/parallel.hpp"
+
+namespace npuops {
+namespace {
+
+constexpr double kPairNanoseconds = 50;  // by bench_overlap; parallel_for decides by it
+constexpr Index kBlock = 64;
+
+// One set's part in a block of pairs.
+struct Side {
+  Side(const Boxes& rows, const ShapeSet& prepared, FloatOutput gradient, Index first_row,
+       Index count)
+      : boxes(rows), set(prepared), out(gradient), first(first_row) {
+    set.kernels().sizes(set.shapes(), count, sizes);
+  }
+
+  Body body(Index k, Point viewpoint, double base) {
+    corners = set.corners_from(viewpoint, k);
+    slopes = {};
+    Body body{corners, slopes, sizes[k]};
+    find_collapsed_sides(boxes, first + k, body);
+    if (set.kind() == ShapeKind::Rectangle || set.kind() == ShapeKind::Cuboid)
+      body.axis = set.width_axis(k);
+    if (set.kind() == ShapeKind::Cuboid) {
+      body.floor = (set.z_and_depth(k).x - base) - 0.5 * set.z_and_depth(k).y;
+      body.ceiling = (set.z_and_depth(k).x - base) + 0.5 * set.z_and_depth(k).y;
+    }
+    return body;
+  }
+
+  // Keeps the penalty's derivatives as the kernels' fields.
+  void keep(Index k, const Body& body) {
+    const bool is_solid = set.kind() == ShapeKind::Cuboid;
+    const double by_area = body.by_size * (is_solid ? body.ceiling - body.floor : 1);
+    for (int c = 0; c < 4; ++c) {
+      const Point slope =
+          slopes[c] + 0.5 * by_area * quarter_turned(corners[(c + 3) % 4] - corners[(c + 1) % 4]);
+      by_penalty[2 * c][k] = slope.x;
+      by_penalty[2 * c + 1][k] = slope.y;
+    }
+    const double area = is_solid ? 4 * set.half_sides(k).x * set.half_sides(k).y : 0;
+    by_penalty[8][k] = is_solid ? body.by_floor + body.by_ceiling : 0;
+    by_penalty[9][k] = is_solid ? 0.5 * (body.by_ceiling - body.by_floor) + body.by_size * area : 0;
+  }
+
+  void write(const Side& other, Index count, const double* by_iou, bool has_penalty) const {
+    if (out.data == nullptr) return;
+    double fields[kGradientFields][kBlock];
+    const Shapes sums{&fields[0][0], kBlock};
+    set.kernels().gradient_aligned(set.shapes(), other.set.shapes(), count, Measure::OverUnion,
+                                   by_iou, sums);
+    for (int f = 0; has_penalty && f < kGradientFields; ++f) {
+      for (Index k = 0; k < count; ++k) fields[f][k] += by_penalty[f][k];
+    }
+    write_gradients(boxes, first, count, sums, out);
+  }
+
+  const Boxes& boxes;
+  const ShapeSet& set;
+  FloatOutput out;
+  Index first;
+  double sizes[kBlock];
+  double by_penalty[kGradientFields][kBlock];
+  std::array<Point, 4> corners, slopes;  // of the latest body
+};
+
+void losses_of_boxes(Side& a, Side& b, Loss kind, std::span<double> values) {
+  Penalties penalties(kind, a.set.kind());
+  double by_iou[kBlock] = {};
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    Penalty penalty{0, 0};
+    if (kind != Loss::Iou) {
+      const double base = a.set.kind() == ShapeKind::Cuboid ? a.set.z_and_depth(k).x : 0;
+      Body first = a.body(k, a.set.origin(k), base);
+      Body second = b.body(k, a.set.origin(k), base);
+      penalty = penalties.of(values[k], first, second);
+      if (a.out.data != nullptr) a.keep(k, first);
+      if (b.out.data != nullptr) b.keep(k, second);
+    }
+    values[k] = 1 - values[k] + penalty.value;
+    by_iou[k] = penalty.by_iou - 1;
+  }
+  a.write(b, std::ssize(values), by_iou, kind != Loss::Iou);
+  b.write(a, std::ssize(values), by_iou, kind != Loss::Iou);
+}
+
+void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<double> values) {
+  Penalties penalties(kind, ShapeKind::Polygon);
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    Contour own(a.boxes, a.first + k, a.set.origin(k));
+    Contour other(b.boxes, b.first + k, a.set.origin(k));
+    Body first{own.corners, own.slopes, a.sizes[k]};
+    Body second{other.corners, other.slopes, b.sizes[k]};
+    if (a.boxes.polygons == nullptr) find_collapsed_sides(a.boxes, a.first + k, first);
+    if (b.boxes.polygons == nullptr) find_collapsed_sides(b.boxes, b.first + k, second);
+    const double iou = values[k];
+    const Penalty penalty = penalties.of(iou, first, second);
+    values[k] = 1 - iou + penalty.value;
+    const double per_union =
+        iou > 0 ? (penalty.by_iou - 1) * (1 + iou) / (first.size + second.size) : 0;
+    const auto write = [&](Contour& contour, const Side& side, const Side& against,
+                           const Body& body) {
+      if (side.out.data == nullptr) return;
+      contour.add_slopes(against.set.tree(k), per_union * (1 + iou),
+                         body.by_size - per_union * iou);
+      contour.write(side.out);
+    };
+    write(own, a, b, first);
+    write(other, b, a, second);
+  }
+}
+
+}  // namespace
+
+void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutput losses,
+              Gradients gradients) {
+  check_choice("kind", kind, Loss::Ciou);
+  const ShapeKind shapes = common_kind(predicted, target);
+  if (kind == Loss::Ciou && shapes > ShapeKind::Upright)
+    fail("kind \"ciou\" is for upright boxes; for other shapes pass \"diou\".");
+  if (!std::ranges::equal(predicted.axes(), target.axes())) {
+    fail("there are " + text_of(predicted.axes()) + " predictions and " + text_of(target.axes()) +
+         " targets; expected one for each.");
+  }
+  check_size("losses", losses.size, predicted.count);
+  for (const auto& [boxes, out] :
+       {std::pair(&predicted, gradients.by_a), std::pair(&target, gradients.by_b)}) {
+    if (out.data != nullptr)
+      check_size("a gradient", out.size, values_before(*boxes, boxes->count));
+    validate(*boxes);
+  }
+  const Broadcast pairs(predicted.axes(), target.axes());
+  std::atomic<bool> is_clean{true};
+  parallel_blocks(
+      losses.size, kBlock, nanoseconds_for(pair_cost(predicted, target), kPairNanoseconds),
+      [&](Index begin, Index end) {
+        PairBlock block(predicted, target, pairs);
+        if (!block.assign(begin, end)) is_clean = false;
+        double room[kBlock];
+        const std::span<double> values(room, end - begin);
+        block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(),
+                                              end - begin, Measure::OverUnion, values, 0);
+        Side a(predicted, block.first, gradients.by_a, begin, end - begin);
+        Side b(target, block.second, gradients.by_b, begin, end - begin);
+        shapes == ShapeKind::Polygon ? losses_of_polygons(a, b, kind, values)
+                                     : losses_of_boxes(a, b, kind, values);
+        for (Index k = begin; k < end; ++k) put(losses, k, values[k - begin]);
+      });
+  if (is_clean) return;
+  mark_bad_results(predicted, target, true, losses);
+  mark_bad_gradients(predicted, target, true, nullptr, gradients);
+}
+
+}  // namespace npuops
