@@ -19,17 +19,6 @@ bool flag_in(const Attributes& attributes, std::string_view name, bool otherwise
   return value == 1;
 }
 
-int choice_in(const Attributes& attributes, std::string_view name,
-              std::initializer_list<const char*> choices) {
-  const std::string value = find<std::string>(attributes, name).value_or(*choices.begin());
-  const auto* found = std::find(choices.begin(), choices.end(), value);
-  if (found != choices.end()) return static_cast<int>(found - choices.begin());
-  std::string expected;
-  for (const char* choice : choices)
-    expected += (expected.empty() ? "'" : ", '") + std::string(choice) + "'";
-  fail(std::string(name) + " is '" + value + "'; expected one of " + expected + ".");
-}
-
 std::optional<double> decimal_in(const Attributes& attributes, std::string_view name) {
   const auto text = find<std::string>(attributes, name);
   if (!text) return std::nullopt;
@@ -48,13 +37,6 @@ double as_written(float value) {
     if (static_cast<float>(decimal) == value) return decimal;
   }
   return value;
-}
-
-Format format_in(const Attributes& attributes, std::string_view name) {
-  constexpr Format kFormats[] = {Format::Rotated, Format::Xyxy,   Format::Xywh,     Format::Cxcywh,
-                                 Format::Quad,    Format::Cuboid, Format::Footprint};
-  return kFormats[choice_in(attributes, name,
-                            {"cxcywhr", "xyxy", "xywh", "cxcywh", "corners", "3d", "bev"})];
 }
 
 Angles angles_in(const Attributes& attributes) {

@@ -8,6 +8,7 @@
 #include "nodes/nodes.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/polygons.hpp"
+#include "runtime/checks.hpp"
 
 namespace npuops {
 
@@ -18,14 +19,25 @@ std::optional<T> find(const Attributes& attributes, std::string_view name) {
 }
 
 bool flag_in(const Attributes& attributes, std::string_view name, bool otherwise);
-// A string's place among the choices; 0 if it is not there.
-int choice_in(const Attributes& attributes, std::string_view name,
-              std::initializer_list<const char*> choices);
+
+// The enumerator that a string attribute names, if the node has that attribute.
+template <class Enum, std::size_t kCount>
+std::optional<Enum> choice_in(const Attributes& attributes, std::string_view name,
+                              const Named<Enum> (&choices)[kCount]) {
+  const auto given = find<std::string>(attributes, name);
+  if (!given) return std::nullopt;
+  std::string expected;
+  for (const Named<Enum>& choice : choices) {
+    if (*given == choice.name) return choice.value;
+    expected += (expected.empty() ? "'" : ", '") + std::string(choice.name) + "'";
+  }
+  fail(std::string(name) + " is '" + *given + "'; expected one of " + expected + ".");
+}
+
 // A number that is written as a string, since ONNX's own have only float32's digits.
 std::optional<double> decimal_in(const Attributes& attributes, std::string_view name);
 // The shortest decimal that gives this float, which is what its author wrote.
 double as_written(float value);
-Format format_in(const Attributes& attributes, std::string_view name);
 Angles angles_in(const Attributes& attributes);
 
 inline std::span<const Index> shape_of(const ArrayView& x) { return {x.shape, x.shape + x.rank}; }

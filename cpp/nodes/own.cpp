@@ -41,7 +41,7 @@ Operation search(const Attributes& attributes, bool largest) {
 // One input's format, and how its rows are read.
 struct ShapesReader {
   ShapesReader(const Attributes& attributes, const char* format_name, const char* name)
-      : format(format_in(attributes, format_name)),
+      : format(choice_in(attributes, format_name, kFormatNames).value_or(Format::Rotated)),
         options{.angles = angles_in(attributes),
                 .bad_rows = BadRows::NaN,
                 .negative_sides = NegativeSides::BySize,
@@ -74,7 +74,7 @@ Extents dense_extents(Extents a, Extents b, bool aligned) {
 }
 
 Mode mode_in(const Attributes& attributes) {
-  return static_cast<Mode>(choice_in(attributes, "mode", {"iou", "iof", "ios"}));
+  return choice_in(attributes, "mode", kModeNames).value_or(Mode::Iou);
 }
 
 bool is_wide(Inputs inputs) {
@@ -120,9 +120,7 @@ DecodeOptions decode_options(const Attributes& attributes) {
   options.score_threshold =
       decimal_in(attributes, "score_threshold").value_or(options.score_threshold);
   options.iou_threshold = decimal_in(attributes, "iou_threshold").value_or(options.iou_threshold);
-  if (attributes.contains("layout"))
-    options.layout =
-        static_cast<HeadLayout>(choice_in(attributes, "layout", {"channels", "anchors", "final"}));
+  options.layout = choice_in(attributes, "layout", kHeadLayoutNames);
   for (const ImageSize size : sizes_in(attributes, "input_size")) options.input_size = size;
   check_options({.iou_threshold = options.iou_threshold, .max_output = options.max_output});
   return options;
@@ -152,8 +150,7 @@ Operation make_box_iou(const Attributes& attributes) {
 Operation make_box_loss(const Attributes& attributes) {
   const ShapesReader first(attributes, "format_a", "pred");
   const ShapesReader second(attributes, "format_b", "target");
-  const auto kind =
-      static_cast<Loss>(choice_in(attributes, "kind", {"iou", "giou", "diou", "ciou"}));
+  const auto kind = choice_in(attributes, "kind", kLossNames).value_or(Loss::Iou);
   const auto run = [=](Inputs inputs, const Allocate& output) {
     const ShapesInput a = first.read(inputs[0]);
     box_loss(a.boxes(), second.read(inputs[1]).boxes(), kind,

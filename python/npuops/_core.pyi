@@ -47,6 +47,7 @@ def summary_variance(
 
 # Geometry
 FORMATS: dict[str, int]
+ROW_FORMATS: dict[str, int]  # those that a user may name
 COLUMNS: list[int]
 MODES: dict[str, int]
 INTERSECTION: int

@@ -104,11 +104,8 @@ void bind_detection(py::module_& module) {
   module.def("merge_boxes", merge);
   module.def("soft_nms", rescore);
   module.def("decode", decode);
-  module.attr("MERGE_METHODS") =
-      numbered<MergeMethod>({{"mean", MergeMethod::Mean}, {"union", MergeMethod::Union}});
-  module.attr("LAYOUTS") = numbered<HeadLayout>({{"channels", HeadLayout::Channels},
-                                                 {"anchors", HeadLayout::Anchors},
-                                                 {"final", HeadLayout::Final}});
+  module.attr("MERGE_METHODS") = numbered(kMergeMethodNames);
+  module.attr("LAYOUTS") = numbered(kHeadLayoutNames);
 }
 
 }  // namespace npuops::python

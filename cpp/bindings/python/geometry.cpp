@@ -95,21 +95,13 @@ void bind_tables(py::module_& module) {
   }
   module.attr("FORMATS") = formats;
   module.attr("COLUMNS") = columns;
-  module.attr("MODES") =
-      numbered<Mode>({{"iou", Mode::Iou}, {"iof", Mode::Iof}, {"ios", Mode::Ios}});
+  module.attr("ROW_FORMATS") = numbered(kFormatNames);
+  module.attr("MODES") = numbered(kModeNames);
   module.attr("INTERSECTION") = static_cast<int>(Mode::Intersection);
-  module.attr("BAD_ROWS") = numbered<BadRows>(
-      {{"refuse", BadRows::Refuse}, {"padding", BadRows::Padding}, {"nan", BadRows::NaN}});
-  module.attr("NEGATIVE_SIDES") =
-      numbered<NegativeSides>({{"bad", NegativeSides::Bad},
-                               {"by size", NegativeSides::BySize},
-                               {"by size if both", NegativeSides::BySizeIfBoth}});
-  module.attr("CONVENTIONS") = numbered<Convention>({{"le90", Convention::LongEdge90},
-                                                     {"le135", Convention::LongEdge135},
-                                                     {"oc", Convention::Acute},
-                                                     {"oc-90", Convention::NegativeAcute}});
-  module.attr("LOSSES") = numbered<Loss>(
-      {{"iou", Loss::Iou}, {"giou", Loss::Giou}, {"diou", Loss::Diou}, {"ciou", Loss::Ciou}});
+  module.attr("BAD_ROWS") = numbered(kBadRowsNames);
+  module.attr("NEGATIVE_SIDES") = numbered(kNegativeSidesNames);
+  module.attr("CONVENTIONS") = numbered(kConventionNames);
+  module.attr("LOSSES") = numbered(kLossNames);
   module.attr("MAX_BOXES") = kMaxBoxes;
   module.attr("MAX_CORNERS") = kMaxCorners;
 }

@@ -24,8 +24,9 @@ T field(py::handle record) {
   }
 }
 
-template <class Enum>
-py::dict numbered(std::initializer_list<std::pair<const char*, Enum>> entries) {
+// A dict from each name to its enumerator's number.
+template <class Enum, std::size_t kCount>
+py::dict numbered(const Named<Enum> (&entries)[kCount]) {
   py::dict table;
   for (const auto& [name, value] : entries) table[name] = static_cast<int>(value);
   return table;

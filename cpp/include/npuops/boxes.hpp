@@ -31,11 +31,21 @@ enum class BadRows : std::uint8_t {
   // gradients of both rows. Suppression leaves it out.
   NaN,
 };
+inline constexpr Named<BadRows> kBadRowsNames[] = {
+    {"refuse", BadRows::Refuse},
+    {"padding", BadRows::Padding},
+    {"nan", BadRows::NaN},
+};
 
 enum class NegativeSides : std::uint8_t {
   Bad,
   BySize,
   BySizeIfBoth,  // a rectangle turned by half a turn
+};
+inline constexpr Named<NegativeSides> kNegativeSidesNames[] = {
+    {"bad", NegativeSides::Bad},
+    {"by size", NegativeSides::BySize},
+    {"by size if both", NegativeSides::BySizeIfBoth},
 };
 
 struct BoxOptions {
@@ -72,6 +82,11 @@ enum class Mode : std::uint8_t {
   Iof,           // the first shape; in suppression, the one that may be dropped
   Ios,           // the smaller shape
   Intersection,  // nothing; only dense overlaps take it
+};
+inline constexpr Named<Mode> kModeNames[] = {
+    {"iou", Mode::Iou},
+    {"iof", Mode::Iof},
+    {"ios", Mode::Ios},
 };
 
 // Throws for the first bad row, as any other call would.

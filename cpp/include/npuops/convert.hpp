@@ -29,6 +29,12 @@ enum class Convention : std::uint8_t {
   Acute,          // angle in (0, 90]
   NegativeAcute,  // angle in [-90, 0)
 };
+inline constexpr Named<Convention> kConventionNames[] = {
+    {"le90", Convention::LongEdge90},
+    {"le135", Convention::LongEdge135},
+    {"oc", Convention::Acute},
+    {"oc-90", Convention::NegativeAcute},
+};
 
 // For rotated boxes and cuboids.
 NPUOPS_API void normalize(const Boxes& rectangles, FloatOutput out, Convention convention);

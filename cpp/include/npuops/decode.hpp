@@ -16,6 +16,11 @@ enum class HeadLayout : std::uint8_t {
   // Rows of zeros are padding.
   Final,
 };
+inline constexpr Named<HeadLayout> kHeadLayoutNames[] = {
+    {"channels", HeadLayout::Channels},
+    {"anchors", HeadLayout::Anchors},
+    {"final", HeadLayout::Final},
+};
 
 struct ImageSize {
   double height, width;

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "npuops/names.hpp"
+
 namespace npuops {
 
 enum class Format : std::uint8_t {
@@ -56,5 +58,13 @@ constexpr FormatInfo info_of(Format format) {
 }
 
 constexpr bool is_upright(Format format) { return info_of(format).kind <= ShapeKind::Upright; }
+
+constexpr Named<Format> named(Format format) { return {info_of(format).name, format}; }
+
+// The formats that a user may name for an array of rows.
+inline constexpr Named<Format> kFormatNames[] = {
+    named(Format::Xyxy), named(Format::Xywh),   named(Format::Cxcywh),    named(Format::Rotated),
+    named(Format::Quad), named(Format::Cuboid), named(Format::Footprint),
+};
 
 }  // namespace npuops

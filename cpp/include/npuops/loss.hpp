@@ -15,6 +15,12 @@ enum class Loss : std::uint8_t {
   Diou,
   Ciou,  // Diou, less a term for unlike proportions; for upright boxes
 };
+inline constexpr Named<Loss> kLossNames[] = {
+    {"iou", Loss::Iou},
+    {"giou", Loss::Giou},
+    {"diou", Loss::Diou},
+    {"ciou", Loss::Ciou},
+};
 
 // The sets have the same axes. `gradients` gets the derivatives of each row's own loss.
 NPUOPS_API void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutput losses,

@@ -70,6 +70,10 @@ enum class MergeMethod : std::uint8_t {
   // if that has more than four corners, the least rectangle. For polygons it is the convex hull.
   Union,
 };
+inline constexpr Named<MergeMethod> kMergeMethodNames[] = {
+    {"mean", MergeMethod::Mean},
+    {"union", MergeMethod::Union},
+};
 
 struct Merged {
   std::vector<Index> kept;

@@ -14,8 +14,7 @@ QUAD, POLYGON, CUBOID = (_core.FORMATS[name] for name in ("corners", "polygons",
 
 # For each format, the last axes of its rows, and the library's number for each.
 ROWS: dict[str | None, dict[Shape, int]] = {
-    name: {(_core.COLUMNS[_core.FORMATS[name]],): _core.FORMATS[name]}
-    for name in ("xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev")
+    name: {(_core.COLUMNS[code],): code} for name, code in _core.ROW_FORMATS.items()
 }
 ROWS[None] = ROWS["cxcywhr"] | ROWS["xyxy"] | ROWS["corners"]
 DEFAULT_BY_COLUMNS = {columns: code for (columns,), code in ROWS[None].items()}
