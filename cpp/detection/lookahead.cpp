@@ -37,7 +37,8 @@ std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
       return std::nullopt;
     }
     const bool has_threads = index_.size() >= kLeastBoxesForThreads && has_free_threads();
-    if (!has_threads && index_.set().kind() == ShapeKind::Polygon) {  // too dear to waste any
+    // An overlap of indirect shapes costs too much to risk wasting one, unless threads are idle.
+    if (!has_threads && index_.set().kind() == ShapeKind::Indirect) {
       pause_ = kMostWindow;
       size_ = next_ = used_ = 0;
       return std::nullopt;

@@ -1,6 +1,7 @@
 #include "detection/merge.hpp"
 
 #include "detection/suppress.hpp"
+#include "geometry/shapes/shape_store.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
@@ -33,8 +34,9 @@ Merged merge_boxes(const Detections& detections, const NmsOptions& options, Merg
   check_choice("method", method, MergeMethod::Union);
   const bool by_mean = method == MergeMethod::Mean;
   if (boxes.format == Format::RotatedXyxy) fail("boxes of format \"xyxyr\" cannot be merged.");
-  if (boxes.format == Format::Polygon && by_mean) {
-    fail("polygons cannot be averaged; pass method=\"union\" for each group's convex hull.");
+  if (boxes.store != nullptr && by_mean) {
+    fail(std::string(boxes.store->name) +
+         " cannot be averaged; pass method=\"union\" for each group's convex hull.");
   }
   const Candidates candidates(detections, options, by_mean ? ScoresAre::Weights : ScoresAre::Ranks);
   std::vector<Index> owners(boxes.count);

@@ -84,7 +84,7 @@ auto difference_for(Format format) {
     case Format::Quad:
       return corner_difference;
     case Format::RotatedXyxy:  // merge_boxes refuses these
-    case Format::Polygon:
+    case Format::Indirect:
       break;
   }
   __builtin_unreachable();

@@ -3,6 +3,7 @@
 
 #include "detection/merge.hpp"
 #include "geometry/polygons/hull.hpp"
+#include "geometry/polygons/polygon_store.hpp"
 #include "geometry/polygons/rings.hpp"
 #include "geometry/shapes/corners.hpp"
 #include "runtime/arithmetic.hpp"
@@ -46,7 +47,7 @@ class Encloser {
       case Format::Quad:
         return quad();
       case Format::RotatedXyxy:  // these never come here
-      case Format::Polygon:
+      case Format::Indirect:
         break;
     }
     __builtin_unreachable();
@@ -120,7 +121,8 @@ void merge_into_hulls(const Rings& rings, const Groups& groups, Merged& merged) 
 }  // namespace
 
 void merge_by_union(const Boxes& boxes, const Groups& groups, Merged& merged) {
-  if (boxes.polygons != nullptr) return merge_into_hulls(boxes.polygons->rings, groups, merged);
+  if (boxes.store != nullptr)
+    return merge_into_hulls(as_polygons(*boxes.store).rings(), groups, merged);
   const int columns = info_of(boxes.format).columns;
   merged.boxes.resize(groups.size() * columns);
   parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), kMemberNanoseconds),

@@ -53,7 +53,7 @@ void fill(Choices& choices, const Guarded<T>& values) {
 
 void call_on_boxes(Choices& choices, Arguments& draw) {
   const Index count = 1 + choices.below(20);
-  const Format format = draw.either({draw.up_to(Format::Footprint)}, {Format::Polygon});
+  const Format format = draw.either({draw.up_to(Format::Footprint)}, {Format::Indirect});
   const int columns = draw.is_bad ? 5 : info_of(format).columns;
   const Guarded<float> rows(draw.size(count * columns));
   fill(choices, rows);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "bindings/python/outlines.hpp"
+#include "geometry/shapes/shape_store.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/points.hpp"
 
@@ -38,7 +39,7 @@ inline Angles angles_of(py::handle record) {
 
 inline py::dtype result_dtype(const Boxes& a, const Boxes& b) {
   const auto came_wide = [](const Boxes& set) {
-    return set.polygons != nullptr ? set.polygons->rings.points.wide : set.wide;
+    return set.store != nullptr ? set.store->came_wide : set.wide;
   };
   return came_wide(a) || came_wide(b) ? py::dtype::of<double>() : py::dtype::of<float>();
 }
@@ -58,7 +59,7 @@ inline Outlines& outlines_of(py::handle set) { return *field<Outlines*, "outline
 inline Boxes boxes_of(py::handle set) {
   const py::array rows = field<Array, "rows">(set).array;
   const auto format = field<Format, "format">(set);
-  if (format == Format::Polygon) return {outlines_of(set).polygons(), options_of(set, rows)};
+  if (format == Format::Indirect) return {outlines_of(set).polygons(), options_of(set, rows)};
   return {floats_in(rows), format, options_of(set, rows)};
 }
 

@@ -1,27 +1,9 @@
 // Which points a shape holds, one point a lane. A shape of size 0 holds none.
-#include "geometry/kernels/shapes.hpp"
+#include "geometry/kernels/edge_test.hpp"
+#include "geometry/shapes/shape_store.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
-
-NPUOPS_INLINE Mask64 is_within(Point p, Bounds bounds) {
-  return (p.x >= bounds.low.x) & (p.x <= bounds.high.x) & (p.y >= bounds.low.y) &
-         (p.y <= bounds.high.y);
-}
-
-// A point is inside if it is on an edge, or an odd number of edges lie below it.
-struct EdgeTest {
-  Mask64 is_below, is_on;
-};
-
-NPUOPS_INLINE EdgeTest test_edge(Point p, Point from, Point to, F64 border) {
-  const Point edge = to - from;
-  const F64 side = flip_sign(cross(edge, p - from), bit_cast<U64>(edge.x));
-  const Bounds near{{min(from.x, to.x) - border, min(from.y, to.y) - border},
-                    {max(from.x, to.x) + border, max(from.y, to.y) + border}};
-  return {((from.x <= p.x) ^ (to.x <= p.x)) & (side > 0),
-          is_within(p, near) & (abs(side) <= border * (abs(edge.x) + abs(edge.y)))};
-}
 
 NPUOPS_INLINE Mask64 holds(const IsUpright auto& box, Point p) {
   return is_within(p, bounds_of(box));
@@ -47,43 +29,18 @@ NPUOPS_INLINE Mask64 holds(const Quad& quad, Point p) {
   return odd | on;
 }
 
-// One edge a lane.
-bool tree_holds(const EdgeTree& tree, double x, double y, double border) {
-  const Point p{splat<F64>(x), splat<F64>(y)};
-  Row pending[kMostPending] = {tree.root};
-  Index below = 0;
-  for (int count = 1; count > 0;) {
-    const Row number = pending[--count];
-    const EdgeNode& node = tree.nodes[number];
-    if (max(max(node.low_x - x, x - node.high_x), node.low_y - y) > border) continue;
-    if (y - node.high_y > border) {
-      const Step* steps = tree.steps + node.first_step;
-      const Row passed = steps_up_to(steps, node.steps, 0, x);
-      below += passed > 0 ? static_cast<Index>(steps[passed - 1].level) : 0;
-    } else if (number >= tree.leaf_count) {
-      for (Row k = 0; k < node.children; ++k) pending[count++] = node.first_child + k;
-    } else {
-      const EdgeLeaf& leaf = tree.leaves[number];
-      for (int k = 0; k < kLeafEdges; k += kDoubles) {
-        const EdgeTest test =
-            test_edge(p, {load<F64>(leaf.x0 + k), load<F64>(leaf.y0 + k)},
-                      {load<F64>(leaf.x1 + k), load<F64>(leaf.y1 + k)}, splat<F64>(border));
-        if (lane_bits(test.is_on) != 0) return true;
-        below += __builtin_popcountll(lane_bits(test.is_below));
-      }
-    }
-  }
-  return below % 2 != 0;
-}
-
-NPUOPS_INLINE Mask64 holds(const Polygon& polygon, Point p) {
-  const EdgeTree& tree = polygon.tree(0);
-  Mask64 inside = is_within(p, polygon.bounds);
-  for (std::uint64_t bits = lane_bits(inside); bits != 0; bits &= bits - 1) {
-    const int k = __builtin_ctzll(bits);
-    if (!tree_holds(tree, p.x[k] - tree.origin_x, p.y[k] - tree.origin_y, border_width(polygon)[0]))
-      inside[k] = 0;
-  }
+// All lanes hold the same shape.
+NPUOPS_INLINE Mask64 holds(const Indirect& shape, Point p) {
+  Mask64 inside = is_within(p, shape.bounds);
+  const std::uint64_t asked = lane_bits(inside);
+  if (asked == 0) return inside;
+  double x[kDoubles];
+  double y[kDoubles];
+  store(x, p.x);
+  store(y, p.y);
+  const std::uint64_t held =
+      shape.store->contains(shape.row_in(0), x, y, asked, border_width(shape)[0]);
+  for (int lane = 0; lane < kDoubles; ++lane) inside[lane] = (held >> lane & 1) != 0 ? -1 : 0;
   return inside;
 }
 

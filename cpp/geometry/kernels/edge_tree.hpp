@@ -35,24 +35,7 @@ struct EdgeTree {
   const EdgeNode* nodes;
   const Step* steps;
   Row leaf_count, root;
+  double area, bounds_area;
 };
-
-#ifdef NPUOPS_TARGET
-namespace NPUOPS_TARGET {
-
-// How many of the steps, moved by `shift`, lie at or before x.
-inline Row steps_up_to(const Step* steps, Row count, double shift, double x) {
-  Row passed = 0;
-  while (count > 0) {
-    const Row half = count / 2;
-    const bool is_passed = steps[passed + half].x + shift <= x;
-    passed += is_passed ? count - half : 0;
-    count = half;
-  }
-  return passed;
-}
-
-}  // namespace NPUOPS_TARGET
-#endif
 
 }  // namespace npuops

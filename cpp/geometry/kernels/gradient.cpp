@@ -227,7 +227,7 @@ void gradient_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, 
 
 void add_gradient(GeometryKernels& table) {
   for_each_shape(table, []<class S>(ShapeKernels& kernels) {
-    if constexpr (!std::is_same_v<S, Polygon>) {
+    if constexpr (!IsIndirect<S>) {
       kernels.gradient_tile = gradient_tile<S>;
       kernels.gradient_aligned = gradient_aligned<S>;
     }

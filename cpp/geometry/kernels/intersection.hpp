@@ -6,8 +6,8 @@
 // keeps the error small against that shape's area however large the other is.
 #pragma once
 
-#include "geometry/kernels/polygon_intersection.hpp"
 #include "geometry/kernels/shapes.hpp"
+#include "geometry/shapes/shape_store.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 
@@ -196,6 +196,20 @@ NPUOPS_INLINE F64 intersection(const Quad& first, const Quad& second) {
   return meet ? snap_to_whole(area, whole) : F64{};
 }
 
+// Of the first `lanes` pairs. The store is asked only about those whose bounds meet.
+NPUOPS_INLINE F64 intersection(const Indirect& a, const Indirect& b, Index lanes) {
+  const Point before = a.bounds.low - b.bounds.high;
+  const Point after = b.bounds.low - a.bounds.high;
+  const Mask64 meet = (max(max(before.x, before.y), max(after.x, after.y)) <= 0) &
+                      (min(a.size(), b.size()) > 0) & (lane_numbers() < static_cast<double>(lanes));
+  F64 shared{};
+  for (std::uint64_t bits = lane_bits(meet); bits != 0; bits &= bits - 1) {
+    const int k = __builtin_ctzll(bits);
+    shared[k] = a.store->intersection(a.row_in(k), *b.store, b.row_in(k));
+  }
+  return shared;
+}
+
 NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b) {
   switch (measure) {
     case Measure::OverUnion:
@@ -217,7 +231,7 @@ NPUOPS_INLINE F64 divisor_of(Measure measure, F64 shared, F64 size_a, F64 size_b
 template <class S>
 NPUOPS_INLINE F64 overlap(const S& a, const S& b, Measure measure, Index lanes) {
   F64 shared;
-  if constexpr (std::is_same_v<S, Polygon>) {
+  if constexpr (IsIndirect<S>) {
     shared = intersection(a, b, lanes);
   } else {
     shared = intersection(a, b);

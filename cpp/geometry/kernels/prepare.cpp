@@ -24,8 +24,8 @@ NPUOPS_INLINE Quad to_shape(As<Quad> /*kind*/, const UprightBox<S>& box, Angles 
   return as_quad(to_shape(As<Upright>{}, box, angles));
 }
 
-NPUOPS_INLINE Polygon to_shape(As<Polygon> /*kind*/, const PolygonRow& row, Angles /*angles*/) {
-  return row.polygon;
+NPUOPS_INLINE Indirect to_shape(As<Indirect> /*kind*/, const IndirectBox& box, Angles /*angles*/) {
+  return box.shape;
 }
 
 NPUOPS_INLINE Rectangle to_shape(As<Rectangle> /*kind*/, const RotatedBox& box, Angles angles) {

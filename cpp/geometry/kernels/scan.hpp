@@ -117,13 +117,13 @@ struct CornerBox {
   }
 };
 
-struct PolygonRow {
-  Polygon polygon;
+struct IndirectBox {
+  Indirect shape;
   Mask64 valid;
 
-  NPUOPS_INLINE Point anchor() const { return polygon.bounds.low; }
+  NPUOPS_INLINE Point anchor() const { return shape.bounds.low; }
   NPUOPS_INLINE F64 longest_side() const {
-    return max(polygon.bounds.extent().x, polygon.bounds.extent().y);
+    return max(shape.bounds.extent().x, shape.bounds.extent().y);
   }
 };
 
@@ -205,11 +205,11 @@ NPUOPS_INLINE UprightBox<Upright> read(In<Format::Cxcywh> /*format*/, const auto
   return {{box.centre, {Point{} - half, half}}, box.valid};
 }
 
-// `Polygons` has checked the points, and given a bad polygon a NaN for its area.
-NPUOPS_INLINE PolygonRow read(In<Format::Polygon> /*format*/, const auto& row,
-                              NegativeSides /*rule*/) {
+// The store has checked its shapes, and given a bad one a NaN for its size.
+NPUOPS_INLINE IndirectBox read(In<Format::Indirect> /*format*/, const auto& row,
+                               NegativeSides /*rule*/) {
   const Mask64 valid = row[4] >= 0;
-  return {{{{row[0], row[1]}, {row[2], row[3]}}, valid ? row[4] : F64{}, row[5]}, valid};
+  return {{{{row[0], row[1]}, {row[2], row[3]}}, valid ? row[4] : F64{}, row[5], nullptr}, valid};
 }
 
 NPUOPS_INLINE RotatedBox read(In<Format::Rotated> /*format*/, const auto& row, NegativeSides rule) {
@@ -270,8 +270,8 @@ Index scan(const Boxes& boxes, RowRange range, Visit visit) {
       return scan_in(In<Format::Xywh>{});
     case Format::Cxcywh:
       return scan_in(In<Format::Cxcywh>{});
-    case Format::Polygon:
-      return scan_as<Format::Polygon, double>(boxes, range, visit);
+    case Format::Indirect:
+      return scan_as<Format::Indirect, double>(boxes, range, visit);
     case Format::Rotated:
       return scan_in(In<Format::Rotated>{});
     case Format::RotatedXyxy:

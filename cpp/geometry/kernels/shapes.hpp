@@ -1,7 +1,7 @@
 // Prepared shapes, one a lane, and the ways to read them from a structure of arrays.
 #pragma once
 
-#include "geometry/kernels/edge_tree.hpp"
+#include "geometry/kernels/table.hpp"
 #include "simd/simd.hpp"
 
 namespace npuops::NPUOPS_TARGET {
@@ -92,26 +92,27 @@ struct Quad {
   }
 };
 
-struct Polygon {
-  static constexpr ShapeKind kKind = ShapeKind::Polygon;
+// Stands for a shape that a `ShapeStore` keeps.
+struct Indirect {
+  static constexpr ShapeKind kKind = ShapeKind::Indirect;
   static constexpr Point origin{};
   Bounds bounds;
   F64 enclosed;
-  F64 handle;  // the bits of a pointer
+  F64 row;                  // in the store
+  const ShapeStore* store;  // the same for all lanes, and no field of `Shapes`
 
   NPUOPS_INLINE F64 area() const { return enclosed; }
   NPUOPS_INLINE F64 size() const { return enclosed; }
   NPUOPS_INLINE Bounds offset_bounds() const { return bounds; }
-  // Only a polygon with an area has one.
-  NPUOPS_INLINE const EdgeTree& tree(int lane) const {
-    return *bit_cast<const EdgeTree*>(bit_cast<U64>(handle)[lane]);
-  }
+  NPUOPS_INLINE Row row_in(int lane) const { return static_cast<Row>(row[lane]); }
 };
 
 template <class S>
 concept IsUpright = std::is_same_v<S, Xyxy> || std::is_same_v<S, Upright>;
 template <class S>
 concept IsSolid = std::is_same_v<S, Cuboid>;
+template <class S>
+concept IsIndirect = std::is_same_v<S, Indirect>;
 
 // The shape in the plane, as a quad whose first edge is the width.
 NPUOPS_INLINE Quad as_quad(const Quad& quad) { return quad; }
@@ -133,19 +134,19 @@ void for_each_shape(Table& table, Fill fill) {
   [&]<class... S>(As<S>... /*shapes*/) {
     static_assert(sizeof...(S) == kShapeKindCount);
     (fill.template operator()<S>(table.of[static_cast<int>(S::kKind)]), ...);
-  }(As<Xyxy>{}, As<Upright>{}, As<Rectangle>{}, As<Quad>{}, As<Polygon>{}, As<Cuboid>{});
+  }(As<Xyxy>{}, As<Upright>{}, As<Rectangle>{}, As<Quad>{}, As<Indirect>{}, As<Cuboid>{});
 }
 
 // The shape whose field f is field(f).
 template <class S, class Field>
-NPUOPS_INLINE S from_fields(Field field) {
+NPUOPS_INLINE S from_fields(const ShapeStore* store, Field field) {
   const auto point = [&](int first) { return Point{field(first), field(first + 1)}; };
   if constexpr (std::is_same_v<S, Quad>) {
     return {point(0), {point(2), point(4), point(6), point(8)}, field(10)};
   } else if constexpr (std::is_same_v<S, Cuboid>) {
-    return {from_fields<Rectangle>(field), field(6), field(7)};
-  } else if constexpr (std::is_same_v<S, Polygon>) {
-    return {{point(0), point(2)}, field(4), field(5)};
+    return {from_fields<Rectangle>(store, field), field(6), field(7)};
+  } else if constexpr (IsIndirect<S>) {
+    return {{point(0), point(2)}, field(4), field(5), store};
   } else if constexpr (std::is_same_v<S, Xyxy>) {
     return {{point(0), point(2)}};
   } else if constexpr (std::is_same_v<S, Upright>) {
@@ -156,30 +157,36 @@ NPUOPS_INLINE S from_fields(Field field) {
 }
 
 template <class S>
+inline constexpr int kFieldsOf = kShapeFields[static_cast<int>(S::kKind)];
+
+template <class S>
 NPUOPS_INLINE F64 field_of(const S& shape, int field) {
-  static_assert(sizeof(S) == kShapeFields[static_cast<int>(S::kKind)] * sizeof(F64));
+  static_assert(sizeof(S) / sizeof(F64) == kFieldsOf<S> + (IsIndirect<S> ? 1 : 0));
   return load<F64>(reinterpret_cast<const char*>(&shape) + field * sizeof(F64));
 }
 
 template <class S>
 NPUOPS_INLINE S load_shapes(Shapes shapes, Index first) {
-  return from_fields<S>([&](int f) { return load<F64>(shapes.data + f * shapes.pitch + first); });
+  return from_fields<S>(shapes.store,
+                        [&](int f) { return load<F64>(shapes.data + f * shapes.pitch + first); });
 }
 
 template <class S>
 NPUOPS_INLINE S splat_shape(Shapes shapes, Index one) {
-  return from_fields<S>([&](int f) { return splat<F64>(shapes.data[f * shapes.pitch + one]); });
+  return from_fields<S>(shapes.store,
+                        [&](int f) { return splat<F64>(shapes.data[f * shapes.pitch + one]); });
 }
 
 template <class S>
 NPUOPS_INLINE S gather_shapes(Shapes shapes, const Row* list) {
-  return from_fields<S>([&](int f) { return gather(shapes.data + f * shapes.pitch, list); });
+  return from_fields<S>(shapes.store,
+                        [&](int f) { return gather(shapes.data + f * shapes.pitch, list); });
 }
 
 template <class S>
 NPUOPS_INLINE void store_shapes(Shapes shapes, Index first, const S& shape) {
 #pragma GCC unroll 16
-  for (int f = 0; f < static_cast<int>(sizeof(S) / sizeof(F64)); ++f) {
+  for (int f = 0; f < kFieldsOf<S>; ++f) {
     store(shapes.data + f * shapes.pitch + first, field_of(shape, f));
   }
 }

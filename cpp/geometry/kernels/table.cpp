@@ -7,6 +7,7 @@ void fill_table(const Tag* /*target*/, GeometryKernels& table) {
   add_overlap(table);
   add_contains(table);
   add_gradient(table);
+  add_polygons(table);
   add_hull(table);
 }
 

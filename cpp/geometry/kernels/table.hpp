@@ -23,6 +23,7 @@ static_assert(sizeof kShapeFields / sizeof(int) == kShapeKindCount);
 struct Shapes {
   double* data;
   Index pitch;
+  const ShapeStore* store = nullptr;  // of indirect shapes
 };
 
 // Rows list[0 .. count) of some boxes; without a list, `count` rows from `first`.
@@ -71,7 +72,7 @@ struct ShapeKernels {
   // Lowers each point's entry of `lowest` to rows[s] for every listed shape s that holds it.
   void (*lowest_holders)(Shapes, const Row* list, Index count, const Row* rows, PointColumns,
                          double* lowest);
-  // Polygons have none of the rest.
+  // Indirect shapes have none of the rest.
   // Adds to entry i of `sums` the weighted gradients by a of the tile's row i.
   void (*gradient_tile)(Shapes a, Shapes b, const MatrixTile&, Measure, FloatInput weights,
                         Shapes sums);
@@ -80,9 +81,15 @@ struct ShapeKernels {
                            Shapes out);
 };
 
+struct EdgeTree;
+
 struct GeometryKernels {
   ShapeKernels of[kShapeKindCount];
   Index (*first_bad_row)(const Boxes&, RowRange rows);  // as `prepare`
+  // These answer `ShapeStore`'s questions for polygons.
+  double (*polygon_intersection)(const EdgeTree&, const EdgeTree&);
+  std::uint64_t (*polygon_contains)(const EdgeTree&, const double* x, const double* y,
+                                    std::uint64_t asked, double border);
   // These read points as x, y, x, y, ..., and up to kListSlack more.
   // Lists those that are not strictly inside the polygon of the extremes in eight directions, and
   // so may be corners of the hull. The points past the end must repeat the first.
@@ -102,6 +109,7 @@ void add_prepare(GeometryKernels& table);
 void add_overlap(GeometryKernels& table);
 void add_contains(GeometryKernels& table);
 void add_gradient(GeometryKernels& table);
+void add_polygons(GeometryKernels& table);
 void add_hull(GeometryKernels& table);
 }  // namespace NPUOPS_TARGET
 #endif

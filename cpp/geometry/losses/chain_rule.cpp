@@ -80,7 +80,7 @@ Columns by_columns(const Boxes& boxes, Index row, const ShapeSet& own, Index sha
       return {low.x + high.x, low.y + high.y, signed_as_side(boxes, row, 0, sides.x),
               signed_as_side(boxes, row, 1, sides.y)};
     }
-    case Format::Polygon:
+    case Format::Indirect:
       return {};
     case Format::Quad:
       return by_quad(boxes, row, own, shape, gradient);

@@ -2,6 +2,8 @@
 #include "geometry/losses/contour.hpp"
 
 #include "geometry/losses/chain_rule.hpp"
+#include "geometry/losses/gradient_arrays.hpp"
+#include "geometry/polygons/polygon_store.hpp"
 #include "geometry/polygons/rings.hpp"
 #include "runtime/parallel.hpp"
 
@@ -34,15 +36,16 @@ Contour::Contour(const Boxes& boxes, Index row, Point viewpoint)
     : boxes_(boxes), row_(row), viewpoint_(viewpoint) {
   std::vector<Point> points;
   std::vector<std::span<const Point>> rings;
-  if (boxes.polygons == nullptr) {
+  if (boxes.store == nullptr) {
     ShapeSet quad(ShapeKind::Quad);
     quad.assign(boxes, {nullptr, row, 1});
     for (const Point corner : quad.corners_from(viewpoint, 0)) points.push_back(corner);
     rings = {points};
-  } else if (value_at(boxes, row, 4) >= 0) {  // else it is padding
-    append_points(boxes.polygons->rings, row, points);
+  } else if (boxes.store->rows[row].size >= 0) {  // else it is padding
+    const Rings& given = as_polygons(*boxes.store).rings();
+    append_points(given, row, points);
     for (Point& p : points) p = p - viewpoint;
-    split_into_rings(boxes.polygons->rings, row, points, rings);
+    split_into_rings(given, row, points, rings);
   }
   for (const auto ring : rings) {
     const Index first = std::ssize(corners);
@@ -50,7 +53,7 @@ Contour::Contour(const Boxes& boxes, Index row, Point viewpoint)
     for (Index k = 1; k <= std::ssize(ring); ++k) next_.push_back(first + k % std::ssize(ring));
   }
   slopes.assign(corners.size(), {0, 0});
-  if (boxes.polygons != nullptr) {
+  if (boxes.store != nullptr) {
     cut_edges();
     return;
   }
@@ -89,7 +92,8 @@ void Contour::cut_edges() {
   }
 }
 
-void Contour::add_slopes(const EdgeTree* other, double by_shared, double by_size) {
+void Contour::add_slopes(const ShapeSet& others, Index shape, double by_shared, double by_size) {
+  const EdgeTree* other = as_polygons(others.store()).tree(others.row_in_store(shape));
   InterruptBudget budget;
   const Index edges = other != nullptr ? Index{other->leaf_count} * kLeafEdges : 0;
   for (const Piece& piece : pieces_) {
@@ -115,14 +119,15 @@ void Contour::add_slopes(const EdgeTree* other, double by_shared, double by_size
 }
 
 void Contour::write(FloatOutput out) const {
-  if (boxes_.polygons == nullptr) {
+  if (boxes_.store == nullptr) {
     double fields[kGradientFields] = {};
     std::memcpy(fields, slopes.data(), 4 * sizeof(Point));
     return write_gradients(boxes_, row_, 1, {fields, 1}, out);
   }
   // Corners may have been dropped or put in order, so each is found again by its place.
   std::vector<Point> given;
-  append_points(boxes_.polygons->rings, row_, given);
+  append_points(as_polygons(*boxes_.store).rings(), row_, given);
+  const Index first_point = values_before(boxes_, row_) / 2;
   std::vector<bool> used(corners.size());
   std::size_t first_unused = 0;
   for (Index k = 0; k < std::ssize(given); ++k) {
@@ -132,7 +137,7 @@ void Contour::write(FloatOutput out) const {
     while (found < end && (used[found] || corners[found] != given[k] - viewpoint_)) ++found;
     const Point slope = found < end ? slopes[found] : Point{0, 0};
     if (found < end) used[found] = true;
-    put_row(out, values_before(boxes_, row_) / 2 + k, std::array{slope.x, slope.y});
+    put_row(out, first_point + k, std::array{slope.x, slope.y});
   }
 }
 

@@ -13,8 +13,9 @@ class Contour {
   // The row's corners, as seen from `viewpoint`.
   Contour(const Boxes& boxes, Index row, Point viewpoint);
 
-  // Adds the derivatives of by_shared * (its area within `other`) + by_size * (its own area).
-  void add_slopes(const EdgeTree* other, double by_shared, double by_size);
+  // Adds the derivatives of by_shared * (its area within that shape of `others`) + by_size * (its
+  // own area).
+  void add_slopes(const ShapeSet& others, Index shape, double by_shared, double by_size);
   // As derivatives by what the caller wrote.
   void write(FloatOutput out) const;
 

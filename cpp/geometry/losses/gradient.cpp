@@ -4,8 +4,7 @@
 
 #include "geometry/losses/chain_rule.hpp"
 #include "geometry/losses/contour.hpp"
-#include "geometry/polygons/rings.hpp"
-#include "geometry/shapes/bad_pairs.hpp"
+#include "geometry/losses/gradient_arrays.hpp"
 #include "geometry/shapes/pairing.hpp"
 #include "npuops/overlap.hpp"
 #include "runtime/arithmetic.hpp"
@@ -117,8 +116,8 @@ std::array<double, 2> measure_slopes(Measure measure, double shared, double own,
 }
 
 void by_contours(const Pass& pass, bool aligned) {
-  ShapeSet own(ShapeKind::Polygon);
-  ShapeSet other(ShapeKind::Polygon);
+  ShapeSet own(ShapeKind::Indirect);
+  ShapeSet other(ShapeKind::Indirect);
   own.assign(pass.own, all_rows(pass.own));
   other.assign(pass.other, all_rows(pass.other));
   Broadcast pairs = pass.own_is_first ? pairs_of(pass.own, pass.other, aligned)
@@ -139,8 +138,8 @@ void by_contours(const Pass& pass, bool aligned) {
                                        Measure::Intersection, shared);
         if (shared[0] == 0) continue;
         const auto [by_shared, by_size] = measure_slopes(
-            pass.measure, shared[0], own.polygon_area(row), other.polygon_area(place.b));
-        contour.add_slopes(other.tree(place.b), weight * by_shared, weight * by_size);
+            pass.measure, shared[0], own.stored_size(row), other.stored_size(place.b));
+        contour.add_slopes(other, place.b, weight * by_shared, weight * by_size);
       }
       contour.write(pass.out);
     }
@@ -158,12 +157,11 @@ void overlap_gradients(const Boxes& a, const Boxes& b, FloatInput weights, Gradi
                          {b, a, false, exchanged(measure), weights, out.by_b}};
   for (const Pass& pass : passes) {
     validate(pass.own);
-    if (pass.out.data == nullptr) continue;
-    check_size("a gradient", pass.out.size, values_before(pass.own, pass.own.count));
+    check_gradient_size(pass.own, pass.out);
   }
   for (const Pass& pass : passes) {
     if (pass.out.size == 0) continue;
-    if (kind == ShapeKind::Polygon) {
+    if (kind == ShapeKind::Indirect) {
       by_contours(pass, options.aligned);
     } else {
       (options.aligned ? by_aligned_rows : by_matrix_rows)(pass);

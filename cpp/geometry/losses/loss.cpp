@@ -4,8 +4,8 @@
 
 #include "geometry/losses/chain_rule.hpp"
 #include "geometry/losses/contour.hpp"
+#include "geometry/losses/gradient_arrays.hpp"
 #include "geometry/losses/penalty.hpp"
-#include "geometry/polygons/rings.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
 #include "geometry/shapes/pairing.hpp"
 #include "runtime/arithmetic.hpp"
@@ -97,14 +97,14 @@ void losses_of_boxes(Side& a, Side& b, Loss kind, std::span<double> values) {
 }
 
 void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<double> values) {
-  Penalties penalties(kind, ShapeKind::Polygon);
+  Penalties penalties(kind, ShapeKind::Indirect);
   for (Index k = 0; k < std::ssize(values); ++k) {
     Contour own(a.boxes, a.first + k, a.set.origin(k));
     Contour other(b.boxes, b.first + k, a.set.origin(k));
     Body first{own.corners, own.slopes, a.sizes[k]};
     Body second{other.corners, other.slopes, b.sizes[k]};
-    if (a.boxes.polygons == nullptr) find_collapsed_sides(a.boxes, a.first + k, first);
-    if (b.boxes.polygons == nullptr) find_collapsed_sides(b.boxes, b.first + k, second);
+    if (a.boxes.store == nullptr) find_collapsed_sides(a.boxes, a.first + k, first);
+    if (b.boxes.store == nullptr) find_collapsed_sides(b.boxes, b.first + k, second);
     const double iou = values[k];
     const Penalty penalty = penalties.of(iou, first, second);
     values[k] = 1 - iou + penalty.value;
@@ -113,8 +113,7 @@ void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<doubl
     const auto write = [&](Contour& contour, const Side& side, const Side& against,
                            const Body& body) {
       if (side.out.data == nullptr) return;
-      contour.add_slopes(against.set.tree(k), per_union * (1 + iou),
-                         body.by_size - per_union * iou);
+      contour.add_slopes(against.set, k, per_union * (1 + iou), body.by_size - per_union * iou);
       contour.write(side.out);
     };
     write(own, a, b, first);
@@ -128,19 +127,17 @@ void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutpu
               Gradients gradients) {
   check_choice("kind", kind, Loss::Ciou);
   const ShapeKind shapes = common_kind(predicted, target);
-  if (kind == Loss::Ciou && shapes > ShapeKind::Upright)
+  if (kind == Loss::Ciou && !is_upright(shapes))
     fail("kind \"ciou\" is for upright boxes; for other shapes pass \"diou\".");
   if (!std::ranges::equal(predicted.axes(), target.axes())) {
     fail("there are " + text_of(predicted.axes()) + " predictions and " + text_of(target.axes()) +
          " targets; expected one for each.");
   }
   check_size("losses", losses.size, predicted.count);
-  for (const auto& [boxes, out] :
-       {std::pair(&predicted, gradients.by_a), std::pair(&target, gradients.by_b)}) {
-    if (out.data != nullptr)
-      check_size("a gradient", out.size, values_before(*boxes, boxes->count));
-    validate(*boxes);
-  }
+  check_gradient_size(predicted, gradients.by_a);
+  validate(predicted);
+  check_gradient_size(target, gradients.by_b);
+  validate(target);
   const Broadcast pairs(predicted.axes(), target.axes());
   std::atomic<bool> is_clean{true};
   parallel_blocks(
@@ -154,8 +151,8 @@ void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutpu
                                               end - begin, Measure::OverUnion, values, 0);
         Side a(predicted, block.first, gradients.by_a, begin, end - begin);
         Side b(target, block.second, gradients.by_b, begin, end - begin);
-        shapes == ShapeKind::Polygon ? losses_of_polygons(a, b, kind, values)
-                                     : losses_of_boxes(a, b, kind, values);
+        shapes == ShapeKind::Indirect ? losses_of_polygons(a, b, kind, values)
+                                      : losses_of_boxes(a, b, kind, values);
         for (Index k = begin; k < end; ++k) put(losses, k, values[k - begin]);
       });
   if (is_clean) return;

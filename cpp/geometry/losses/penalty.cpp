@@ -218,14 +218,14 @@ double Penalties::hull_area(const Body& a, const Body& b) {
 }
 
 Penalty Penalties::generalized(double iou, Body& a, Body& b) {
-  const bool is_upright = kind_ <= ShapeKind::Upright;
-  const Bounds bounds = is_upright ? joint_bounds(a, b) : Bounds{};
-  const double area = is_upright ? bounds.extent().x * bounds.extent().y : hull_area(a, b);
+  const bool by_bounds = is_upright(kind_);
+  const Bounds bounds = by_bounds ? joint_bounds(a, b) : Bounds{};
+  const double area = by_bounds ? bounds.extent().x * bounds.extent().y : hull_area(a, b);
   const double depth = kind_ == ShapeKind::Cuboid ? joint_depth(a, b) : 1;
   if (!(area * depth > 0)) return {0, 0};
   a.by_size = b.by_size = -1 / ((1 + iou) * area * depth);
   const double covered = std::min(-a.by_size * (a.size + b.size), 1.0);
-  if (is_upright) {
+  if (by_bounds) {
     add_extent_slopes(bounds, covered / area * Point{bounds.extent().y, bounds.extent().x}, a, b);
   } else {
     const Point* slope = by_points_.data();

@@ -1,7 +1,6 @@
 #include "geometry/polygons/edge_trees.hpp"
 
 #include <algorithm>
-#include <bit>
 
 #include "runtime/arithmetic.hpp"
 
@@ -22,11 +21,11 @@ T* EdgeTrees::room_for(Index count) {
   return reinterpret_cast<T*>(blocks_.back().data() + block_used_ - bytes);
 }
 
-double EdgeTrees::add(Point origin, std::span<const Edge> edges) {
+EdgeTree EdgeTrees::add(Point origin, std::span<const Edge> edges, double area,
+                        const Bounds& bounds) {
   nodes_.clear();
   steps_.clear();
   const auto leaf_count = static_cast<Row>(divide_up(std::ssize(edges), kLeafEdges));
-  auto* tree = room_for<EdgeTree>(1);
   auto* leaves = room_for<EdgeLeaf>(leaf_count);
   for (std::size_t k = 0; k < edges.size(); k += kLeafEdges) {
     add_leaf(edges.subspan(k, std::min<std::size_t>(kLeafEdges, edges.size() - k)),
@@ -41,9 +40,15 @@ double EdgeTrees::add(Point origin, std::span<const Edge> edges) {
   auto* steps = room_for<Step>(std::ssize(steps_));
   std::copy(nodes_.begin(), nodes_.end(), nodes);
   std::copy(steps_.begin(), steps_.end(), steps);
-  *tree = {
-      origin.x, origin.y, leaves, nodes, steps, leaf_count, static_cast<Row>(nodes_.size() - 1)};
-  return std::bit_cast<double>(tree);
+  return {.origin_x = origin.x,
+          .origin_y = origin.y,
+          .leaves = leaves,
+          .nodes = nodes,
+          .steps = steps,
+          .leaf_count = leaf_count,
+          .root = static_cast<Row>(nodes_.size() - 1),
+          .area = area,
+          .bounds_area = bounds.extent().x * bounds.extent().y};
 }
 
 void EdgeTrees::add_leaf(std::span<const Edge> edges, EdgeLeaf& leaf) {

@@ -9,11 +9,11 @@
 
 namespace npuops {
 
-// Builds edge trees, and keeps them for as long as it lives.
+// Builds edge trees, and keeps their parts for as long as it lives.
 class EdgeTrees {
  public:
-  // The edges, at least one, have the inside on their left. Returns the handle of a Polygon shape.
-  double add(Point origin, std::span<const Edge> edges);
+  // The edges, at least one, are offsets from the origin and have the inside on their left.
+  EdgeTree add(Point origin, std::span<const Edge> edges, double area, const Bounds& bounds);
 
  private:
   struct Change {

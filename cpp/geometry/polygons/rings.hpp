@@ -16,13 +16,6 @@ void append_points(const Rings& rings, Index polygon, std::vector<Point>& points
 void split_into_rings(const Rings& rings, Index polygon, std::span<Point> points,
                       std::vector<std::span<const Point>>& out);
 
-// How many numbers the caller wrote for the shapes before this row.
-inline Index values_before(const Boxes& boxes, Index row) {
-  if (boxes.polygons == nullptr) return row * info_of(boxes.format).columns;
-  const Rings& rings = boxes.polygons->rings;
-  return 2 * rings.first_point(rings.first_ring(row));
-}
-
 // Throws for the first of these points that is no coordinate, if there is one.
 void check_points(std::span<const Point> points, const std::string& label);
 

@@ -1,14 +1,17 @@
-// The NaNs of BadRows::NaN. Each function follows a pass that took those rows for padding.
+// The pairs that have a row which is bad under BadRows::NaN.
 #pragma once
 
-#include "npuops/overlap.hpp"
+#include <functional>
+
+#include "geometry/shapes/broadcast.hpp"
+#include "npuops/boxes.hpp"
 
 namespace npuops {
 
-void mark_bad_results(const Boxes& a, const Boxes& b, bool aligned, FloatOutput results);
+void for_each_bad_pair(const Boxes& a, const Boxes& b, bool aligned,
+                       const std::function<void(Broadcast::Place)>& visit);
 
-// Without weights, every pair has one.
-void mark_bad_gradients(const Boxes& a, const Boxes& b, bool aligned, const FloatInput* weights,
-                        Gradients out);
+// Writes their NaNs, after a pass that took those rows for padding.
+void mark_bad_results(const Boxes& a, const Boxes& b, bool aligned, FloatOutput results);
 
 }  // namespace npuops

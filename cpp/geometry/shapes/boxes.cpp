@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "npuops/polygons.hpp"
+#include "geometry/shapes/shape_store.hpp"
 #include "runtime/checks.hpp"
 
 namespace npuops {
@@ -21,6 +21,11 @@ Index rows_in(FloatInput values, Format format, const BoxOptions& options) {
   return count;
 }
 
+std::span<const double> values_of(const ShapeStore& store) {
+  return {reinterpret_cast<const double*>(store.rows.data()),
+          store.rows.size() * info_of(Format::Indirect).columns};
+}
+
 }  // namespace
 
 Boxes::Boxes(FloatInput values, Format layout, const BoxOptions& how)
@@ -29,15 +34,22 @@ Boxes::Boxes(FloatInput values, Format layout, const BoxOptions& how)
       format(layout),
       count(rows_in(values, layout, how)),
       options(how) {
-  if (layout == Format::Polygon) fail("rows cannot be polygons; expected a Polygons.");
+  if (layout == Format::Indirect) fail("rows cannot be polygons; expected a Polygons.");
 }
 
-Boxes::Boxes(const Polygons& outlines, const BoxOptions& how)
-    : data(outlines.rows_.data()),
+Boxes::Boxes(const IndirectShapes& shapes, const BoxOptions& how)
+    : data(shapes.store_->rows.data()),
       wide(true),
-      format(Format::Polygon),
-      count(rows_in(outlines.rows_, format, how)),
+      format(Format::Indirect),
+      count(rows_in(values_of(*shapes.store_), format, how)),
       options(how),
-      polygons(&outlines) {}
+      store(shapes.store_.get()) {}
+
+IndirectShapes::IndirectShapes(std::unique_ptr<const ShapeStore> store)
+    : store_(std::move(store)) {}
+
+IndirectShapes::~IndirectShapes() = default;
+
+ShapeStore::~ShapeStore() = default;
 
 }  // namespace npuops

@@ -77,8 +77,8 @@ void to_bounds(const Boxes& shapes, FloatOutput bounds) {
 }
 
 void to_corners(const Boxes& boxes, FloatOutput corners) {
-  if (boxes.format == Format::Polygon)
-    fail(std::string(boxes.options.name) + " holds polygons; expected boxes.");
+  if (boxes.store != nullptr)
+    fail(std::string(boxes.options.name) + " holds " + boxes.store->name + "; expected boxes.");
   const bool is_solid = boxes.format == Format::Cuboid;
   for_each_block(boxes, corners, is_solid ? 24 : 8, [&](RowRange rows) {
     const Corners footprints(boxes, rows);
@@ -97,7 +97,7 @@ void to_corners(const Boxes& boxes, FloatOutput corners) {
 void normalize(const Boxes& rectangles, FloatOutput out, Convention convention) {
   const FormatInfo info = info_of(rectangles.format);
   if ((info.kind != ShapeKind::Rectangle && info.kind != ShapeKind::Cuboid) || info.by_far_corner) {
-    fail(std::string(rectangles.options.name) + " has format \"" + info.name +
+    fail(std::string(rectangles.options.name) + " has format \"" + format_name(rectangles) +
          "\"; expected one with two sides and an angle.");
   }
   check_choice("convention", convention, Convention::NegativeAcute);

@@ -4,7 +4,7 @@ namespace npuops {
 namespace {
 
 bool holds_corners(Format format) {
-  return format == Format::Xyxy || format == Format::Quad || format == Format::Polygon;
+  return format == Format::Xyxy || format == Format::Quad || format == Format::Indirect;
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 
 namespace npuops {
 
-// The corners of some rows, seen from above; of a polygon, those of its bounds. Corners that the
-// caller wrote come back as they are.
+// The corners of some rows, seen from above; of an indirect shape, those of its bounds. Corners
+// that the caller wrote come back as they are.
 class Corners {
  public:
   Corners(const Boxes& boxes, RowRange rows);

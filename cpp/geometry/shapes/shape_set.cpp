@@ -3,31 +3,12 @@
 #include <algorithm>
 #include <atomic>
 
-#include "npuops/polygons.hpp"
+#include "geometry/polygons/polygon_store.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
-
-ShapeKind common_kind(const Boxes& a, const Boxes& b) {
-  const FormatInfo first = info_of(a.format);
-  const FormatInfo second = info_of(b.format);
-  if ((first.kind == ShapeKind::Cuboid) != (second.kind == ShapeKind::Cuboid)) {
-    fail(std::string("the formats are \"") + first.name + "\" and \"" + second.name +
-         "\"; expected two that have areas, or two that have volumes.");
-  }
-  const ShapeKind wider = std::max(first.kind, second.kind);
-  // An upright box's centre need not fit a double, so as a rectangle it would lose precision.
-  return wider == ShapeKind::Rectangle && first.kind != second.kind ? ShapeKind::Quad : wider;
-}
-
-Index pair_cost(const Boxes& a, const Boxes& b) {
-  const auto mean_corners = [](const Boxes& set) {
-    return set.polygons == nullptr ? 0 : set.polygons->rings.points.size / (2 * set.count + 1);
-  };
-  return 1 + mean_corners(a) + mean_corners(b);
-}
 
 Measure measure_of(Mode mode) {
   check_choice("mode", mode, Mode::Intersection);
@@ -51,8 +32,9 @@ bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
   for (int field = 0; field < fields; ++field) {
     std::fill_n(&fields_[field * pitch_ + rows.count], kLine, 0.0);
   }
-  const bool lacks_edges = kind_ == ShapeKind::Polygon && boxes.format != Format::Polygon;
-  return lacks_edges ? prepare_as_polygons(boxes, rows) : prepare(boxes, rows);
+  store_ = boxes.store;
+  if (kind_ == ShapeKind::Indirect && store_ == nullptr) return prepare_as_polygons(boxes, rows);
+  return prepare(boxes, rows);
 }
 
 std::array<Point, 4> ShapeSet::corners_from(Point viewpoint, Index shape) const {
@@ -62,7 +44,7 @@ std::array<Point, 4> ShapeSet::corners_from(Point viewpoint, Index shape) const 
   };
   switch (kind_) {
     case ShapeKind::Xyxy:
-    case ShapeKind::Polygon:
+    case ShapeKind::Indirect:
       return upright(base, point(2, shape) - viewpoint);
     case ShapeKind::Upright:
       return upright(base + point(2, shape), base + point(4, shape));
@@ -82,19 +64,12 @@ std::array<Point, 4> ShapeSet::corners_from(Point viewpoint, Index shape) const 
 bool ShapeSet::prepare_as_polygons(const Boxes& boxes, RowRange rows) {
   ShapeSet quads(ShapeKind::Quad);
   const bool valid = quads.assign(boxes, rows);
-  const Buffer<double> areas(rows.count + kListSlack);
-  quads.kernels().sizes(quads.shapes(), rows.count, areas.data());
-  trees_ = std::make_unique<EdgeTrees>();
+  boxes_as_polygons_ = std::make_unique<PolygonStore>(quads, rows.count);
+  store_ = boxes_as_polygons_.get();
   for (Index k = 0; k < rows.count; ++k) {
-    Edge edges[4];
-    Bounds bounds;
-    for (int c = 0; c < 4; ++c) {
-      edges[c] = {quads.corner(k, c), quads.corner(k, (c + 1) % 4)};
-      bounds.add(quads.origin(k) + edges[c].from);
-    }
+    const auto [left, top, right, bottom, size, row] = store_->rows[k];
     Index place = k;
-    for (const double field : {bounds.low.x, bounds.low.y, bounds.high.x, bounds.high.y, areas[k],
-                               trees_->add(quads.origin(k), edges)}) {
+    for (const double field : {left, top, right, bottom, size, row}) {
       fields_[place] = field;
       place += pitch_;
     }

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "geometry/polygons/rings.hpp"
+#include "geometry/shapes/shape_store.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/dispatch.hpp"
 #include "runtime/parallel.hpp"
@@ -42,13 +42,7 @@ std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows) {
 
 // The kernels decide what is bad; this only words it.
 void refuse_row(const Boxes& boxes, Row row, const std::string& label) {
-  if (boxes.polygons != nullptr) {
-    std::vector<Point> points;
-    append_points(boxes.polygons->rings, row, points);
-    check_points(points, label);
-    fail(label + " is out of range; expected an area of 0 or at least " +
-         text_of(kMinSide * kMinSide) + ".");
-  }
+  if (boxes.store != nullptr) boxes.store->refuse(row, label);
   const FormatInfo info = info_of(boxes.format);
   bool finite = true;
   std::string values;

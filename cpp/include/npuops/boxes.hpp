@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <span>
 
 #include "npuops/array.hpp"
@@ -56,13 +57,25 @@ struct BoxOptions {
   const char* name = "boxes";     // for error messages
 };
 
-class Polygons;
+class ShapeStore;
+
+// Shapes that no fixed number of columns can hold, such as `Polygons`.
+class NPUOPS_API IndirectShapes {
+ protected:
+  explicit IndirectShapes(std::unique_ptr<const ShapeStore> store);
+  ~IndirectShapes();
+
+ private:
+  friend class Boxes;
+
+  std::unique_ptr<const ShapeStore> store_;
+};
 
 // Contiguous rows, one a shape. Their values are checked by the calls that read them.
 class NPUOPS_API Boxes {
  public:
   Boxes(FloatInput values, Format layout, const BoxOptions& how = {});
-  Boxes(const Polygons& outlines, const BoxOptions& how = {});
+  Boxes(const IndirectShapes& shapes, const BoxOptions& how = {});
 
   std::span<const Index> axes() const {
     return options.axes.empty() ? std::span(&count, 1) : options.axes;
@@ -73,7 +86,7 @@ class NPUOPS_API Boxes {
   const Format format;
   const Index count;
   const BoxOptions options;
-  const Polygons* const polygons = nullptr;  // for Format::Polygon
+  const ShapeStore* const store = nullptr;  // for Format::Indirect
 };
 
 // What the intersection is divided by.

@@ -17,12 +17,12 @@ enum class Format : std::uint8_t {
   Quad,         // x1, y1, ..., x4, y4
   Cuboid,       // cx, cy, cz, dx, dy, dz, yaw
   Footprint,    // a cuboid's columns, seen from above
-  Polygon,      // only `Polygons` makes these rows: bounds as in Xyxy, the area, and a handle
+  Indirect,     // bounds as in Xyxy, size and row of a shape that `IndirectShapes` keeps
 };
-inline constexpr Format kLastFormat = Format::Polygon;
+inline constexpr Format kLastFormat = Format::Indirect;
 
-// What a row is made into, for arithmetic. Planar kinds come first, from the cheapest.
-enum class ShapeKind : std::uint8_t { Xyxy, Upright, Rectangle, Quad, Polygon, Cuboid };
+// What a row is made into, for arithmetic.
+enum class ShapeKind : std::uint8_t { Xyxy, Upright, Rectangle, Quad, Indirect, Cuboid };
 inline constexpr int kShapeKindCount = 6;
 
 struct FormatInfo {
@@ -51,13 +51,16 @@ constexpr FormatInfo info_of(Format format) {
       return {"3d", ShapeKind::Cuboid, 7, 3, 3, false};
     case Format::Footprint:
       return {"bev", ShapeKind::Rectangle, 7, 3, 3, false};
-    case Format::Polygon:
-      return {"polygons", ShapeKind::Polygon, 6, 0, 0, false};
+    case Format::Indirect:
+      return {"indirect", ShapeKind::Indirect, 6, 0, 0, false};
   }
   __builtin_unreachable();
 }
 
-constexpr bool is_upright(Format format) { return info_of(format).kind <= ShapeKind::Upright; }
+constexpr bool is_upright(ShapeKind kind) {
+  return kind == ShapeKind::Xyxy || kind == ShapeKind::Upright;
+}
+constexpr bool is_upright(Format format) { return is_upright(info_of(format).kind); }
 
 constexpr Named<Format> named(Format format) { return {info_of(format).name, format}; }
 

@@ -1,9 +1,7 @@
 // Polygons of any sizes: concave, with holes, in parts, touching or crossing themselves.
 #pragma once
 
-#include <memory>
 #include <span>
-#include <vector>
 
 #include "npuops/boxes.hpp"
 
@@ -40,19 +38,11 @@ class NPUOPS_API Rings {
 // Polygons made ready for any number of calls, which take them as `Boxes`. Each covers what the
 // even-odd rule fills of its rings. A ring may wind either way and may repeat its first point at
 // the end; one of four corners that cross is first put in order, as Format::Quad is.
-class NPUOPS_API Polygons {
+class NPUOPS_API Polygons : public IndirectShapes {
  public:
   explicit Polygons(const Rings& given);
-  ~Polygons();
 
   const Rings rings;
-
- private:
-  friend class Boxes;
-  struct Trees;
-
-  std::vector<double> rows_;
-  std::unique_ptr<Trees> trees_;
 };
 
 }  // namespace npuops

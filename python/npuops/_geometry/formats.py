@@ -10,7 +10,7 @@ from npuops._types import Shape
 FLAT, BATCHES, EACH = "N", "..., N", "..."
 _LEADING_AXES = {FLAT: range(1, 2), BATCHES: range(1, 64), EACH: range(64)}
 
-QUAD, POLYGON, CUBOID = (_core.FORMATS[name] for name in ("corners", "polygons", "3d"))
+QUAD, POLYGON, CUBOID = (_core.FORMATS[name] for name in ("corners", "indirect", "3d"))
 
 # For each format, the last axes of its rows, and the library's number for each.
 ROWS: dict[str | None, dict[Shape, int]] = {

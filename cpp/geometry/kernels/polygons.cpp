@@ -1,16 +1,28 @@
-// The area that two polygons share, with no clipping.
+// The area that two polygons share, with no clipping; and the points that a polygon holds.
 //
 // Inside a polygon the signs of the edges below add up to 1, so the shared area is minus the sum,
 // over all pairs of edges, of their signs times the integral of the higher one. That is continuous
 // in every corner, so edges that coincide need no special case. Where one node lies wholly below a
 // leaf, its edges count only by their signs, which its steps give.
-#pragma once
-
-#include "geometry/kernels/shapes.hpp"
+#include "geometry/kernels/edge_test.hpp"
+#include "geometry/kernels/edge_tree.hpp"
 
 namespace npuops::NPUOPS_TARGET {
+namespace {
 
-inline constexpr int kLeafVectors = kLeafEdges / kDoubles;
+constexpr int kLeafVectors = kLeafEdges / kDoubles;
+
+// How many of the steps, moved by `shift`, lie at or before x.
+Row steps_up_to(const Step* steps, Row count, double shift, double x) {
+  Row passed = 0;
+  while (count > 0) {
+    const Row half = count / 2;
+    const bool is_passed = steps[passed + half].x + shift <= x;
+    passed += is_passed ? count - half : 0;
+    count = half;
+  }
+  return passed;
+}
 
 // A polygon as seen from another origin.
 struct ShiftedTree {
@@ -169,7 +181,7 @@ class PairIntegral {
 };
 
 // Works from the origin of the smaller polygon, which keeps the error small against its area.
-inline double shared_area(const EdgeTree& small, const EdgeTree& large, double whole) {
+double shared_area(const EdgeTree& small, const EdgeTree& large, double whole) {
   constexpr Row kFewLeafPairs = 9;  // up to here the tree costs more than it saves
   const ShiftedTree a{small, 0, 0, nullptr};
   const ShiftedTree b{large, large.origin_x - small.origin_x, large.origin_y - small.origin_y,
@@ -202,29 +214,64 @@ inline double shared_area(const EdgeTree& small, const EdgeTree& large, double w
 }
 
 // Any fixed order, so that exchanging two polygons of one size changes no bit.
-inline bool comes_first(const EdgeTree& a, const EdgeTree& b) {
+bool comes_first(const EdgeTree& a, const EdgeTree& b) {
   if (a.origin_x != b.origin_x) return a.origin_x < b.origin_x;
   if (a.origin_y != b.origin_y) return a.origin_y < b.origin_y;
   if (a.leaf_count != b.leaf_count) return a.leaf_count < b.leaf_count;
   return __builtin_memcmp(a.leaves, b.leaves, a.leaf_count * sizeof(EdgeLeaf)) < 0;
 }
 
-// Of the first `lanes` pairs.
-NPUOPS_INLINE F64 intersection(const Polygon& a, const Polygon& b, Index lanes) {
-  const Point before = a.bounds.low - b.bounds.high;
-  const Point after = b.bounds.low - a.bounds.high;
-  const F64 whole = min(a.area(), b.area());
-  const Mask64 meet = (max(max(before.x, before.y), max(after.x, after.y)) <= 0) & (whole > 0) &
-                      (lane_numbers() < static_cast<double>(lanes));
-  const F64 excess = a.bounds.area() - b.bounds.area();
-  F64 areas{};
-  for (std::uint64_t bits = lane_bits(meet); bits != 0; bits &= bits - 1) {
-    const int k = __builtin_ctzll(bits);
-    const bool a_is_smaller = excess[k] != 0 ? excess[k] < 0 : comes_first(a.tree(k), b.tree(k));
-    areas[k] =
-        shared_area((a_is_smaller ? a : b).tree(k), (a_is_smaller ? b : a).tree(k), whole[k]);
+double polygon_intersection(const EdgeTree& a, const EdgeTree& b) {
+  const bool a_is_smaller =
+      a.bounds_area != b.bounds_area ? a.bounds_area < b.bounds_area : comes_first(a, b);
+  return shared_area(a_is_smaller ? a : b, a_is_smaller ? b : a, min(a.area, b.area));
+}
+
+// One edge a lane.
+bool tree_holds(const EdgeTree& tree, double x, double y, double border) {
+  const Point p{splat<F64>(x), splat<F64>(y)};
+  Row pending[kMostPending] = {tree.root};
+  Index below = 0;
+  for (int count = 1; count > 0;) {
+    const Row number = pending[--count];
+    const EdgeNode& node = tree.nodes[number];
+    if (max(max(node.low_x - x, x - node.high_x), node.low_y - y) > border) continue;
+    if (y - node.high_y > border) {
+      const Step* steps = tree.steps + node.first_step;
+      const Row passed = steps_up_to(steps, node.steps, 0, x);
+      below += passed > 0 ? static_cast<Index>(steps[passed - 1].level) : 0;
+    } else if (number >= tree.leaf_count) {
+      for (Row k = 0; k < node.children; ++k) pending[count++] = node.first_child + k;
+    } else {
+      const EdgeLeaf& leaf = tree.leaves[number];
+      for (int k = 0; k < kLeafEdges; k += kDoubles) {
+        const EdgeTest test =
+            test_edge(p, {load<F64>(leaf.x0 + k), load<F64>(leaf.y0 + k)},
+                      {load<F64>(leaf.x1 + k), load<F64>(leaf.y1 + k)}, splat<F64>(border));
+        if (lane_bits(test.is_on) != 0) return true;
+        below += __builtin_popcountll(lane_bits(test.is_below));
+      }
+    }
   }
-  return areas;
+  return below % 2 != 0;
+}
+
+std::uint64_t polygon_contains(const EdgeTree& tree, const double* x, const double* y,
+                               std::uint64_t asked, double border) {
+  std::uint64_t held = 0;
+  for (; asked != 0; asked &= asked - 1) {
+    const int k = __builtin_ctzll(asked);
+    const bool is_held = tree_holds(tree, x[k] - tree.origin_x, y[k] - tree.origin_y, border);
+    held |= static_cast<std::uint64_t>(is_held) << k;
+  }
+  return held;
+}
+
+}  // namespace
+
+void add_polygons(GeometryKernels& table) {
+  table.polygon_intersection = polygon_intersection;
+  table.polygon_contains = polygon_contains;
 }
 
 }  // namespace npuops::NPUOPS_TARGET
