@@ -104,6 +104,17 @@ def test_bad_input_is_a_status(node, value, message):
         session_for(model).run(None, {"a": boxes})
 
 
+def test_nms_with_its_labels_named_as_absent():
+    """This crashed ONNX Runtime 1.17 to 1.23; scripts/check-minimums runs it on the first."""
+    model = model_of("""g (float[N, 4] boxes, float[N] scores) => (int64[M] y) {
+        kept = npuops.NMS <format = "xyxy", iou_threshold = "0.5"> (boxes, scores)
+        y = Abs (kept)
+    }""")
+    model.graph.node[0].input.append("")
+    boxes = np.float32([[0, 0, 2, 2], [0, 0, 2, 2], [8, 8, 9, 9]])
+    assert outputs(model, boxes=boxes, scores=np.float32([1, 5, 3]))[0].tolist() == [1, 2]
+
+
 @pytest.mark.parametrize("kind", ["float", "uint8", "double"])
 def test_an_accelerated_model_gives_the_same_indices(kind, rng):
     model = parser.parse_model(f"""<ir_version: 8, opset_import: ["": 18]>

@@ -38,6 +38,9 @@ struct Operator : OrtCustomOp {
       return as_status([&] { static_cast<const Kernel*>(kernel)->compute(context); });
     };
     KernelDestroy = [](void* kernel) { delete static_cast<Kernel*>(kernel); };
+    // Before it calls a shape function, ONNX Runtime 1.17 to 1.23 reads the type of every input,
+    // and crashes on an optional one that is named "". It infers element types by itself.
+    if (node.least_inputs < node.most_inputs) return;
     InferOutputShapeFn = [](const OrtCustomOp* op, OrtShapeInferContext* context) {
       return as_status([&] { infer_shape(of(op).type, context); });
     };
