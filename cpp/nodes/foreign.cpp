@@ -89,6 +89,7 @@ Operation make_npu_iou(const Attributes& attributes) {
 }
 
 // Rows of batch, class and box, in that order and best score first. Both thresholds are strict.
+// A bad box overlaps nothing, so it is kept if its score passes, as mmdeploy keeps one with a NaN.
 Operation make_nms_rotated(const Attributes& attributes) {
   const auto iou_threshold = find<float>(attributes, "iou_threshold");
   if (!iou_threshold) fail("NMSRotated has no iou_threshold; expected a float.");
@@ -112,9 +113,9 @@ Operation make_nms_rotated(const Attributes& attributes) {
     parallel_for(std::ssize(kept), nanoseconds_for(scores.size, kScoreNanoseconds),
                  [&](Index begin, Index end) {
                    for (Index k = begin; k < end; ++k) {
-                     const std::string name = "boxes[" + std::to_string(k / classes) + "]";
                      const Boxes own(rows.part(k / classes * count * 5, count * 5), Format::Rotated,
-                                     {.name = name.c_str()});
+                                     {.bad_rows = BadRows::Padding,
+                                      .negative_sides = NegativeSides::BySizeIfBoth});
                      kept[k] = nms({own, values.part(k * count, count)}, options);
                    }
                  });

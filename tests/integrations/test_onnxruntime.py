@@ -85,23 +85,31 @@ def test_shapes_are_inferred(node, shape):
 
 
 @pytest.mark.parametrize(
-    ("node", "value", "message"),
+    ("node", "message"),
     [
-        ("mmdeploy.NMSRotated <iou_threshold = 0.5> (a, a)", np.nan, "holds a NaN"),
-        ("mmdeploy.NMSRotated <iou_threshold = 1.5> (a, a)", 1, "iou_threshold is 1.5"),
-        ("mmdeploy.NMSRotated <iou_threshold = 1> (a, a)", 1, "expected a float"),
-        ("mmdeploy.NMSRotated (a, a)", 1, "no iou_threshold"),
-        ("npuops.ArgMax <axis = 3> (a)", 1, "axis is 3"),
-        ('npuops.NMS <iou_threshold = "0.5"> (a, a)', 1, r"expected \(N,\) of each"),
-        ('npuops.NMS <iou_threshold = "half"> (a, a)', 1, "expected a number"),
+        ("mmdeploy.NMSRotated <iou_threshold = 1.5> (a, a)", "iou_threshold is 1.5"),
+        ("mmdeploy.NMSRotated <iou_threshold = 1> (a, a)", "expected a float"),
+        ("mmdeploy.NMSRotated (a, a)", "no iou_threshold"),
+        ("npuops.ArgMax <axis = 3> (a)", "axis is 3"),
+        ('npuops.NMS <iou_threshold = "0.5"> (a, a)', r"expected \(N,\) of each"),
+        ('npuops.NMS <iou_threshold = "half"> (a, a)', "expected a number"),
     ],
 )
-def test_bad_input_is_a_status(node, value, message):
+def test_bad_input_is_a_status(node, message):
     model = model_of(f"g (float[B, N, K] a) => (int64[] y) {{ y = {node} }}")
     boxes = np.ones((1, 5, 5), np.float32)
-    boxes[0, 0, 1] = value
     with pytest.raises(Exception, match=message):
         session_for(model).run(None, {"a": boxes})
+
+
+@pytest.mark.parametrize("bad", [[5, np.nan, 4, 4, 0], [5, 5, np.inf, 4, 0], [5, 5, -4, 4, 0]])
+def test_nms_rotated_keeps_a_bad_box_and_goes_on_as_mmdeploy_does(bad):
+    model = model_of("""g (float[1, N, 5] a, float[1, 1, N] s) => (int64[M, 3] y) {
+        y = mmdeploy.NMSRotated <iou_threshold = 0.5> (a, s)
+    }""")
+    boxes = np.float32([[[5, 5, 4, 4, 0], bad, [5, 5, -4, -4, 0], [5, 5, 4, 4, 0.1], bad]])
+    [rows] = outputs(model, a=boxes, s=np.float32([[[0.8, 0.9, 0.7, 0.6, np.nan]]]))
+    assert rows[:, 2].tolist() == [1, 0]
 
 
 def test_nms_with_its_labels_named_as_absent():
