@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "detection/head.hpp"
+#include "detection/head_checks.hpp"
 #include "detection/letterbox.hpp"
 #include "detection/ranking.hpp"
 #include "geometry/shapes/validate.hpp"
@@ -48,24 +49,17 @@ std::array<double, 5> box_of(const Head& head, const double* given, double angle
 }
 
 Passing passing_anchors(const Head& head, Index image, const DecodeOptions& options) {
-  const Buffer<Index> labels(head.anchors() + kMaxVectorLanes);
-  const Buffer<double> scores(head.anchors() + kMaxVectorLanes);
-  head.best_scores(image, scores.data(), labels.data());
+  const BestScores best = head.best_scores(image, options.score_threshold);
+  if (const Objection objection = check_head(head, image, best, options)) fail(*objection);
   const ScoreThreshold threshold = options.score_threshold;
   const bool every_class = options.multi_label && !head.is_final();
   const Buffer<double> values(head.channels() + kMaxVectorLanes);
   Passing passing;
-  for (Index anchor = 0; anchor < head.anchors(); ++anchor) {
-    const double best = scores[anchor];
-    if (!passes(best, threshold)) {
-      if (std::isnan(best))
-        fail(head.name_of(image, anchor) + " has a NaN class score; expected numbers.");
-      continue;
-    }
+  for (const Index anchor : best.passing) {
     head.read(image, anchor, 0, Head::kBoxChannels + (every_class ? head.classes() : 0),
               values.data());
-    const bool is_zero =
-        best == 0 && std::all_of(&values[0], &values[4], [](double x) { return x == 0; });
+    const bool is_zero = best.scores[anchor] == 0 &&
+                         std::all_of(&values[0], &values[4], [](double x) { return x == 0; });
     if (head.is_final() && is_zero) continue;
     const double angle = head.has_angle() ? head.at(image, anchor, head.channels() - 1) : 0;
     const std::array box = box_of(head, values.data(), angle, options);
@@ -79,7 +73,8 @@ Passing passing_anchors(const Head& head, Index image, const DecodeOptions& opti
       passing.anchors.push_back(anchor);
     };
     if (!every_class)
-      add(head.is_final() ? final_label(head, image, anchor) : labels[anchor], best);
+      add(head.is_final() ? final_label(head, image, anchor) : best.classes[anchor],
+          best.scores[anchor]);
     for (Index label = 0; every_class && label < head.classes(); ++label) {
       const double score = values[Head::kBoxChannels + label];
       if (passes(score, threshold)) add(label, score);
@@ -143,11 +138,38 @@ void check_sizes(const DecodeOptions& options, Index images) {
   for (const ImageSize size : options.image_sizes) check("a side of image_size", size);
 }
 
+// For a head whose layout was not named. Real ones have far more anchors than channels.
+void check_not_transposed(const Head& head, const DecodeOptions& options) {
+  constexpr Index kFewChannels = 32;  // so many are never taken for anchors
+  const bool has_far_more_channels = head.channels() > std::max(2 * head.anchors(), kFewChannels);
+  if (head.is_final() || !has_far_more_channels || head.anchors() < Head::kBoxChannels) return;
+  const Head transposed = head.as(HeadLayout::Anchors);
+  if (transposed.classes() < 1) {
+    head.refuse(
+        " It looks like rows of boxes without enough scores, such as DETR's boxes. Only if it is a "
+        "head with so few anchors, pass layout=\"channels\".");
+  }
+  // A layout is offered only if the values could be read in it.
+  for (Index image = 0; image < head.images(); ++image) {
+    const auto objection_to = [&](const Head& reading) {
+      const BestScores best = reading.best_scores(image, options.score_threshold);
+      return check_head(reading, image, best, options);
+    };
+    const Objection objection = objection_to(transposed);
+    if (objection && (head.anchors() < kFewestRealAnchors || objection_to(head))) fail(*objection);
+  }
+  head.refuse(
+      " It has far more channels than anchors. If it is the head of a YOLOv8 or later, pass "
+      "layout= to say which it is. YOLOv5, YOLOX and RT-DETR give such shapes too, and are not "
+      "decoded in any layout.");
+}
+
 std::vector<Decoded> decode(const ArrayView& array, const DecodeOptions& options, bool has_angle) {
   const IeeeMode mode;
   check_options(suppression_of(options));
   const Head head(array, options.layout, has_angle);
   check_sizes(options, head.images());
+  if (!options.layout) check_not_transposed(head, options);
   std::vector<Decoded> decoded(head.images());
   std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
   const double nanoseconds = nanoseconds_for(array.size, kElementNanoseconds);

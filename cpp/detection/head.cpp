@@ -4,17 +4,12 @@
 #include <cmath>
 #include <vector>
 
+#include "detection/candidates.hpp"
 #include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/dispatch.hpp"
 
 namespace npuops {
-namespace {
-
-// Up to this many channels, a head is never taken for a transposed one.
-constexpr Index kFewChannels = 32;
-
-}  // namespace
 
 Head::Head(const ArrayView& array, std::optional<HeadLayout> layout, bool has_angle)
     : array_(array),
@@ -24,24 +19,31 @@ Head::Head(const ArrayView& array, std::optional<HeadLayout> layout, bool has_an
   check_choice("layout", layout_, HeadLayout::Final);
   const Index fewest_channels = kBoxChannels + (has_angle ? 2 : 1);
   if (array.rank != 3) refuse(array.rank == 2 ? " For one image, pass head[None]." : "");
+  if (array.dtype < DType::Int32) {
+    fail(
+        "head holds integers of 16 bits or fewer, and looks like a quantised model's output; "
+        "expected scores in [0, 1]. Pass (head.astype(\"float32\") - zero_point) * scale, with "
+        "that output's own scale and zero point.");
+  }
   const bool fits_final = array.shape[2] == fewest_channels + 1;
   if (!layout && !(fits_final && looks_final())) layout_ = HeadLayout::Channels;
   if (is_final() && !fits_final) refuse(" The last axis does not fit layout=\"final\".");
   if (channels() < fewest_channels) {
     refuse(" That is at least " + std::to_string(fewest_channels) + " channels.");
   }
-  if (!layout && !is_final() && channels() > std::max(2 * anchors(), kFewChannels) &&
-      anchors() >= fewest_channels) {
-    refuse(" It has far more channels than anchors, so pass layout= to say which it is.");
-  }
   checked_count("head", std::span(array.shape + 3 - channel_axis(), 1), kMaxBoxes);
+}
+
+Head Head::as(HeadLayout layout) const {
+  Head other = *this;
+  other.layout_ = layout;
+  return other;
 }
 
 void Head::refuse(const std::string& advice) const {
   const std::string channels = has_angle_ ? "4 + C + 1" : "4 + C";
-  fail("head has shape " + text_of({array_.shape, array_.shape + array_.rank}) + "; expected (B, " +
-       channels + ", A) for layout=\"channels\", (B, A, " + channels +
-       ") for \"anchors\", or for \"final\" " +
+  fail("head has shape " + text_of(shape()) + "; expected (B, " + channels +
+       ", A) for layout=\"channels\", (B, A, " + channels + ") for \"anchors\", or for \"final\" " +
        (has_angle_ ? "(B, K, 7): cx, cy, w, h, score, class, angle."
                    : "(B, K, 6): x1, y1, x2, y2, score, class.") +
        advice);
@@ -62,14 +64,39 @@ const char* Head::address(Index image, Index anchor, Index channel) const {
          anchor * array_.strides[3 - channel_axis()] + channel * array_.strides[channel_axis()];
 }
 
-void Head::best_scores(Index image, double* scores, Index* best_classes) const {
-  const Index shape[] = {classes(), anchors()};
+BestScores Head::best_scores(Index image, double threshold) const {
+  BestScores best;
+  best.scores.reserve(anchors() + kMaxVectorLanes);
+  best.classes.reserve(anchors() + kMaxVectorLanes);
+  const Index extents[] = {classes(), anchors()};
   const Index strides[] = {array_.strides[channel_axis()], array_.strides[3 - channel_axis()]};
   std::vector<std::byte> raw(round_up(anchors(), kMaxVectorLanes) * size_of(array_.dtype));
-  arg_extremum({address(image, 0, kBoxChannels), array_.dtype, shape, strides, array_.byte_swapped},
-               {best_classes, best_classes + anchors()}, {.axes = axis(0)},
-               std::span(raw).first(anchors() * size_of(array_.dtype)));
-  element_.to_doubles(reinterpret_cast<const char*>(raw.data()), anchors(), scores);
+  arg_extremum(
+      {address(image, 0, kBoxChannels), array_.dtype, extents, strides, array_.byte_swapped},
+      {best.classes.data(), best.classes.data() + anchors()}, {.axes = axis(0)},
+      std::span(raw).first(anchors() * size_of(array_.dtype)));
+  element_.to_doubles(reinterpret_cast<const char*>(raw.data()), anchors(), best.scores.data());
+  const std::span<const double> scores(best.scores.data(), anchors());
+  const ScoreThreshold least = threshold;
+  for (Index anchor = 0; anchor < std::ssize(scores); ++anchor) {
+    if (passes(scores[anchor], least)) {
+      best.passing.push_back(Index{anchor});
+    } else if (std::isnan(scores[anchor])) {
+      fail(name_of(image, anchor) + " has a NaN class score; expected numbers.");
+    }
+  }
+  if (!best.passing.empty())
+    best.top = std::ranges::max(best.passing, {}, [&](Index anchor) { return scores[anchor]; });
+  return best;
+}
+
+double Head::extreme(Index image, Index channel, bool largest) const {
+  const Index extents[] = {anchors()};
+  const Index strides[] = {array_.strides[3 - channel_axis()]};
+  Index anchor = 0;
+  arg_extremum({address(image, 0, channel), array_.dtype, extents, strides, array_.byte_swapped},
+               {&anchor, 1}, {.largest = largest});
+  return at(image, anchor, channel);
 }
 
 void Head::read(Index image, Index anchor, Index first, Index count, double* to) const {

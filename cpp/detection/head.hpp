@@ -3,11 +3,25 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "npuops/decode.hpp"
 #include "reductions/kernels/table.hpp"
+#include "runtime/buffer.hpp"
 
 namespace npuops {
+
+// Of one image.
+struct BestScores {
+  Buffer<double> scores;       // each anchor's best
+  Buffer<Index> classes;       // and the class that has it
+  std::vector<Index> passing;  // the anchors whose best score passes the threshold
+  std::optional<Index> top;    // the best of those
+};
+
+struct Range {
+  double least, most;
+};
 
 class Head {
  public:
@@ -16,9 +30,13 @@ class Head {
 
   // Throws if the array fits no layout, or not the one named.
   Head(const ArrayView& array, std::optional<HeadLayout> layout, bool has_angle);
+  // The same array in another layout, which the caller has seen to fit.
+  Head as(HeadLayout layout) const;
 
+  HeadLayout layout() const { return layout_; }
   bool is_final() const { return layout_ == HeadLayout::Final; }
   bool has_angle() const { return has_angle_; }
+  std::span<const Index> shape() const { return {array_.shape, array_.shape + array_.rank}; }
   Index images() const { return array_.shape[0]; }
   Index channels() const { return array_.shape[channel_axis()]; }
   Index anchors() const { return array_.shape[3 - channel_axis()]; }
@@ -27,19 +45,26 @@ class Head {
     return is_final() ? 1 : channels() - kBoxChannels - (has_angle_ ? 1 : 0);
   }
 
-  // Each anchor's best score and its class. Both have room for a vector past the last anchor.
-  void best_scores(Index image, double* scores, Index* best_classes) const;
+  // Throws for a NaN score.
+  BestScores best_scores(Index image, double threshold) const;
+  // Of one channel, over all anchors, of which there must be some.
+  double least_of(Index image, Index channel) const { return extreme(image, channel, false); }
+  Range range_of(Index image, Index channel) const {
+    return {extreme(image, channel, false), extreme(image, channel, true)};
+  }
   // `count` of an anchor's channels from `first` on. Writes whole vectors.
   void read(Index image, Index anchor, Index first, Index count, double* to) const;
   double at(Index image, Index anchor, Index channel) const;
   // As the caller would index the anchor.
   std::string name_of(Index image, Index anchor) const;
+  // Throws a message that gives the shape, those of each layout, and then the advice.
+  [[noreturn]] void refuse(const std::string& advice) const;
 
  private:
   int channel_axis() const { return layout_ == HeadLayout::Channels ? 1 : 2; }
   const char* address(Index image, Index anchor, Index channel) const;
+  double extreme(Index image, Index channel, bool largest) const;
   bool looks_final() const;
-  [[noreturn]] void refuse(const std::string& advice) const;
 
   const ArrayView& array_;
   const ElementKernels& element_;

@@ -185,19 +185,25 @@ void check_conversions(Choices& choices, const Boxes& boxes) {
 void check_decoding(Choices& choices) {
   const Index shape[] = {choices.below(3), 6 + choices.below(4), choices.below(100)};
   const Index strides[] = {shape[1] * shape[2], shape[2], 1};
-  const Guarded<std::uint8_t> head(shape[0] * strides[0]);
-  std::generate_n(head.data(), shape[0] * strides[0], [&] { return choices.below(256); });
   const bool has_angle = choices.one_in(2);
+  const Guarded<float> head(shape[0] * strides[0]);
+  for (Index k = 0; k < shape[0] * strides[0]; ++k) {
+    const Index channel = k / shape[2] % shape[1];
+    const bool is_score = channel >= 4 && !(has_angle && channel == shape[1] - 1);
+    const bool is_background = k % shape[2] % 8 < 5;
+    const auto value = static_cast<float>(2 + choices.below(255));
+    head[k] = is_score ? value / (is_background ? 1e6F : 256) : value;
+  }
   const auto images = (has_angle ? decode_obb : decode_boxes)(
-      {head.data(), DType::UInt8, shape, strides},
-      {.layout = HeadLayout::Channels, .score_threshold = 100, .iou_threshold = 1});
+      {head.data(), DType::Float32, shape},
+      {.layout = HeadLayout::Channels, .score_threshold = 0.4, .iou_threshold = 1});
   for (Index image = 0; image < shape[0]; ++image) {
     std::vector<double> passing;
     for (Index anchor = 0; anchor < shape[2]; ++anchor) {
       double best = 0;
       for (Index k = 4; k + (has_angle ? 1 : 0) < shape[1]; ++k)
         best = std::max<double>(best, head[image * strides[0] + k * shape[2] + anchor]);
-      if (best >= 100) passing.push_back(best);
+      if (best >= 0.4) passing.push_back(best);
     }
     std::sort(passing.rbegin(), passing.rend());
     expect(images[image].scores == passing, "decoding finds each anchor's best score");

@@ -32,7 +32,9 @@ WITH_VALUES = {
     "box_pairs": lambda x: npuops.box_pairs(x),
     "soft_nms": lambda x: npuops.soft_nms(x, x[:, 0]),
     "merge_boxes": lambda x: npuops.merge_boxes(x, x[:, 0], 0.3),
-    "decode_obb": lambda x: npuops.decode_obb(x[None, :, [0, 1, 2, 3, 0, 4]].swapaxes(1, 2))[0],
+    "decode_obb": lambda x: npuops.decode_obb(x[None, :, [0, 1, 2, 3, 0, 4]].swapaxes(1, 2) / 256)[
+        0
+    ],
     "npu_min": lambda x: npu.npu_min(x[0], 0),
     "reduce_var": lambda x: npu.reduce_var(x),
     "npu_rotated_iou": lambda x: npu.npu_rotated_iou(x[None], x[None], trans=True),

@@ -14,6 +14,7 @@ from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32
 from npuops._inputs.extras import require
 from npuops._inputs.nodes import run_custom
+from npuops.onnx._metadata import check_classes, check_task
 
 DOMAIN = "npuops"
 
@@ -168,6 +169,9 @@ def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     ------
     TypeError, ValueError
         If an argument's type, shape or value is not as described. The message names it.
+    ValueError
+        If the export's metadata (`task`, `head`, `names`) contradicts the call. What only the
+        head's values give away is an error when the session runs.
 
     Examples
     --------
@@ -178,6 +182,8 @@ def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     '%detections[FLOAT, 1x300x7]'
     """
     onnx, copy, rotated = require("onnx"), _copy_of(model), as_flag(rotated, "rotated")
+    metadata = {entry.key: entry.value for entry in copy.metadata_props}
+    check_task(metadata, rotated)
     graph = copy.graph
     axes = graph.output[0].type.tensor_type.shape.dim if len(graph.output) == 1 else []
     if len(graph.output) != 1 or len(axes) not in (0, 3):
@@ -186,13 +192,18 @@ def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     head = graph.output[0]
     dtype = onnx.helper.tensor_dtype_to_np_dtype(head.type.tensor_type.elem_type)
     if dtype.kind != "f":
-        raise TypeError(f"the model's head is of {dtype}; expected float16, float32 or float64.")
+        raise TypeError(
+            f"the model's head is of {dtype}; expected float16, float32 or float64. Export a "
+            "quantised model with its output dequantised."
+        )
     if decode_keywords.get("input_size") is None:
         decode_keywords["input_size"] = _input_size(graph)
     attributes = _attributes(dtype, rotated, decode_keywords)
+    extents = [axis.dim_value for axis in axes]
+    check_classes(metadata, extents, rotated, attributes.get("layout"), attributes.get("classes"))
     # An empty head shows now what would otherwise fail in the session.
     images = max(len(attributes.get("image_size", [])) // 2, 1)
-    shape = [images, *(axis.dim_value for axis in axes[1:])]
+    shape = [images, *extents[1:]]
     is_fixed = len(shape) == 3 and all(shape)
     trial = attributes if is_fixed else attributes | {"layout": "channels"}
     run_custom("npuops::Decode", trial, [np.zeros(shape if is_fixed else (images, 6, 1), FLOAT32)])
