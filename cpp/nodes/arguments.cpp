@@ -39,8 +39,18 @@ double as_written(float value) {
   return value;
 }
 
+Mode mode_in(const Attributes& attributes) {
+  return choice_in(attributes, "mode", kModeNames).value_or(Mode::Iou);
+}
+
 Angles angles_in(const Attributes& attributes) {
   return {flag_in(attributes, "degrees", false), flag_in(attributes, "clockwise", true)};
+}
+
+AttributeList with_angles(AttributeList attributes) {
+  attributes.emplace_back("degrees", AttributeType::Int);
+  attributes.emplace_back("clockwise", AttributeType::Int);
+  return attributes;
 }
 
 Floats::Floats(const ArrayView& x, bool to_float32)
@@ -79,9 +89,10 @@ ShapesInput::ShapesInput(const ArrayView& x, Format format, BoxOptions options) 
   }
 }
 
-Extents axes_of(const Extents& input, Format format) {
-  if (input.size() < 2 || (format == Format::Quad && input.back().size < 0)) return {};
-  return {input.begin(), input.end() - (input.back().size == 2 ? 2 : 1)};
+bool is_wide(Inputs inputs) {
+  return std::any_of(inputs.begin(), inputs.end(), [](const ArrayView& x) {
+    return output_dtype(OutputType::Working, x.dtype) == DType::Float64;
+  });
 }
 
 FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const Index> shape) {

@@ -1,4 +1,4 @@
-// Reading a node's attributes and inputs, and writing its output.
+// Reading a node's attributes and inputs, and writing its outputs.
 #pragma once
 
 #include <memory>
@@ -38,7 +38,10 @@ std::optional<Enum> choice_in(const Attributes& attributes, std::string_view nam
 std::optional<double> decimal_in(const Attributes& attributes, std::string_view name);
 // The shortest decimal that gives this float, which is what its author wrote.
 double as_written(float value);
+Mode mode_in(const Attributes& attributes);
 Angles angles_in(const Attributes& attributes);
+// The list, and the attributes that `angles_in` reads.
+AttributeList with_angles(AttributeList attributes);
 
 inline std::span<const Index> shape_of(const ArrayView& x) { return {x.shape, x.shape + x.rank}; }
 
@@ -71,10 +74,23 @@ class ShapesInput {
   std::unique_ptr<Boxes> boxes_;
 };
 
-// Without the axes of a shape's own.
-Extents axes_of(const Extents& input, Format format);
+// One input's format, and how its rows are read. Bad rows are treated as npuops.torch does.
+struct ShapesReader {
+  ShapesReader(const Attributes& attributes, const char* format_name, const char* name)
+      : format(choice_in(attributes, format_name, kFormatNames).value_or(Format::Rotated)),
+        options{.angles = angles_in(attributes),
+                .bad_rows = BadRows::NaN,
+                .negative_sides = NegativeSides::BySize,
+                .name = name} {}
 
-// Of OutputType::Working.
+  ShapesInput read(const ArrayView& x) const { return {x, format, options}; }
+
+  Format format;
+  BoxOptions options;
+};
+
+// Whether an output of OutputType::Working is float64.
+bool is_wide(Inputs inputs);
 FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const Index> shape);
 void write_indices(const Allocate& output, std::span<const Index> shape,
                    std::span<const Index> values);

@@ -1,75 +1,18 @@
 #include "nodes/nodes.hpp"
 
-#include "nodes/makers.hpp"
+#include "nodes/node_lists.hpp"
 #include "runtime/checks.hpp"
 
 namespace npuops {
 
 std::span<const NodeType> node_types() {
-  using enum AttributeType;
-  using Names = decltype(NodeType::attributes);
-  const auto with_angles = [](Names names) {
-    names.insert(names.end(), {{"degrees", Int}, {"clockwise", Int}});
-    return names;
-  };
-  static const Names search = {{"axis", Int}, {"keepdims", Int}, {"select_last_index", Int}};
-  static const NodeType types[] = {
-      {"npu",
-       "NPURotatedOverlaps",
-       2,
-       2,
-       OutputType::AsFirstInput,
-       {{"trans", Int}},
-       make_npu_overlaps},
-      {"npu",
-       "NPURotatedIou",
-       2,
-       2,
-       OutputType::AsFirstInput,
-       {{"trans", Int},
-        {"mode", Int},
-        {"is_cross", Int},
-        {"v_threshold", Float},
-        {"e_threshold", Float}},
-       make_npu_iou},
-      {"mmdeploy",
-       "NMSRotated",
-       2,
-       2,
-       OutputType::Int64,
-       {{"iou_threshold", Float}, {"score_threshold", Float}},
-       make_nms_rotated},
-      {"npuops", "ArgMax", 1, 1, OutputType::Int64, search, make_arg_max},
-      {"npuops", "ArgMin", 1, 1, OutputType::Int64, search, make_arg_min},
-      {"npuops", "BoxIoU", 2, 2, OutputType::Working,
-       with_angles(
-           {{"format_a", String}, {"format_b", String}, {"mode", String}, {"aligned", Int}}),
-       make_box_iou},
-      {"npuops", "BoxLoss", 2, 2, OutputType::Working,
-       with_angles({{"format_a", String}, {"format_b", String}, {"kind", String}}), make_box_loss},
-      {"npuops", "BoxContains", 2, 2, OutputType::Bool, with_angles({{"format", String}}),
-       make_box_contains},
-      {"npuops", "NMS", 2, 3, OutputType::Int64,
-       with_angles({{"format", String},
-                    {"mode", String},
-                    {"iou_threshold", String},
-                    {"score_threshold", String},
-                    {"max_output", Int}}),
-       make_nms},
-      {"npuops", "Decode", 1, 1, OutputType::Working,
-       with_angles({{"rotated", Int},
-                    {"layout", String},
-                    {"score_threshold", String},
-                    {"iou_threshold", String},
-                    {"max_output", Int},
-                    {"agnostic", Int},
-                    {"classes", Ints},
-                    {"multi_label", Int},
-                    {"input_size", Ints},
-                    {"image_size", Ints},
-                    {"normalized", Int}}),
-       make_decode},
-  };
+  static const std::vector<NodeType> types = [] {
+    std::vector<NodeType> all;
+    for (const auto& list : {torch_npu_nodes(), mmdeploy_nodes(), reduction_nodes(),
+                             geometry_nodes(), detection_nodes()})
+      all.insert(all.end(), list.begin(), list.end());
+    return all;
+  }();
   return types;
 }
 

@@ -1,4 +1,4 @@
-// The custom ONNX nodes, for any front end. Each has one output.
+// The custom ONNX nodes, for any front end.
 #pragma once
 
 #include <cstdint>
@@ -13,30 +13,34 @@
 
 namespace npuops {
 
-// Of the domain "npuops". A node's meaning never changes within a version.
+inline constexpr const char* kDomain = "npuops";
+// Of that domain. A node's meaning never changes within a version.
 inline constexpr int kOpsetVersion = 1;
 
 // In the order of Attribute's alternatives.
 enum class AttributeType : std::uint8_t { Int, Float, String, Ints };
 using Attribute = std::variant<Index, float, std::string, std::vector<Index>>;
 using Attributes = std::map<std::string, Attribute, std::less<>>;
+using AttributeList = std::vector<std::pair<const char*, AttributeType>>;
 
 // For shape inference: an extent is unknown where `size` is negative, and may then have a name.
 struct Extent {
   Index size = -1;
   std::string name{};
 };
-using Extents = std::vector<Extent>;
+using Extents = std::vector<Extent>;         // empty where the rank is not known
+using OutputExtents = std::vector<Extents>;  // one for each output
 
-// Gives the memory of the output, C-contiguous.
+// C-contiguous, aligned, and in native byte order.
+using Inputs = std::span<const ArrayView>;
+// Gives the memory of one output, C-contiguous. A node calls each once, when it knows the shape.
 using Allocate = std::function<void*(DType dtype, std::span<const Index> shape)>;
+using Outputs = std::span<const Allocate>;
 
 // A node whose attributes have been read and checked.
 struct Operation {
-  // The inputs are C-contiguous, aligned, and in native byte order.
-  std::function<void(std::span<const ArrayView> inputs, const Allocate& output)> run;
-  // Empty where the rank is not known, in the inputs as in the output.
-  std::function<Extents(std::span<const Extents> inputs)> infer;
+  std::function<void(Inputs inputs, Outputs outputs)> run;
+  std::function<OutputExtents(std::span<const Extents> inputs)> infer;
 };
 
 enum class OutputType : std::uint8_t {
@@ -58,8 +62,8 @@ struct NodeType {
   const char* domain;
   const char* name;
   int least_inputs, most_inputs;
-  OutputType output;
-  std::vector<std::pair<const char*, AttributeType>> attributes;
+  std::vector<OutputType> outputs;
+  AttributeList attributes;
   Operation (*make)(const Attributes&);
 };
 

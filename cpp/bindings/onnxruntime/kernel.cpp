@@ -125,11 +125,45 @@ Extents extents_of(const OrtShapeInferContext* context, std::size_t input) {
   return extents;
 }
 
+void set_output_shape(OrtShapeInferContext* context, std::size_t output, OutputType type,
+                      Extents extents) {
+  std::vector<Index> sizes;
+  std::vector<const char*> names;
+  static std::atomic<int> unnamed{0};
+  for (Extent& extent : extents) {
+    // The runtime would take a bare -1 for a size, and equal names for equal sizes.
+    if (extent.size < 0 && extent.name.empty()) extent.name = "npuops_" + std::to_string(unnamed++);
+    sizes.push_back(extent.size);
+    names.push_back(extent.size < 0 ? extent.name.c_str() : "");
+  }
+  OrtTensorTypeAndShapeInfo* raw = nullptr;
+  check(api->CreateTensorTypeAndShapeInfo(&raw));
+  const ShapeInfo info = owned(raw);
+  OrtTensorTypeAndShapeInfo* first = nullptr;
+  check(api->ShapeInferContext_GetInputTypeShape(context, 0, &first));
+  check(api->SetTensorElementType(raw, element_type(output_dtype(type, dtype_in(first)))));
+  check(api->SetDimensions(raw, sizes.data(), sizes.size()));
+  check(api->SetSymbolicDimensions(raw, names.data(), names.size()));
+  check(api->ShapeInferContext_SetOutputTypeShape(context, output, raw));
+}
+
+Allocate allocator_of(OrtKernelContext* context, std::size_t output) {
+  return [=](DType dtype, std::span<const Index> shape) {
+    OrtValue* value = nullptr;
+    check(api->KernelContext_GetOutput(context, output, shape.data(), shape.size(), &value));
+    const ArrayView view = view_of(value);
+    if (view.dtype != dtype)
+      fail("the node's output is declared with another element type than it has.");
+    return const_cast<void*>(view.data);
+  };
+}
+
 }  // namespace
 
 // The runtime does not tell its thread count. With fewer threads than shares, each takes several.
 Kernel::Kernel(const NodeType& type, const OrtKernelInfo* info)
     : node_(type.make(attributes_of(type, info))),
+      output_count_(type.outputs.size()),
       threads_(std::min(affinity_cores(), kMaxThreads)) {}
 
 void Kernel::compute(OrtKernelContext* context) const {
@@ -149,14 +183,10 @@ void Kernel::compute(OrtKernelContext* context) const {
     };
     check(api->KernelContext_ParallelFor(context, call, shares, 0, const_cast<Work*>(&work)));
   });
-  node_.run(inputs, [context](DType dtype, std::span<const Index> shape) {
-    OrtValue* value = nullptr;
-    check(api->KernelContext_GetOutput(context, 0, shape.data(), shape.size(), &value));
-    const ArrayView output = view_of(value);
-    if (output.dtype != dtype)
-      fail("the node's output is declared with another element type than it has.");
-    return const_cast<void*>(output.data);
-  });
+  std::vector<Allocate> outputs;
+  outputs.reserve(output_count_);
+  for (std::size_t k = 0; k < output_count_; ++k) outputs.push_back(allocator_of(context, k));
+  node_.run(inputs, outputs);
 }
 
 void infer_shape(const NodeType& type, OrtShapeInferContext* context) {
@@ -165,31 +195,15 @@ void infer_shape(const NodeType& type, OrtShapeInferContext* context) {
   std::vector<Extents> inputs(type.most_inputs);
   for (std::size_t k = 0; k < std::min(count, inputs.size()); ++k)
     inputs[k] = extents_of(context, k);
-  Extents extents;
+  OutputExtents outputs;
   try {
-    extents = type.make(attributes_of(type, context)).infer(inputs);
+    outputs = type.make(attributes_of(type, context)).infer(inputs);
   } catch (const std::invalid_argument&) {
     return;
   }
-  if (extents.empty()) return;
-  std::vector<Index> sizes;
-  std::vector<const char*> names;
-  static std::atomic<int> unnamed{0};
-  for (Extent& extent : extents) {
-    // The runtime would take a bare -1 for a size, and equal names for equal sizes.
-    if (extent.size < 0 && extent.name.empty()) extent.name = "npuops_" + std::to_string(unnamed++);
-    sizes.push_back(extent.size);
-    names.push_back(extent.size < 0 ? extent.name.c_str() : "");
+  for (std::size_t k = 0; k < outputs.size(); ++k) {
+    if (!outputs[k].empty()) set_output_shape(context, k, type.outputs[k], outputs[k]);
   }
-  OrtTensorTypeAndShapeInfo* raw = nullptr;
-  check(api->CreateTensorTypeAndShapeInfo(&raw));
-  const ShapeInfo info = owned(raw);
-  OrtTensorTypeAndShapeInfo* first = nullptr;
-  check(api->ShapeInferContext_GetInputTypeShape(context, 0, &first));
-  check(api->SetTensorElementType(raw, element_type(output_dtype(type.output, dtype_in(first)))));
-  check(api->SetDimensions(raw, sizes.data(), sizes.size()));
-  check(api->SetSymbolicDimensions(raw, names.data(), names.size()));
-  check(api->ShapeInferContext_SetOutputTypeShape(context, 0, raw));
 }
 
 }  // namespace npuops::ort

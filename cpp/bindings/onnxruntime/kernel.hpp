@@ -1,4 +1,4 @@
-// Running a node in a session, and inferring its shape.
+// Running a node in a session, and inferring its outputs' shapes.
 #pragma once
 
 #include "bindings/onnxruntime/api.hpp"
@@ -15,6 +15,7 @@ class Kernel {
 
  private:
   Operation node_;
+  std::size_t output_count_;
   int threads_;
 };
 

@@ -1,6 +1,8 @@
 // The custom-operator library: what it tells a session of its nodes.
+#include <algorithm>
 #include <deque>
 #include <mutex>
+#include <optional>
 
 #include "bindings/onnxruntime/kernel.hpp"
 
@@ -9,24 +11,30 @@ namespace {
 
 constexpr auto kAny = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
 
-// A node for one type of input. The runtime picks among those of one name.
+// A node for one type of input, or without one for any. The runtime picks among those of one name.
 struct Operator : OrtCustomOp {
-  Operator(const NodeType& node, ONNXTensorElementDataType given, ONNXTensorElementDataType result)
-      : OrtCustomOp{}, type(node), input(given), output(result) {
+  Operator(const NodeType& node, std::optional<DType> given)
+      : OrtCustomOp{}, type(node), input(given) {
     version = kApiVersion;
     GetName = [](const OrtCustomOp* op) { return of(op).type.name; };
     GetExecutionProviderType = [](const OrtCustomOp*) -> const char* { return nullptr; };
     GetInputTypeCount = [](const OrtCustomOp* op) -> std::size_t {
       return of(op).type.most_inputs;
     };
-    GetInputType = [](const OrtCustomOp* op, std::size_t) { return of(op).input; };
+    GetInputType = [](const OrtCustomOp* op, std::size_t) {
+      const std::optional<DType> dtype = of(op).input;
+      return dtype ? element_type(*dtype) : kAny;
+    };
     GetInputCharacteristic = [](const OrtCustomOp* op, std::size_t k) {
       return static_cast<int>(k) < of(op).type.least_inputs ? INPUT_OUTPUT_REQUIRED
                                                             : INPUT_OUTPUT_OPTIONAL;
     };
     GetInputMemoryType = [](const OrtCustomOp*, std::size_t) { return OrtMemTypeDefault; };
-    GetOutputTypeCount = [](const OrtCustomOp*) -> std::size_t { return 1; };
-    GetOutputType = [](const OrtCustomOp* op, std::size_t) { return of(op).output; };
+    GetOutputTypeCount = [](const OrtCustomOp* op) { return of(op).type.outputs.size(); };
+    GetOutputType = [](const OrtCustomOp* op, std::size_t k) {
+      const DType dtype = of(op).input.value_or(DType::Float32);
+      return element_type(output_dtype(of(op).type.outputs[k], dtype));
+    };
     GetOutputCharacteristic = [](const OrtCustomOp*, std::size_t) { return INPUT_OUTPUT_REQUIRED; };
     GetStartVersion = [](const OrtCustomOp*) { return 1; };
     GetEndVersion = [](const OrtCustomOp*) { return INT32_MAX; };
@@ -49,21 +57,23 @@ struct Operator : OrtCustomOp {
   static const Operator& of(const OrtCustomOp* op) { return *static_cast<const Operator*>(op); }
 
   const NodeType& type;
-  ONNXTensorElementDataType input, output;
+  std::optional<DType> input;
 };
+
+bool has_fixed_dtype(OutputType output) {
+  return output == OutputType::Int64 || output == OutputType::Bool;
+}
 
 // Sessions point into it for as long as the library is loaded.
 class Registry {
  public:
   Registry() {
     for (const NodeType& type : node_types()) {
-      if (type.output == OutputType::Int64 || type.output == OutputType::Bool) {
-        add(type, kAny, element_type(output_dtype(type.output, DType::Float32)));
+      if (std::ranges::all_of(type.outputs, has_fixed_dtype)) {
+        add(type, std::nullopt);
         continue;
       }
-      for (const DType input : {DType::Float32, DType::Float16, DType::Float64}) {
-        add(type, element_type(input), element_type(output_dtype(type.output, input)));
-      }
+      for (const DType input : {DType::Float32, DType::Float16, DType::Float64}) add(type, input);
     }
   }
 
@@ -72,11 +82,10 @@ class Registry {
   }
 
  private:
-  void add(const NodeType& type, ONNXTensorElementDataType input,
-           ONNXTensorElementDataType output) {
+  void add(const NodeType& type, std::optional<DType> input) {
     OrtCustomOpDomain*& domain = domains_[type.domain];
     if (domain == nullptr) check(api->CreateCustomOpDomain(type.domain, &domain));
-    check(api->CustomOpDomain_Add(domain, &operators_.emplace_back(type, input, output)));
+    check(api->CustomOpDomain_Add(domain, &operators_.emplace_back(type, input)));
   }
 
   std::deque<Operator> operators_;

@@ -32,33 +32,51 @@ py::dtype dtype_for(DType dtype) {
   return py::dtype("f" + std::to_string(size_of(dtype)));
 }
 
-// Without inputs it only checks the attributes. The output's size may be known only at the end, so
-// it starts as memory of our own.
-py::object run_node(std::size_t number, const py::dict& attributes,
-                    const std::vector<Array>& arrays, const std::vector<int>& dtypes) {
+// An output's size may be known only at the end, when the GIL is not held, so it starts as memory
+// of our own.
+class Output {
+ public:
+  Allocate allocator() {
+    return [this](DType dtype, std::span<const Index> shape) {
+      dtype_ = dtype;
+      shape_.assign(shape.begin(), shape.end());
+      memory_.reset(
+          allocate(1 + checked_count("the result", shape, kMaxElements) * size_of(dtype)));
+      return memory_.get();
+    };
+  }
+
+  py::array release_as_array() {
+    const py::capsule owner(memory_.get(), [](void* block) { std::free(block); });
+    return {dtype_for(dtype_), shape_, memory_.release(), owner};
+  }
+
+ private:
+  std::unique_ptr<void, void (*)(void*)> memory_{nullptr, std::free};
+  std::vector<Index> shape_;
+  DType dtype_{};
+};
+
+py::list run_node(std::size_t number, const py::dict& attributes, const std::vector<Array>& arrays,
+                  const std::vector<int>& dtypes) {
   const NodeType& type = node_types()[number % node_types().size()];
   const Operation node = type.make(attributes_of(type, attributes));
-  if (std::ssize(arrays) < type.least_inputs) return py::none();
+  check_in_range("the number of inputs", static_cast<double>(arrays.size()), type.least_inputs,
+                 type.most_inputs);
   std::vector<ArrayView> inputs;
   inputs.reserve(arrays.size());
   for (std::size_t k = 0; k < arrays.size(); ++k) {
     span_of<const char>(arrays[k].array);  // it must be contiguous
     inputs.push_back(view_of(arrays[k], dtypes.at(k)));
   }
-  std::unique_ptr<void, void (*)(void*)> memory(nullptr, std::free);
-  std::vector<Index> shape;
-  DType dtype{};
-  without_gil([&] {
-    node.run(inputs, [&](DType wanted, std::span<const Index> extents) {
-      shape.assign(extents.begin(), extents.end());
-      dtype = wanted;
-      memory.reset(
-          allocate(1 + checked_count("the result", extents, kMaxElements) * size_of(dtype)));
-      return memory.get();
-    });
-  });
-  const py::capsule owner(memory.get(), [](void* block) { std::free(block); });
-  return py::array(dtype_for(dtype), shape, memory.release(), owner);
+  std::vector<Output> outputs(type.outputs.size());
+  std::vector<Allocate> allocators;
+  allocators.reserve(outputs.size());
+  for (Output& output : outputs) allocators.push_back(output.allocator());
+  without_gil([&] { node.run(inputs, allocators); });
+  py::list results;
+  for (Output& output : outputs) results.append(output.release_as_array());
+  return results;
 }
 
 }  // namespace

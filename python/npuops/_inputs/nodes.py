@@ -9,8 +9,8 @@ from npuops._inputs.arrays import element_code, native, packed
 from npuops._types import Array
 
 
-def run_custom(name: str, attributes: dict[str, Any], inputs: Sequence[Array]) -> Array:
-    """Without inputs it only checks the attributes."""
+def run_custom(name: str, attributes: dict[str, Any], inputs: Sequence[Array]) -> list[Array]:
+    """The outputs of the node `domain::type`."""
     number, _, _, known = _core.NODES[name]
     for attribute in attributes:
         as_choice(attribute, f"an attribute of {name}", dict.fromkeys(known))

@@ -22,7 +22,8 @@ from npuops.npu._device import as_float32, result_dtype, shaped
 def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Array:
     array = as_array(self, "self")
     inputs = as_float32(array, "self"), as_float32(query_boxes, "query_boxes")
-    result, dtype = run_custom(f"npu::{node}", attributes, inputs), result_dtype(array)
+    [result] = run_custom(f"npu::{node}", attributes, inputs)
+    dtype = result_dtype(array)
     if node == "NPURotatedIou":
         return like(self, cast(result, dtype))
     advice = "pass float32" if dtype.itemsize < 4 else "use npuops.box_intersection on float64"

@@ -14,23 +14,22 @@ _STANDARD = {"ArgMax": arg_max, "ArgMin": arg_min}
 _NODES = {name: _core.NODES[f"npuops::{name}"] for name in _STANDARD} | _core.NODES
 
 
-def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: int) -> Any:
+def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: int) -> list[Any]:
     name = node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}::{node.op_type}"
     _, least, most, known = as_choice(name, "node", _NODES)
     given = [value for value in inputs if value is not None]
     if not least <= len(given) <= most:
-        raise ValueError(
-            f"{name} got {len(given)} inputs; expected {least}{f' to {most}' * (most > least)}."
-        )
+        expected = f"{least} to {most}" if most > least else least
+        raise ValueError(f"{name} got {len(given)} inputs; expected {expected}.")
     if name not in _STANDARD:
         arrays = [
             as_array(value, f"input {k}", only_indices="NMS" in name)
             for k, value in enumerate(given)
         ]
-        return like(given[0], run_custom(name, attributes, arrays))
+        return [like(given[0], output) for output in run_custom(name, attributes, arrays)]
     for attribute in attributes:
         as_choice(attribute, f"an attribute of {name}", dict.fromkeys(known))
-    return _STANDARD[name](*given, **attributes, opset=opset)
+    return [_STANDARD[name](*given, **attributes, opset=opset)]
 
 
 def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
@@ -69,7 +68,7 @@ def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     if not isinstance(node, onnx.NodeProto):
         raise TypeError(f"node is a {type(node).__name__}; expected an onnx.NodeProto.")
     attributes = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
-    return [_run(node, inputs, attributes, opset)]
+    return _run(node, inputs, attributes, opset)
 
 
 def operators() -> list[type]:
@@ -86,14 +85,14 @@ def operators() -> list[type]:
     """
     base = require("onnx.reference.op_run", extra="onnx").OpRun
 
-    def run(self: Any, *inputs: Any, **values: Any) -> tuple[Any]:
+    def run(self: Any, *inputs: Any, **values: Any) -> tuple[Any, ...]:
         # `values` resolves a function's attributes, but also holds the newest opset's defaults.
         attributes = {one.name: values[one.name] for one in self.onnx_node.attribute}
         if (version := self.run_params["opsets"].get("npuops", 1)) > _core.OPSET:
             raise ValueError(
                 f"the model needs version {version} of the domain npuops; upgrade npuops."
             )
-        return (_run(self.onnx_node, inputs, attributes, self.run_params["opsets"].get("")),)
+        return tuple(_run(self.onnx_node, inputs, attributes, self.run_params["opsets"].get("")))
 
     names = (name.rpartition("::") for name in _NODES)
     return [type(kind, (base,), {"op_domain": domain, "_run": run}) for domain, _, kind in names]

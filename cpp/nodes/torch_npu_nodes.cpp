@@ -1,19 +1,15 @@
-// The nodes that torch_npu and mmdeploy export.
+// The nodes that torch_npu exports.
 #include <algorithm>
 #include <cmath>
 
-#include "detection/candidates.hpp"
 #include "nodes/arguments.hpp"
-#include "nodes/makers.hpp"
+#include "nodes/node_lists.hpp"
 #include "npuops/overlap.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
-#include "runtime/parallel.hpp"
+#include "runtime/ieee_mode.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kScoreNanoseconds = 10;  // most do not pass; parallel_for decides by it
 
 // Rounds to the nearest, for a value of 0 or more.
 std::uint16_t to_float16(float value) {
@@ -26,7 +22,7 @@ std::uint16_t to_float16(float value) {
 
 // As the device: in float32, and with padding.
 Operation rotated_overlaps(bool trans, Mode mode, bool is_cross) {
-  const auto run = [=](std::span<const ArrayView> inputs, const Allocate& output) {
+  const auto run = [=](Inputs inputs, Outputs outputs) {
     const IeeeMode ieee;
     const ArrayView& a = inputs[0];
     const ArrayView& b = inputs[1];
@@ -51,26 +47,25 @@ Operation rotated_overlaps(bool trans, Mode mode, bool is_cross) {
     const std::vector<Index> shape = overlap_shape(first.axes(), second.axes(), !is_cross);
     const bool is_staged = a.dtype == DType::Float16 || a.dtype == DType::Float64;
     std::vector<float> staged(is_staged ? checked_count("the result", shape, kMaxElements) : 0);
-    overlap(first, second, is_staged ? staged : allocate_floats(output, false, shape),
+    overlap(first, second, is_staged ? staged : allocate_floats(outputs[0], false, shape),
             {mode, !is_cross});
     if (a.dtype == DType::Float16) {
       std::transform(staged.begin(), staged.end(),
-                     static_cast<std::uint16_t*>(output(a.dtype, shape)), to_float16);
+                     static_cast<std::uint16_t*>(outputs[0](a.dtype, shape)), to_float16);
     } else if (is_staged) {
-      std::copy(staged.begin(), staged.end(), static_cast<double*>(output(a.dtype, shape)));
+      std::copy(staged.begin(), staged.end(), static_cast<double*>(outputs[0](a.dtype, shape)));
     }
   };
-  const auto infer = [=](std::span<const Extents> inputs) -> Extents {
+  const auto infer = [=](std::span<const Extents> inputs) {
     const auto extent = [&](int input, int axis) {
       return inputs[input].size() == 3 ? inputs[input][axis] : Extent{};
     };
-    if (is_cross) return {extent(0, 0), extent(0, 1), extent(1, 1)};
-    return {extent(0, 0), extent(0, 1)};
+    Extents result{extent(0, 0), extent(0, 1)};
+    if (is_cross) result.push_back(extent(1, 1));
+    return OutputExtents{result};
   };
   return {run, infer};
 }
-
-}  // namespace
 
 Operation make_npu_overlaps(const Attributes& attributes) {
   return rotated_overlaps(flag_in(attributes, "trans", false), Mode::Intersection, true);
@@ -88,45 +83,30 @@ Operation make_npu_iou(const Attributes& attributes) {
                           flag_in(attributes, "is_cross", true));
 }
 
-// Rows of batch, class and box, in that order and best score first. Both thresholds are strict.
-// A bad box overlaps nothing, so it is kept if its score passes, as mmdeploy keeps one with a NaN.
-Operation make_nms_rotated(const Attributes& attributes) {
-  const auto iou_threshold = find<float>(attributes, "iou_threshold");
-  if (!iou_threshold) fail("NMSRotated has no iou_threshold; expected a float.");
-  const double least_score = find<float>(attributes, "score_threshold").value_or(0);
-  const NmsOptions options{as_written(*iou_threshold), std::nextafter(least_score, HUGE_VAL)};
-  check_options(options);
+}  // namespace
 
-  const auto run = [options](std::span<const ArrayView> inputs, const Allocate& output) {
-    const ArrayView& boxes = inputs[0];
-    const ArrayView& scores = inputs[1];
-    if (boxes.rank != 3 || scores.rank != 3 || boxes.shape[2] != 5 ||
-        boxes.shape[0] != scores.shape[0] || boxes.shape[1] != scores.shape[2]) {
-      fail("boxes has shape " + text_of(shape_of(boxes)) + " and scores " +
-           text_of(shape_of(scores)) + "; expected (B, N, 5) and (B, C, N).");
-    }
-    const Floats rows(boxes);
-    const Floats values(scores);
-    const Index count = boxes.shape[1];
-    const Index classes = scores.shape[1];
-    std::vector<std::vector<Index>> kept(count > 0 ? scores.size / count : 0);
-    parallel_for(std::ssize(kept), nanoseconds_for(scores.size, kScoreNanoseconds),
-                 [&](Index begin, Index end) {
-                   for (Index k = begin; k < end; ++k) {
-                     const Boxes own(rows.part(k / classes * count * 5, count * 5), Format::Rotated,
-                                     {.bad_rows = BadRows::Padding,
-                                      .negative_sides = NegativeSides::BySizeIfBoth});
-                     kept[k] = nms({own, values.part(k * count, count)}, options);
-                   }
-                 });
-    std::vector<Index> selected;
-    for (Index k = 0; k < std::ssize(kept); ++k) {
-      for (const Index row : kept[k])
-        selected.insert(selected.end(), {k / classes, k % classes, row});
-    }
-    write_indices(output, std::array<Index, 2>{std::ssize(selected) / 3, 3}, selected);
+std::vector<NodeType> torch_npu_nodes() {
+  using enum AttributeType;
+  return {
+      {.domain = "npu",
+       .name = "NPURotatedOverlaps",
+       .least_inputs = 2,
+       .most_inputs = 2,
+       .outputs = {OutputType::AsFirstInput},
+       .attributes = {{"trans", Int}},
+       .make = make_npu_overlaps},
+      {.domain = "npu",
+       .name = "NPURotatedIou",
+       .least_inputs = 2,
+       .most_inputs = 2,
+       .outputs = {OutputType::AsFirstInput},
+       .attributes = {{"trans", Int},
+                      {"mode", Int},
+                      {"is_cross", Int},
+                      {"v_threshold", Float},
+                      {"e_threshold", Float}},
+       .make = make_npu_iou},
   };
-  return {run, [](std::span<const Extents> /*inputs*/) { return Extents{{}, {3}}; }};
 }
 
 }  // namespace npuops

@@ -1,0 +1,17 @@
+// Each function lists the nodes of the file that has its name.
+#pragma once
+
+#include "nodes/nodes.hpp"
+
+namespace npuops {
+
+// Those of other projects' domains.
+std::vector<NodeType> torch_npu_nodes();
+std::vector<NodeType> mmdeploy_nodes();
+
+// Those of kDomain.
+std::vector<NodeType> reduction_nodes();
+std::vector<NodeType> geometry_nodes();
+std::vector<NodeType> detection_nodes();
+
+}  // namespace npuops
