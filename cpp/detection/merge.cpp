@@ -35,8 +35,8 @@ Merged merge_boxes(const Detections& detections, const NmsOptions& options, Merg
   const bool by_mean = method == MergeMethod::Mean;
   if (boxes.format == Format::RotatedXyxy) fail("boxes of format \"xyxyr\" cannot be merged.");
   if (boxes.store != nullptr && by_mean) {
-    fail(std::string(boxes.store->name) +
-         " cannot be averaged; pass method=\"union\" for each group's convex hull.");
+    throw BadArgument(std::string(boxes.store->name) + " cannot be averaged; pass ",
+                      "method=\"union\"", " for each group's convex hull.");
   }
   const Candidates candidates(detections, options, by_mean ? ScoresAre::Weights : ScoresAre::Ranks);
   std::vector<Index> owners(boxes.count);

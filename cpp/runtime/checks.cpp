@@ -30,7 +30,9 @@ void check_in_range(std::string_view name, double value, double low, double high
   const std::string range = std::isinf(high)
                                 ? text_of(low) + " or more"
                                 : "a number in [" + text_of(low) + ", " + text_of(high) + "]";
-  fail(std::string(name) + " is " + text_of(value) + "; expected " + range + ".");
+  const std::size_t last_word = name.rfind(' ') + 1;  // as in "one of iou_thresholds"
+  throw BadArgument(std::string(name.substr(0, last_word)), std::string(name.substr(last_word)),
+                    " is " + text_of(value) + "; expected " + range + ".");
 }
 
 void check_size(std::string_view name, Index size, Index expected) {

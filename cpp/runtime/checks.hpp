@@ -2,12 +2,25 @@
 #pragma once
 
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
 #include "npuops/array.hpp"
 
 namespace npuops {
+
+// Marks where its message mentions an argument, as `name` or as `name="value"`, so that a front end
+// can spell that its own way.
+class BadArgument : public std::invalid_argument {
+ public:
+  BadArgument(const std::string& before, const std::string& mention, const std::string& after)
+      : std::invalid_argument(before + mention + after),
+        begin(before.size()),
+        end(begin + mention.size()) {}
+
+  std::size_t begin, end;
+};
 
 [[noreturn]] void fail(const std::string& message);
 

@@ -1,6 +1,7 @@
 #include "npuops/runtime.hpp"
 
 #include "bindings/python/module.hpp"
+#include "runtime/checks.hpp"
 #include "runtime/cores.hpp"
 
 // threadpoolctl knows a library by a symbol that it exports.
@@ -24,6 +25,13 @@ void bind_runtime(py::module_& module) {
   py::register_local_exception_translator([](std::exception_ptr error) {
     try {
       std::rethrow_exception(std::move(error));
+    } catch (const BadArgument& bad) {
+      const std::string message = bad.what();
+      const py::object own = py::module_::import("npuops._inputs.errors")
+                                 .attr("refusal_at")(message.substr(0, bad.begin),
+                                                     message.substr(bad.begin, bad.end - bad.begin),
+                                                     message.substr(bad.end));
+      PyErr_SetObject(PyExc_ValueError, own.ptr());
     } catch (const std::bad_alloc&) {
       PyErr_SetString(PyExc_MemoryError, "npuops ran out of memory for its working arrays.");
     }
