@@ -212,6 +212,13 @@ def joined(parts: list[Polygons]) -> Polygons:
     return from_parts(points, starts_of(corners), starts_of(rings))
 
 
+def with_rows(polygons: Polygons, rows: Indices, others: Polygons) -> Polygons:
+    """With `others` in the place of these rows."""
+    picks = np.arange(len(polygons))
+    picks[rows] = len(polygons) + np.arange(len(rows))
+    return joined([polygons, others])[picks]
+
+
 def _holds_points(item: Any) -> bool:
     try:
         shape = tuple(item.shape) if hasattr(item, "shape") else np.shape(item)
