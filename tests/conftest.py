@@ -56,6 +56,13 @@ def coco():
     return folder
 
 
+@pytest.fixture(scope="session")
+def exports():
+    if not (folder := workloads.DATA / "exports").is_dir():
+        unavailable(f"no outputs of real models in {folder}")
+    return folder
+
+
 def pytest_terminal_summary(terminalreporter):
     info = npuops.info()
     missed = [target for target in info["targets"] if target not in info["supported"]]

@@ -16,7 +16,6 @@ from npuops._detection.nms import (
     soft_nms,
 )
 from npuops._evaluation.evaluate import evaluate
-from npuops._evaluation.objects import Objects
 from npuops._evaluation.report import Curve, Errors, Evaluation
 from npuops._evaluation.tiles import merge_tiles
 from npuops._geometry.convert import (
@@ -34,6 +33,7 @@ from npuops._index.pairs import Pairs, box_pairs
 from npuops._reductions.extremum import Extremes, argmax, argmin, max_with_index, min_with_index
 from npuops._reductions.variance import VarMean, std, var, var_mean
 from npuops._runtime import Info, get_num_threads, info, set_num_threads
+from npuops._table.objects import Objects
 
 __all__ = [
     "Curve",

@@ -13,7 +13,6 @@ from npuops._detection.decode import Decoded as Decoded
 from npuops._detection.nms import Groups as Groups
 from npuops._detection.nms import Merged as Merged
 from npuops._detection.nms import Rescored as Rescored
-from npuops._evaluation.objects import Objects as Objects
 from npuops._evaluation.report import Curve as Curve
 from npuops._evaluation.report import Errors as Errors
 from npuops._evaluation.report import Evaluation as Evaluation
@@ -22,6 +21,7 @@ from npuops._index.pairs import Pairs as Pairs
 from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
+from npuops._table.objects import Objects as Objects
 __all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'var', 'var_mean']
 from npuops import dask as dask
 from npuops import files as files
@@ -423,11 +423,12 @@ def soft_nms(boxes: _Tensor, scores: ArrayLike, *, format: Format = None, method
 @overload
 def soft_nms(boxes: ShapesLike, scores: ArrayLike, *, format: Format = None, method: Literal['gaussian', 'linear'] = 'gaussian', sigma: float = 0.5, iou_threshold: float = 0.3, score_threshold: float | None = 0.001, labels: ArrayLike | None = None, max_output: int | None = None, mode: Mode = 'iou', degrees: bool = False, clockwise: bool = True) -> Rescored: ...
 
-def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', 'voc', 'coco'], iou_thresholds: ArrayLike | None = None, max_detections: int | None = 100, unknown_images: Literal['error', 'skip', 'empty'] = 'error') -> Evaluation:
-    r"""The mean average precision of detections, by their true overlap with the objects.
+def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', 'voc', 'coco'], iou_type: Literal['bbox', 'shape'] | None = None, iou_thresholds: ArrayLike | None = None, max_detections: int | None = 100, count_difficult: bool = False, unknown_images: Literal['error', 'skip', 'empty'] = 'error') -> Evaluation:
+    r"""The mean average precision of detections against the ground truth.
 
-    Image names that differ only by an extension are the same, and so are class names that differ
-    only by letter case, or by a space for a hyphen. A class without objects is left out.
+    Image names that differ only by an extension are the same. So are class names that differ only
+    by letter case, or by a space for a hyphen, unless a list of names has both. A class without
+    objects is left out.
 
     Parameters
     ----------
@@ -438,13 +439,18 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
     protocol : {"dota", "voc", "coco"}
         "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve, and
         "coco" that of pycocotools.
+    iou_type : {"bbox", "shape"}, optional
+        Compare upright bounds, or the exact rotated boxes, polygons or cuboids; a COCO file's
+        outlines count as its shapes. By default "bbox" if either table has only upright boxes.
     iou_thresholds : float or sequence of float, optional
         AP is the mean over these. By default 0.5, and for "coco" 0.5, 0.55, ..., 0.95.
     max_detections : int, optional
         For "coco": only so many of each class in each image count. None lifts the cap.
+    count_difficult : bool
+        Objects marked `ignore` must be found like any other, as in DOTA 1.5 and mmrotate.
     unknown_images : {"error", "skip", "empty"}
-        For detections on an image that the truth does not know. "skip" leaves them out, as when
-        only some images are labelled; "empty" counts them as false, as on backgrounds.
+        For detections on an image that the ground truth does not know. "skip" leaves them out, as
+        when only some images are labelled; "empty" makes them false positives, as on backgrounds.
 
     Returns
     -------
@@ -453,8 +459,11 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
 
     Raises
     ------
+    TypeError
+        If an argument is of the wrong type.
     ValueError
-        If the tables have no image or no class in common, or an option is not as described.
+        If the tables have no image or no class in common, it is not clear which classes are the
+        same, or an option is not as described.
 
     Examples
     --------
@@ -487,6 +496,13 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
     -------
     merged : Objects
         Best score first.
+
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type.
+    ValueError
+        If the shapes are fractions, a tile's rate is 0, or an option is not as described.
 
     Examples
     --------

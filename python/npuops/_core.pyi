@@ -3,7 +3,7 @@ from typing import Any, overload
 
 from npuops._detection.decode import Decoding
 from npuops._detection.suppression import Suppression
-from npuops._evaluation.evaluate import Side
+from npuops._evaluation.evaluate import ObjectSet
 from npuops._geometry.boxes import BoxSet
 from npuops._types import Array
 
@@ -118,9 +118,9 @@ FALSE: int
 IGNORED: int
 
 def evaluate(
-    found: Side,
+    found: ObjectSet,
     scores: Array,
-    truth: Side,
+    truth: ObjectSet,
     ignored: Array,
     classes: int,
     protocol: int,

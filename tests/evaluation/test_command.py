@@ -39,7 +39,7 @@ def test_cocos_published_numbers(npuops, coco):
     published = "0.505 0.697 0.573 0.586 0.519 0.501 0.387 0.594 0.595 0.640 0.566 0.564"
     assert npuops(*arguments).split()[-23::2] == published.split()
     result = json.loads(npuops(*arguments, "--json"))
-    assert list(result) == ["protocol", "map", "ap", "summary"]
+    assert list(result) == ["protocol", "map", "ap", "summary", "iou_type"]
     assert "person" in result["ap"]
     assert list(result["summary"].values()) == pytest.approx(
         scores(coco)["coco/detections.json"]["coco"], abs=1e-9

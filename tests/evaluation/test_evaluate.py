@@ -124,7 +124,9 @@ def test_any_format(first, second):
         Objects(found.shapes, 0, 0, found.scores, format=found.format),
         Objects(truth.shapes, 0, 0, format=truth.format),
     )
-    assert_array_equal(evaluate(*tables, protocol="voc", iou_thresholds=0.3).matches, expected)
+    assert_array_equal(
+        evaluate(*tables, protocol="voc", iou_type="shape", iou_thresholds=0.3).matches, expected
+    )
 
 
 def test_three_hits_on_ten_objects_score_as_in_the_devkit():

@@ -235,7 +235,7 @@ def test_nothing_of_the_users_is_lost(tmp_path):
     with pytest.raises(ValueError, match="is a folder"):
         write(table, tmp_path / "used", "coco")
     write(table, tmp_path / "out", "dota")
-    write(table[:1], tmp_path / "out", "dota")
+    write(table[:1], tmp_path / "out", "dota", overwrite=True)
     assert (len(read(tmp_path / "out")), len(read(source))) == (1, 3)
     with pytest.warns(UserWarning, match="1 ignored objects become ordinary"):
         write(table, tmp_path / "yolo", "yolo", image_sizes=(99, 99))
@@ -292,5 +292,4 @@ def test_coco_and_yolo_meet_by_name(tmp_path):
         *map(read, (tmp_path / "p.json", tmp_path / "r.json")),
     ):
         assert npuops.evaluate(found, truth, protocol="coco").map == 1
-    with pytest.raises(ValueError, match="the id 2, which is no class"):
-        npuops.evaluate(read(tmp_path / "r.json"), named, protocol="coco")
+    assert npuops.evaluate(read(tmp_path / "r.json"), named, protocol="coco").map == 1

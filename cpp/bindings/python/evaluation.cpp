@@ -4,12 +4,12 @@
 namespace npuops::python {
 namespace {
 
-// From a Side.
-Objects objects_of(py::handle side) {
-  return {.boxes = boxes_of(field<py::object, "boxes">(side)),
-          .images = span_of<const Index>(field<Array, "images">(side).array),
-          .classes = span_of<const Index>(field<Array, "classes">(side).array),
-          .areas = span_of<const double>(field<std::optional<Array>, "areas">(side))};
+// From an ObjectSet.
+Objects objects_of(py::handle set) {
+  return {.boxes = boxes_of(field<py::object, "boxes">(set)),
+          .images = span_of<const Index>(field<Array, "images">(set).array),
+          .classes = span_of<const Index>(field<Array, "classes">(set).array),
+          .areas = span_of<const double>(field<std::optional<Array>, "areas">(set))};
 }
 
 py::tuple score_detections(py::handle found, const Array& scores, py::handle truth,

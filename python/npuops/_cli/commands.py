@@ -12,14 +12,19 @@ import numpy as np
 
 from npuops import files
 from npuops._evaluation import evaluate as evaluation
-from npuops._evaluation.names import image_key, printable, stem
-from npuops._evaluation.objects import Objects, replaced, shown_images
 from npuops._evaluation.report import Evaluation
 from npuops._evaluation.tiles import merge_tiles
+from npuops._inputs.errors import Keyword, refusal, renamed_keywords
 from npuops._inputs.extras import require
+from npuops._table.names import image_key, printable, stem
+from npuops._table.objects import Objects, derived, shown_images
+from npuops.files._formats import FORMATS
 from npuops.files._output import check_spares
 from npuops.files._source import File
 from npuops.files._tables import read_table
+
+# The options for reading that the ground truth has apart from the first input.
+_OF_TRUTH = {"format": "truth_format", "columns": "truth_columns"}
 
 
 def _with_progress(sources: list[File]) -> Iterator[File]:
@@ -35,24 +40,39 @@ def _with_progress(sources: list[File]) -> Iterator[File]:
             bar.update(file.size)
 
 
-def _read(path: Path, format: str | None, options: Namespace) -> Objects:
+def _read_with(path: Path, options: Namespace, **own: Any) -> Objects:
     """Both inputs share --names, so a folder's own list comes first."""
-    return read_table(
-        path, format, options.names, options.image_sizes, own_names_first=True, watch=_with_progress
-    )
+    shared = {"names": options.names, "image_sizes": options.image_sizes}
+    return read_table(path, own_names_first=True, watch=_with_progress, **shared, **own)
 
 
-def _read_both(options: Namespace) -> tuple[Objects, Objects, dict[str, Any]]:
-    """The detections, the truth, and how they are to be matched."""
-    found = _read(options.detections, options.format, options)
-    truth = _read(options.truth, options.truth_format, options)
-    protocol = options.protocol or ("coco" if truth.file_format in ("coco", "yolo") else "dota")
-    cap = None if truth.file_format == "yolo" else 100
-    return (
-        found,
-        truth,
-        {"protocol": protocol, "iou_thresholds": options.iou, "max_detections": cap},
-    )
+def _read(path: Path, options: Namespace) -> Objects:
+    own = {name: getattr(options, name) for name in (*_OF_TRUTH, "class_ids")}
+    return _read_with(path, options, **own)
+
+
+def _read_truth(options: Namespace) -> Objects:
+    with renamed_keywords(_OF_TRUTH):
+        own = {name: getattr(options, option) for name, option in _OF_TRUTH.items()}
+        return _read_with(options.truth, options, **own)
+
+
+def _matching(truth: Objects, options: Namespace) -> dict[str, Any]:
+    """The keywords of `evaluate`. The ground truth's format has the defaults."""
+    format = FORMATS[str(truth.file_format)]
+    protocol, cap = options.protocol or format.protocol, format.max_detections
+    if options.max_detections is not None:
+        cap = None if options.max_detections == "all" else options.max_detections
+        if protocol != "coco" and cap is not None:
+            advice = Keyword("protocol", "coco")
+            raise refusal(Keyword("max_detections"), " needs ", advice, "; the others have no cap.")
+    return {
+        "protocol": protocol,
+        "iou_type": options.iou_type,
+        "iou_thresholds": options.iou,
+        "max_detections": cap,
+        "count_difficult": options.count_difficult,
+    }
 
 
 def _inputs(options: Namespace, *names: str) -> list[Path]:
@@ -61,8 +81,23 @@ def _inputs(options: Namespace, *names: str) -> list[Path]:
 
 
 def _title(result: Evaluation, matching: dict[str, Any]) -> str:
-    is_uncapped = result.protocol == "coco" and matching["max_detections"] is None
-    return f"protocol {result.protocol}" + ", without a cap on detections" * is_uncapped
+    title = f"protocol {result.protocol}, {result.iou_type}"
+    if result.protocol == "coco" and matching["max_detections"] is None:
+        return f"{title}, without a cap on detections"
+    return title
+
+
+def _numbers(result: Evaluation) -> dict[str, Any]:
+    ap = {result.name_of(label): value for label, value in result.ap.items()}
+    if len(ap) < len(result.ap):  # some classes share a name
+        ap = {str(label): value for label, value in result.ap.items()}
+    return {
+        "protocol": result.protocol,
+        "map": result.map,
+        "ap": ap,
+        "summary": result.summary,
+        "iou_type": result.iou_type,
+    }
 
 
 def evaluate(options: Namespace) -> None:
@@ -70,45 +105,44 @@ def evaluate(options: Namespace) -> None:
         from npuops._cli import pictures
 
         pictures.check_output(options.plot, _inputs(options, "detections", "truth"))
-    found, truth, matching = _read_both(options)
+    found, truth = _read(options.detections, options), _read_truth(options)
+    matching = _matching(truth, options)
     result = evaluation.evaluate(found, truth, unknown_images=options.unknown_images, **matching)
     if options.plot:
         pictures.draw_curves(result, options.plot)
     if options.json:
-        ap = {result.name_of(label): value for label, value in result.ap.items()}
-        ap = ap if len(ap) == len(result.ap) else {str(k): value for k, value in result.ap.items()}
-        print(
-            json.dumps(
-                {
-                    "protocol": result.protocol,
-                    "map": result.map,
-                    "ap": ap,
-                    "summary": result.summary,
-                }
-            )
-        )
+        print(json.dumps(_numbers(result)))
     else:
         print(f"{_title(result, matching)}\n\n{result}")
 
 
 def merge(options: Namespace) -> None:
     check_spares(options.out, _inputs(options, "tiles"))
-    tiles = _read(options.tiles, options.format, options)
+    tiles = _read(options.tiles, options)
     merged = merge_tiles(tiles, options.iou, mode=options.mode, method=options.method)
     if isinstance(merged.shapes, np.ndarray):  # moving leaves digits that no one wrote
-        merged = replaced(merged, shapes=merged.shapes.round(9))
+        merged = derived(merged, {"shapes": merged.shapes.round(9)})
     to: Any = options.to or tiles.file_format
-    if to == "yolo":  # the scenes' sizes are not known
+    if FORMATS[to].in_fractions:  # the scenes' sizes are not known
         to = "dota" if merged.scores is None else "dota-results"
-    files.write(merged[np.argsort(merged.images, kind="stable")], options.out, to)
+    files.write(
+        merged[np.argsort(merged.images, kind="stable")], options.out, to, overwrite=options.force
+    )
     print(f"{len(tiles)} detections on tiles, {len(merged)} after merging")
 
 
 def convert(options: Namespace) -> None:
     check_spares(options.out, _inputs(options, "source"))
-    table = _read(options.source, options.format, options)
+    table = _read(options.source, options)
     names = None if options.to == "coco" else options.names  # a COCO file keeps the table's own
-    files.write(table, options.out, options.to, names=names, image_sizes=options.image_sizes)
+    files.write(
+        table,
+        options.out,
+        options.to,
+        names=names,
+        image_sizes=options.image_sizes,
+        overwrite=options.force,
+    )
     print(f"{len(table)} objects in {len(table.all_images)} images written as {options.to}")
 
 
@@ -132,11 +166,8 @@ def draw(options: Namespace) -> None:
 
     pictures.check_output(options.out, _inputs(options, "detections", "truth", "photo"))
     photo = pictures.read_photo(options.photo) if options.photo else None
-    truth = None
-    if options.truth:
-        found, truth, matching = _read_both(options)
-    else:
-        found = _read(options.detections, options.format, options)
+    found = _read(options.detections, options)
+    truth = _read_truth(options) if options.truth else None
     if options.score is not None and found.scores is not None:
         found = found[found.scores >= options.score]
     names = _names_of(options.image, [found] if truth is None else [found, truth])
@@ -147,8 +178,10 @@ def draw(options: Namespace) -> None:
     if truth is None:
         layers = pictures.by_class(found[in_image(found)])
     else:
-        result = evaluation.evaluate(found, truth, unknown_images="skip", **matching)
-        found = result.detections
+        result = evaluation.evaluate(
+            found, truth, unknown_images="skip", **_matching(truth, options)
+        )
+        found, truth = result.detections, result.truth
         layers = pictures.by_verdict(
             found[in_image(found)],
             result.matches[in_image(found)],

@@ -1,5 +1,6 @@
 """A made-up detector's output, through argmax, NMS, overlap and variance to a score."""
 
+import functools
 import time
 from argparse import Namespace
 from collections.abc import Callable
@@ -65,7 +66,8 @@ def run(options: Namespace) -> None:
         boxes[keep], truth.images[images[keep]], CLASSES[labels[keep]], scores[keep]
     )
     if options.out:
-        npuops.files.write(found, options.out / "results", "dota-results")
-        npuops.files.write(truth, options.out / "labels", "dota")
+        write = functools.partial(npuops.files.write, overwrite=options.force)
+        write(found, options.out / "results", "dota-results")
+        write(truth, options.out / "labels", "dota")
     result = timed("evaluation", npuops.evaluate, found, truth, protocol="dota")
     print(f"protocol dota\n\n{result}")

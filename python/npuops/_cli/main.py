@@ -1,32 +1,27 @@
 """The `npuops` command: its arguments, and how it fails."""
 
 import argparse
+import contextlib
 import io
 import os
 import re
+import signal
 import sys
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
 from npuops import _core
 from npuops._cli import commands, demo
-from npuops._evaluation.names import printable
-from npuops.files._tables import FORMATS
+from npuops._evaluation.comparing import IOU_TYPES
+from npuops._inputs.errors import Keyword, message_of
+from npuops._table.names import printable
+from npuops._table.numbering import NUMBERINGS
+from npuops.files._formats import FORMATS
 
-# The library's advice names its keywords; here they are options.
-_OPTIONS = {
-    r'unknown_images="(\w+)"': r"--unknown-images \1",
-    r'or "empty"': "or --unknown-images empty",
-    r"(?<![^ ])image_sizes(?=\.$| lacks| right)": "--image-sizes",
-    r"\bPass names\b": "Pass --names",
-    r"\bpass format\b": "pass --format (or for the truth --truth-format)",
-    r"merge them first": "run `npuops merge` on them first",
-    r'method="union"': "--method union",
-    r"^iou_threshold\b": "--iou",
-    r"^one of iou_thresholds": "--iou",
-}
+# The library's keywords whose options have another name.
+_OPTIONS = {"iou_threshold": "iou", "iou_thresholds": "iou", "overwrite": "force"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -37,6 +32,50 @@ class _Parser(argparse.ArgumentParser):
 def _image_sizes(text: str) -> Any:
     size = re.fullmatch(r"(\d+)(?:[x,](\d+))?", text)
     return (int(size[1]), int(size[2] or size[1])) if size else Path(text)
+
+
+def _cap(text: str) -> int | str:
+    if text != "all" and not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"{text!r} is neither a number nor all")
+    return text if text == "all" else int(text)
+
+
+def _add_reading(parser: argparse.ArgumentParser, has_truth: bool) -> None:
+    add = parser.add_argument_group("reading").add_argument
+    add(
+        "--names",
+        type=Path,
+        metavar="FILE",
+        help="the model's classes: data.yaml, or a name a line",
+    )
+    add(
+        "--image-sizes",
+        type=_image_sizes,
+        metavar="HxW|FOLDER",
+        help="for YOLO's fractions: one size, or the images",
+    )
+    add("--format", choices=FORMATS, help="of the first input, if its contents do not tell")
+    add("--columns", metavar="FIELDS", help="of its YOLO-like lines, such as class,score,box")
+    add("--class-ids", choices=NUMBERINGS, help="how its COCO results count the classes")
+    if has_truth:
+        add("--truth-format", choices=FORMATS, help="as --format, for the ground truth")
+        add("--truth-columns", metavar="FIELDS", help="as --columns, for the ground truth")
+
+
+def _add_matching(add: Callable[..., Any]) -> None:
+    add("--protocol", choices=_core.PROTOCOLS, help="by default that of the ground truth's format")
+    add("--iou-type", choices=IOU_TYPES, help="compare upright boxes, or the exact shapes")
+    add("--iou", type=float, nargs="+", metavar="T", help="thresholds other than the protocol's")
+    add("--max-detections", type=_cap, metavar="N|all", help="of each class in an image, for coco")
+    add(
+        "--count-difficult",
+        action="store_true",
+        help="difficult objects must be found too, as in DOTA 1.5 and mmrotate",
+    )
+
+
+def _add_force(add: Callable[..., Any]) -> None:
+    add("--force", action="store_true", help="write even if the output is not empty")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -62,31 +101,8 @@ def _parser() -> argparse.ArgumentParser:
         )
         sub.set_defaults(run=run)
         if name != "demo":
-            reading = sub.add_argument_group("reading").add_argument
-            reading(
-                "--format", choices=FORMATS, help="of the first input, if its contents do not tell"
-            )
-            if name in ("eval", "draw"):
-                reading("--truth-format", choices=FORMATS, help="the same for the truth")
-            reading(
-                "--names",
-                type=Path,
-                metavar="FILE",
-                help="YOLO's classes: data.yaml, or a name a line",
-            )
-            reading(
-                "--image-sizes",
-                type=_image_sizes,
-                metavar="HxW|FOLDER",
-                help="for YOLO's fractions: one size, or the images",
-            )
+            _add_reading(sub, has_truth=name in ("eval", "draw"))
         return sub.add_argument
-
-    def add_matching(add: Callable[..., Any]) -> None:
-        add("--protocol", choices=_core.PROTOCOLS, help="by default that of the truth's format")
-        add(
-            "--iou", type=float, nargs="+", metavar="T", help="thresholds other than the protocol's"
-        )
 
     add = command(
         "eval",
@@ -96,7 +112,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("detections", type=Path)
     add("truth", type=Path)
-    add_matching(add)
+    _add_matching(add)
     add(
         "--unknown-images",
         choices=["error", "skip", "empty"],
@@ -111,12 +127,13 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("tiles", type=Path, help="images are named scene__rate__x___y or scene__size__x___y")
     add("out", type=Path)
+    _add_force(add)
     add("--iou", type=float, default=0.1, metavar="T", help="the threshold (default 0.1)")
     add("--method", choices=["nms", "mean", "union"], default="nms", help="what a group becomes")
     add("--mode", choices=_core.MODES, default="iou", help="ios also joins fragments to the whole")
     add(
         "--to",
-        choices=[name for name in FORMATS if name != "yolo"],
+        choices=[name for name in FORMATS if not FORMATS[name].in_fractions],
         help="by default the input's format; dota-results for YOLO's",
     )
 
@@ -128,6 +145,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("source", type=Path, metavar="in")
     add("out", type=Path)
+    _add_force(add)
     add("--to", choices=FORMATS, required=True)
 
     add = command(
@@ -141,20 +159,34 @@ def _parser() -> argparse.ArgumentParser:
     add("--image", required=True, metavar="NAME")
     add("--photo", type=Path, metavar="FILE", help="to draw over")
     add("--score", type=float, metavar="S", help="leave out detections below this score")
-    add_matching(add)
+    _add_matching(add)
     add("--out", type=Path, required=True, metavar="FILE")
 
     add = command(
         "demo", demo.run, "run a made-up detector's output through to a score", "--out demo/"
     )
     add("--out", type=Path, metavar="FOLDER", help="also write its results and labels there")
+    _add_force(add)
     return parser
 
 
-def _with_options(text: str) -> str:
-    for pattern, option in _OPTIONS.items():
-        text = re.sub(pattern, option, text)
-    return text
+def _as_option(keyword: Keyword) -> str:
+    option = "--" + _OPTIONS.get(keyword.name, keyword.name).replace("_", "-")
+    return f"{option} {keyword.value}" if isinstance(keyword.value, str) else option
+
+
+@contextlib.contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """SIGTERM and SIGHUP end the command as Ctrl-C does, so that it removes half-written output."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    ours = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]
+    for number in ours:
+        signal.signal(number, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.SIG_DFL)
 
 
 def _say(message: object) -> None:
@@ -166,7 +198,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        with warnings.catch_warnings(record=True) as notes:
+        with _unwinding_on_signals(), warnings.catch_warnings(record=True) as notes:
             options.run(options)
         sys.stdout.flush()
     except BrokenPipeError:
@@ -175,7 +207,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except (OSError, ValueError, TypeError, ImportError, MemoryError, RuntimeError) as error:
-        _say(_with_options(str(error)) or "out of memory")
+        _say(message_of(error, _as_option) or "out of memory")
         sys.exit(1)
     for note in notes:
         _say(note.message)

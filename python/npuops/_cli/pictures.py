@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from npuops._evaluation.names import printable
-from npuops._evaluation.objects import Objects, how_written, shown_labels
 from npuops._evaluation.report import Evaluation
-from npuops._geometry.convert import box_corners
 from npuops._inputs.extras import require
+from npuops._table.names import printable
+from npuops._table.objects import Objects, shown_labels
+from npuops._table.shapes import rings_of
 from npuops._types import Array, Indices
 from npuops.files._output import check_spares, replacing
 
@@ -83,16 +83,7 @@ def draw_curves(result: Evaluation, out: Path) -> None:
 
 
 def _rings(table: Objects) -> list[Array]:
-    shapes = (
-        table.shapes
-        if table.format == "corners"
-        else box_corners(np.asarray(table.shapes), **how_written(table))
-    )
-    return [
-        np.reshape(ring, (-1, 2))
-        for shape in shapes
-        for ring in (shape if isinstance(shape, list) else [shape])
-    ]
+    return [ring for rings in rings_of(table) for ring in rings]
 
 
 def by_class(table: Objects) -> list[Layer]:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from npuops import _core
-from npuops._evaluation.names import Name, printable
-from npuops._evaluation.objects import Objects, boxes_of
+from npuops._evaluation.comparing import IOU_TYPES, IouType
 from npuops._geometry.boxes import as_mode
+from npuops._table.names import Name, printable
+from npuops._table.objects import Objects
+from npuops._table.shapes import boxes_of
 from npuops._types import Array, Floats, Indices, Mask
 
 _NEAR = 0.1  # a false detection that overlaps an object of its class by more is a poor fit
@@ -53,6 +55,8 @@ class Evaluation:
     Attributes
     ----------
     protocol : str
+    iou_type : str
+        What was compared.
     map : float
         The mean of `ap`.
     ap : dict
@@ -62,8 +66,8 @@ class Evaluation:
     matches : int64 array
         For each detection, the row of its object in the truth, `FALSE` (-1) or `IGNORED` (-2).
         This and the rest are at the first threshold.
-    detections : Objects
-        As they were matched: in pixels, if they came as fractions and the truth knows the sizes.
+    detections, truth : Objects
+        As they were compared: as bounds for "bbox", and in the same units.
     missed : bool array
         For each object, whether it had to be found and was not.
     curves : dict
@@ -79,6 +83,7 @@ class Evaluation:
     def __init__(
         self,
         protocol: str,
+        iou_type: IouType,
         cap: int | None,
         labels: list[Name],
         found: Matched,
@@ -90,7 +95,7 @@ class Evaluation:
     ) -> None:
         self.protocol, self.thresholds, self.matches = protocol, thresholds, matches
         self._found, self._truth, self._order, self._labels = found, truth, order, labels
-        self.detections = found.table
+        self.iou_type, self.detections, self.truth = iou_type, found.table, truth.table
         self._objects = self._counts(truth.classes[~truth.table.ignore])
         self._scored = {labels[k]: k for k in np.flatnonzero(self._objects).tolist()}
         self.ap = {label: float(scores[k, 0, :, _AP].mean()) for label, k in self._scored.items()}
@@ -205,6 +210,7 @@ class Evaluation:
             "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
             for row in cells
         ]
+        text.append(f'IoU is that of {IOU_TYPES[self.iou_type]} ("{self.iou_type}").')
         text.append(f"Recall and errors are at IoU {self.thresholds[0]:g}.")
         if skipped := np.sum(self._found.classes < 0):
             text.append(f"{skipped} detections on unknown images are skipped.")

@@ -1,16 +1,18 @@
 """From detections on tiles to detections on the scenes that they were cut from."""
 
 import re
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from npuops._detection.nms import merge_boxes, nms
-from npuops._docstrings import documented
-from npuops._evaluation.moving import moved
-from npuops._evaluation.names import Name, class_key, distinct, image_key, numbered
-from npuops._evaluation.objects import Objects, check_is_table, how_written, replaced, shown_images
 from npuops._inputs.arguments import as_choice
+from npuops._inputs.errors import Keyword, refusal
+from npuops._table.catalogs import ImageTable, sorted_ids
+from npuops._table.names import Name, class_key, distinct, image_key, numbered
+from npuops._table.objects import Objects, check_is_table, derived, image_places
+from npuops._table.shapes import how_written, moved
+from npuops._table.spelling import Spelling
 from npuops._types import Mode
 
 _TILE = re.compile(r"(.+)__(\d+\.?\d*|\.\d+)__(-?\d+)___(-?\d+)")
@@ -21,18 +23,25 @@ def is_tile(image: Name) -> bool:
     return bool(_TILE.fullmatch(str(image_key(image))))
 
 
-def _placement(image: Name) -> tuple[Name, int, int, float]:
-    """The scene, where the tile was cut from it, and the rate at which it had been scaled."""
+class _Placement(NamedTuple):
+    """Where a tile was cut from its scene, and the rate at which that had been scaled."""
+
+    scene: Name
+    x: float = 0
+    y: float = 0
+    rate: float = 1
+
+
+def _placement(image: Name) -> _Placement:
     if not (tile := _TILE.fullmatch(str(image_key(image)))):
-        return image_key(image), 0, 0, 1
+        return _Placement(image_key(image))
     number = float(tile[2])
     if number == 0:
         raise ValueError(f"the tile {image!r} has a rate of 0; expected scene__rate__x___y.")
     is_window = number.is_integer() and number >= _LEAST_WINDOW
-    return image_key(tile[1]), int(tile[3]), int(tile[4]), 1 if is_window else number
+    return _Placement(image_key(tile[1]), int(tile[3]), int(tile[4]), 1 if is_window else number)
 
 
-@documented()
 def merge_tiles(
     detections: Objects,
     iou_threshold: float = 0.1,
@@ -62,6 +71,13 @@ def merge_tiles(
     merged : Objects
         Best score first.
 
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type.
+    ValueError
+        If the shapes are fractions, a tile's rate is 0, or an option is not as described.
+
     Examples
     --------
     >>> tiles = ["a__1024__0___0", "a__1024__824___0"]
@@ -73,30 +89,27 @@ def merge_tiles(
     check_is_table(detections, "detections")
     as_choice(method, "method", dict.fromkeys(["nms", "mean", "union"]))
     if detections.normalized:
-        raise ValueError("the shapes are fractions of their tiles; read them with image_sizes.")
-    tiles = detections.all_images
-    placements = [_placement(tile) for tile in shown_images(detections, tiles)]
-    scenes = np.array([placement[0] for placement in placements])
-    own = np.searchsorted(tiles, detections.images)
-    numbers = np.array([placement[1:] for placement in placements], float).reshape(-1, 3)[own]
-    shapes = moved(detections, numbers[:, :2], np.divide, numbers[:, 2:].repeat(2, axis=1))
-    table = replaced(
-        detections,
-        shapes=shapes,
-        images=scenes[own],
-        areas=None,
-        _other_images=scenes,
-        image_files={},
-        image_sizes={},
+        raise refusal(
+            "the shapes are fractions of their tiles; read them with ", Keyword("image_sizes"), "."
+        )
+    tiles, tile_of_row = image_places(detections)
+    placements = [_placement(detections.image_files.get(tile, tile)) for tile in tiles]
+    scenes = np.array([placement.scene for placement in placements])
+    shifts = np.array([(one.x, one.y) for one in placements], float).reshape(-1, 2)
+    rates = np.array([(one.rate, one.rate) for one in placements], float).reshape(-1, 2)
+    table = derived(
+        moved(detections, shifts[tile_of_row], np.divide, rates[tile_of_row]),
+        {"images": scenes[tile_of_row]},
+        images=ImageTable(sorted_ids(scenes)),
     )
 
-    labels, places = distinct(table.labels)
-    groups = (
-        distinct(scenes)[1][own] * len(labels) + numbered([*map(class_key, labels)], {})[places]
-    )
+    labels, label_of_row = distinct(table.labels)
+    spelling = Spelling(class_key, table.names.values())
+    classes = numbered([spelling(label) for label in labels], {})[label_of_row]
+    groups = distinct(scenes)[1][tile_of_row] * len(labels) + classes
     scores = np.ones(len(table)) if table.scores is None else table.scores
     options: dict[str, Any] = {"labels": groups, "mode": mode, **how_written(table)}
     if method == "nms":
-        return table[nms(shapes, scores, iou_threshold, **options)]
-    merged = merge_boxes(shapes, scores, iou_threshold, method=method, **options)
-    return replaced(table[merged.keep], shapes=merged.boxes)
+        return table[nms(table.shapes, scores, iou_threshold, **options)]
+    merged = merge_boxes(table.shapes, scores, iou_threshold, method=method, **options)
+    return derived(table[merged.keep], {"shapes": merged.boxes, "outlines": None})

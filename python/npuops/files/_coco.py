@@ -1,203 +1,180 @@
 """COCO's JSON: an annotation file, or a list of results."""
 
-import json
-import math
+import warnings
 from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
 
-from npuops._evaluation.objects import Objects, how_written, replaced, shown_images
-from npuops._geometry.convert import box_area, box_bounds, box_corners
-from npuops._geometry.polygons import Polygons
-from npuops.files._metadata import class_numbers, sizes_for
-from npuops.files._source import File
-
-# In `info`, where the shapes are not upright: `bbox` then only has their bounds.
-_SHAPES_KEY, _OUTLINES = "npuops_shapes", "segmentation"
-
-
-def _is_number(value: Any) -> bool:
-    return type(value) in (int, float) and math.isfinite(value)
-
-
-def _is_rotated(row: Any) -> bool:
-    """Ultralytics' rotated results have corners instead of a box."""
-    return "poly" in row and "bbox" not in row
+from npuops import _core
+from npuops._geometry.convert import box_corners
+from npuops._table.catalogs import ClassTable, ImageTable, Origin, sorted_ids
+from npuops._table.columns import Column, joined_column
+from npuops._table.names import distinct
+from npuops._table.numbering import Numbering, possible_numberings
+from npuops._table.objects import Objects, ShapeForm, assembled, derived
+from npuops._table.shapes import areas_of, boxes_of
+from npuops._types import Array, Format
+from npuops.files._coco_json import Document, Entries, document_in, ids_of
+from npuops.files._coco_results import classes_of_results, images_of_results
+from npuops.files._coco_writer import SHAPES_MARK, text_of
+from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
+from npuops.files._source import Source
 
 
-def _fault_of(row: Any, first: Any) -> str | None:
-    if not isinstance(row, dict):
-        return "is not an object"
-    for key in ("image_id", "category_id"):
-        if not isinstance(row.get(key), str) and not (
-            _is_number(row.get(key)) and row[key] % 1 == 0
-        ):
-            return f"has no integer or string as its {key}"
-    key, length = ("poly", 8) if _is_rotated(first) else ("bbox", 4)
-    box = row.get(key)
-    if not isinstance(box, list) or len(box) != length or not all(map(_is_number, box)):
-        return f"has no {key} of {length} finite numbers"
-    if key == "bbox" and min(box[2:]) < 0:
-        return "has a negative side in its bbox; expected x, y, w, h"
-    if ("score" in row) != ("score" in first) or not _is_number(row.get("score", 0)):
-        return "has a score that is not a finite number, or only some rows have one"
-    if row.get("iscrowd") not in (None, 0, 1):
-        return "has an iscrowd that is not 0 or 1"
-    if row.get("area") is not None and not (_is_number(row["area"]) and row["area"] >= 0):
-        return "has an area that is not a number of 0 or more"
-    return None
+def _has_our_mark(info: Any) -> bool:
+    return isinstance(info, dict) and all(info.get(key) == SHAPES_MARK[key] for key in SHAPES_MARK)
 
 
-def _ids(rows: list[Any], key: str) -> list[Any]:
-    """Ultralytics writes names that are digits as integers, among others that are strings."""
-    ids = [row[key] if isinstance(row[key], str) else int(row[key]) for row in rows]
-    return [*map(str, ids)] if str in map(type, ids) else ids
+def _shapes(entries: Entries, are_outlines: bool) -> tuple[Column, Format]:
+    if are_outlines:
+        outlines = entries.outlines
+        rings, corners = np.diff(outlines.polygon_starts), np.diff(outlines.ring_starts)
+        if ((rings == 0) & entries.boxes[:, 2:].all(axis=1)).any():
+            raise ValueError("it is marked npuops_shapes, but an annotation has no outline.")
+        are_quads = (rings == 1).all() and (corners == 4).all()
+        return outlines.points.reshape(-1, 4, 2).copy() if are_quads else outlines, "corners"
+    if entries.boxes.shape[1] == 8:
+        return entries.boxes.reshape(-1, 4, 2), "corners"
+    if entries.rotations.any():
+        corner, sides = np.hsplit(entries.boxes, 2)
+        rotated = np.column_stack([corner + sides / 2, sides, entries.rotations])
+        return box_corners(rotated, degrees=True), "corners"
+    return entries.boxes, "xywh"
 
 
-def _shapes(rows: list[Any], info: Any) -> tuple[Any, Any]:
-    if rows and _is_rotated(rows[0]):
-        return np.array([row["poly"] for row in rows], float).reshape(-1, 4, 2), "corners"
-    if not (isinstance(info, dict) and info.get(_SHAPES_KEY) == _OUTLINES):
-        return np.array([row["bbox"] for row in rows], float).reshape(-1, 4), "xywh"
-    shapes = Polygons(row[_OUTLINES] for row in rows)
-    are_quads = (np.diff(shapes.polygon_starts) == 1).all() and (
-        np.diff(shapes.ring_starts) == 4
-    ).all()
-    return shapes.points.reshape(-1, 4, 2) if are_quads else shapes, "corners"
+def _with_one_type(own: Array, described: list[dict[str, Any]]) -> tuple[Array, Array]:
+    """The entries' ids and the listed ones, both as text if either is."""
+    listed = ids_of([one.get("id") for one in described])
+    if "U" in (own.dtype.kind, listed.dtype.kind):
+        return own.astype(str), listed.astype(str)
+    return own, listed
 
 
-def _table(rows: list[Any], content: dict[str, Any]) -> Objects:
-    for number, row in enumerate(rows):
-        if fault := _fault_of(row, rows[0]):
-            raise ValueError(f"entry {number} {fault}.")
-    pictures, categories = content.get("images", []), content.get("categories", [])
-    images = _ids([*rows, *({"image_id": one["id"]} for one in pictures)], "image_id")
-    labels = _ids([*rows, *({"category_id": one["id"]} for one in categories)], "category_id")
-    shapes, format = _shapes(rows, content.get("info"))
-    own_areas = box_area(shapes, format=format).tolist()
-    areas = [
-        own if row.get("area") is None else row["area"]
-        for row, own in zip(rows, own_areas, strict=True)
-    ]
-    table = Objects(
-        shapes,
-        images[: len(rows)],
-        labels[: len(rows)],
-        [row["score"] for row in rows]
-        if (rows and "score" in rows[0]) or not (rows or content)
-        else None,
-        ignore=[bool(row.get("iscrowd")) for row in rows],
-        areas=areas if content else None,  # pycocotools takes a result's from its box
-        all_images=images[len(rows) :],
-        format=format,
-        names={
-            label: str(one["name"]).strip()
-            for label, one in zip(labels[len(rows) :], categories, strict=True)
-            if one.get("name") not in (None, "")
-        },
-    )
-    described = dict(zip(images[len(rows) :], pictures, strict=True))
-    files = {image: str(one["file_name"]) for image, one in described.items() if "file_name" in one}
-    short = {image: PureWindowsPath(name).name for image, name in files.items()}
+def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
+    """Files go by their bare names, unless those are not distinct."""
+    by_id = dict(zip(ids.tolist(), described, strict=True))
+    paths = {image: str(one["file_name"]) for image, one in by_id.items() if "file_name" in one}
+    names = {image: PureWindowsPath(path).name for image, path in paths.items()}
     sizes = {
         image: (one["height"], one["width"])
-        for image, one in described.items()
+        for image, one in by_id.items()
         if one.get("height") and one.get("width")
     }
-    unique = [names for names in (short, files) if len(set(names.values())) == len(files)]
-    return replaced(table, image_files=unique[0] if unique else {}, image_sizes=sizes)
+    files = names if len(set(names.values())) == len(names) else paths
+    return ImageTable(sorted_ids(ids if len(ids) else used), files, sizes)
 
 
-def read(files: list[File]) -> Objects:
-    if len(files) > 1:
-        raise ValueError(f"{files[0].place} is one of {len(files)} files; pass one JSON file.")
-    [file] = files
+def _listed_classes(
+    ids: Array, described: list[dict[str, Any]], used: Array, hints: Hints
+) -> ClassTable:
+    names = {
+        label: str(one["name"]).strip()
+        for label, one in zip(ids.tolist(), described, strict=True)
+        if one.get("name") not in (None, "")
+    }
+    listed = distinct(joined_column([ids, used], "labels"))[0]
+    if 0 in names and 0 not in used:
+        # Roboflow and others give the id 0 to the classes' common parent, or to the background.
+        parents = {one.get("supercategory") for one in described if one.get("id") != 0}
+        if names[0] in parents or "background" in names[0].lower():
+            listed.remove(0)
+    numberings: list[Numbering] = (
+        ["from-0", "from-1", "as-is"] if hints.class_ids is None else [hints.class_ids]
+    )
+    numbers = [label for label in listed if isinstance(label, int)]
+    possible = possible_numberings(numbers, numberings)
+    return ClassTable(names or hints.names, "ids", tuple(listed), possible)
+
+
+def _unread(entries: Entries, keeps_outlines: bool) -> frozenset[str]:
+    found = {
+        "masks": entries.mask_sizes.any(),
+        "keypoints": entries.has_keypoints,
+        "outlines": len(entries.outlines.points) > 0 and not keeps_outlines,
+    }
+    return frozenset(name for name, is_there in found.items() if is_there)
+
+
+def _rows(entries: Entries, are_outlines: bool) -> Objects:
+    """Without the catalogs yet."""
+    shapes, format = _shapes(entries, are_outlines)
+    # Outlines stand for the objects only if none of those has a mask instead. Crowds always do.
+    has_masks = (entries.mask_sizes.all(axis=1) & ~entries.is_crowd).any()
+    has_outlines = len(entries.outlines.points) > 0 and not has_masks
+    rows = {
+        "shapes": shapes,
+        "outlines": entries.outlines if has_outlines and not are_outlines else None,
+        "images": entries.images,
+        "labels": entries.categories,
+        "scores": entries.scores,
+        "ignore": entries.is_crowd,
+    }
+    origin = Origin(unread=_unread(entries, has_outlines))
+    table = assembled(rows, ShapeForm(format), ImageTable(entries.images[:0]), ClassTable(), origin)
+    _core.validate(boxes_of(table, "annotations"))
+    return table
+
+
+def _results(entries: Entries, hints: Hints) -> Objects:
+    images, catalog = images_of_results(entries)
+    return derived(
+        _rows(entries, are_outlines=False),
+        {"images": images, "scores": entries.scores if len(images) else np.empty(0)},
+        images=catalog,
+        classes=classes_of_results(entries.categories, catalog.files, hints),
+    )
+
+
+def _annotations(document: Document, hints: Hints, place: str) -> Objects:
+    entries = document.entries
+    table = _rows(entries, _has_our_mark(document.info))
+    images, image_ids = _with_one_type(entries.images, document.images)
+    labels, category_ids = _with_one_type(entries.categories, document.categories)
+    areas = np.where(np.isnan(entries.areas), areas_of(table), entries.areas)
+    table = derived(table, {"images": images, "labels": labels, "areas": areas})
+    is_listed = np.ones(len(table), bool)
+    for own, listed in ((images, image_ids), (labels, category_ids)):
+        if len(listed):
+            is_listed &= np.isin(own, listed)
+    if not is_listed.all():
+        table = table[is_listed]
+        warnings.warn(
+            f"{np.sum(~is_listed)} annotations of {place} are on images or of categories that it "
+            "does not list. They are left out, as pycocotools leaves them out.",
+            stacklevel=5,
+        )
+    return derived(
+        table,
+        images=_listed_images(image_ids, document.images, table.images),
+        classes=_listed_classes(category_ids, document.categories, table.labels, hints),
+    )
+
+
+def _read(source: Source, hints: Hints) -> Objects:
+    file, *others = source.files
+    if others:
+        raise ValueError(f"{file.place} is one of {len(source.files)} files; pass one JSON file.")
+    document = document_in(file)
+    if document.is_list:
+        return _results(document.entries, hints)
     try:
-        content = json.loads(file.text())
-    except json.JSONDecodeError as error:
-        raise ValueError(
-            f"{file.place}, line {error.lineno}: this is not JSON: {error.msg}."
-        ) from None
-    except RecursionError:
-        raise ValueError(f"{file.place} is nested too deeply for a COCO file.") from None
-    rows = content.get("annotations") if isinstance(content, dict) else content
-    if not isinstance(rows, list):
-        raise ValueError(f"{file.place} is neither a list of results nor has one of `annotations`.")
-    try:
-        return _table(rows, content if isinstance(content, dict) else {})
-    except KeyError as error:
-        raise ValueError(
-            f"{file.place}: an image, a category or an annotation lacks {error}."
-        ) from None
+        return _annotations(document, hints, file.place)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{file.place}: {error}") from None
 
 
-def _outlines(table: Objects) -> list[list[list[float]]]:
-    shapes = (
-        table.shapes
-        if table.format == "corners"
-        else box_corners(np.asarray(table.shapes, float), **how_written(table))
-    )
-    return [
-        [np.ravel(ring).tolist() for ring in (shape if isinstance(shape, list) else [shape])]
-        for shape in shapes
-    ]
+def _votes(sample: Sample) -> float:
+    return CERTAIN if sample.lines and sample.lines[0].text.lstrip()[0] in "[{" else 0
 
 
-def text_of(table: Objects, names: dict[int, str], image_sizes: Any) -> str:
-    """A list of results if that holds all there is to say, and otherwise an annotation file."""
-    is_upright = table.format in ("xyxy", "xywh", "cxcywh")
-    shapes = table.shapes if isinstance(table.shapes, Polygons) else table.shapes.astype(float)
-    low, high = np.hsplit(box_bounds(shapes, **how_written(table)).astype(float), 2)
-    boxes = np.asarray(shapes) if table.format == "xywh" else np.hstack([low, high - low])
-    has_ids = table.labels.dtype.kind != "U" and not names
-    labels, categories = (
-        (table.labels.tolist(), table.names) if has_ids else class_numbers(table, names, 1)
-    )
-    columns: dict[str, Any] = {
-        "image_id": table.images.tolist(),
-        "category_id": labels,
-        "bbox": boxes.tolist(),
-    }
-    if table.scores is not None:
-        columns["score"] = table.scores.tolist()
-    is_list = (
-        table.scores is not None
-        and is_upright
-        and not table.ignore.any()
-        and table.areas is None
-        and (bool(names) or (has_ids and not table.names))
-    )
-    if not is_list:
-        areas = box_area(shapes, **how_written(table)) if table.areas is None else table.areas
-        columns |= {
-            "id": range(1, len(table) + 1),
-            "area": areas.tolist(),
-            "iscrowd": table.ignore.astype(int).tolist(),
-        }
-        columns |= {} if is_upright else {_OUTLINES: _outlines(table)}
-    rows = [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
-    if is_list:
-        return json.dumps(rows, allow_nan=False)
-
-    shown = shown_images(table, table.all_images)
-    sizes = sizes_for(shown, {} if image_sizes is None else image_sizes, required=False).tolist()
-    images = [
-        {"id": image, "file_name": str(name)}
-        | ({"height": round(h), "width": round(w)} if h == h else {})
-        for image, name, (h, w) in zip(table.all_images.tolist(), shown, sizes, strict=True)
-    ]
-    for entry in images:
-        if entry["id"] not in table.image_files and not isinstance(entry["id"], str):
-            del entry["file_name"]
-    classes = [
-        {"id": k} | ({"name": categories[k]} if k in categories else {})
-        for k in sorted({*categories, *labels})
-    ]
-    info = {} if is_upright else {_SHAPES_KEY: _OUTLINES}
-    return json.dumps(
-        {"info": info, "images": images, "categories": classes, "annotations": rows},
-        allow_nan=False,
-    )
+FORMAT = FileFormat(
+    "coco",
+    ".json",
+    line=None,
+    votes=_votes,
+    read=_read,
+    write=text_of,
+    holds=frozenset({"ignore", "areas", "empty images"}),
+    protocol="coco",
+)

@@ -1,7 +1,9 @@
 """Lines of fields, as DOTA's and YOLO's files have them."""
 
 import csv
+import itertools
 import math
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -41,6 +43,14 @@ def parse_line(line: str, parse: Parser[T]) -> T:
     raise max(reversed(failures), key=lambda failure: failure[0])[1]
 
 
+def fits(line: str, parse: Parser[Any]) -> bool:
+    try:
+        parse_line(line, parse)
+    except (ValueError, csv.Error):
+        return False
+    return True
+
+
 def is_blank(line: str) -> bool:
     return not line.strip(" \t,;\x1a\xa0")
 
@@ -52,6 +62,16 @@ def parse_lines(file: File, lines: list[str], parse: Parser[T]) -> Iterator[T]:
                 yield parse_line(line, parse)
         except (ValueError, csv.Error) as error:
             raise ValueError(f"{file.place}, line {number}: {error}") from None
+
+
+def first_fields(files: Iterable[File], parse: Parser[Any], most: int) -> list[list[str]]:
+    """The fields of the first lines that `parse` gives a row for."""
+
+    def with_fields(fields: list[str]) -> list[str] | None:
+        return None if parse(fields) is None else fields
+
+    rows = (row for file in files for row in parse_lines(file, lines_of(file), with_fields) if row)
+    return list(itertools.islice(rows, most))
 
 
 def is_number(field: str) -> bool:
@@ -72,9 +92,12 @@ def numbers(fields: list[str]) -> list[float]:
     bad = next(
         (one for one in fields if not is_number(one) or not math.isfinite(float(one))), fields[0]
     )
-    raise ValueError(
-        f"{bad[:40]!r} is not a finite number." + " Write decimals with a point." * ("," in bad)
-    )
+    advice = " Write decimals with a point." if "," in bad else ""
+    raise ValueError(f"{bad[:40]!r} is not a finite number.{advice}")
+
+
+def has_decimal_commas(line: str) -> bool:
+    return bool(re.search(r"\d[ \t;]+-?\d+,\d", line))
 
 
 def name_in(fields: list[str]) -> str:

@@ -1,45 +1,74 @@
-"""Output that appears whole or not at all."""
+"""Output that appears whole or not at all, and destroys nothing unasked."""
 
 import contextlib
 import os
+import shutil
+import stat
 import tempfile
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
+
+from npuops._inputs.errors import Keyword, refusal
+
+_SCRATCH_PREFIX = ".npuops-"
 
 
 def check_spares(out: Path, sources: Iterable[Path]) -> None:
     """Refuses an output that is an input, holds one, or is a file within one."""
+    if not out.exists():
+        return
+    own = out.stat()
+    above = [folder.stat() for folder in out.resolve().parents] if out.is_file() else []
+    seen: set[Path] = set()
     for source in filter(Path.exists, sources):
-        places = source.resolve(), *source.resolve().parents
-        is_within = out.is_file() and any(map(source.samefile, out.resolve().parents))
-        if out.exists() and (is_within or any(map(out.samefile, places))):
+        real = source.resolve()
+        places = [place for place in (real, *real.parents) if place not in seen]
+        seen.update(places)
+        is_held = any(os.path.samestat(own, place.stat()) for place in places)
+        if is_held or any(os.path.samestat(real.stat(), folder) for folder in above):
             raise ValueError(
                 f"writing to {out} would overwrite the input {source}; choose another place."
             )
 
 
+def ask_to_overwrite(reason: str) -> ValueError:
+    return refusal(reason, "; choose another place, or pass ", Keyword("overwrite", True), ".")
+
+
+def _take_over(new: Path, old: Path) -> None:
+    """Gives a file the mode and, where that is allowed, the owner of the one that it replaces."""
+    if hasattr(os, "chown"):
+        with contextlib.suppress(PermissionError):
+            os.chown(new, old.stat().st_uid, old.stat().st_gid)
+    shutil.copymode(old, new)
+
+
+@contextlib.contextmanager
+def _scratch_in(folder: Path | None) -> Iterator[Path]:
+    if folder is not None:
+        folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=_SCRATCH_PREFIX, dir=folder) as scratch:
+        yield Path(scratch)
+
+
 @contextlib.contextmanager
 def replacing(out: Path) -> Iterator[Path]:
-    """Gives a path to write a file or a folder at, which then takes the place of `out`."""
+    """Gives a path to write a file at, which then becomes `out`, or is sent down that pipe."""
+    if out.is_dir():
+        raise ValueError(f"{out} exists, and is a folder; choose another place.")
+    is_stream = out.exists() and not stat.S_ISREG(out.stat().st_mode)
     target = out.resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(prefix=".npuops-", dir=target.parent) as scratch:
-        new, old = Path(scratch, f"new{out.suffix}"), Path(scratch, "old")
+    with _scratch_in(None if is_stream else target.parent) as scratch:
+        new = scratch / f"new{out.suffix}"
         yield new
-        if target.exists() and target.is_dir() != new.is_dir():
-            raise ValueError(
-                f"{out} exists, and is {'a' if target.is_dir() else 'not a'} folder; choose "
-                "another place."
-            )
-        try:
-            if target.is_dir():
-                target.rename(old)
-            os.replace(new, target)
-        except BaseException:
-            if old.exists():
-                old.rename(target)
-            raise
+        if is_stream:
+            with new.open("rb") as written, out.open("wb") as stream:
+                shutil.copyfileobj(written, stream)
+            return
+        if target.exists():
+            _take_over(new, target)
+        os.replace(new, target)
 
 
 def _check_file_name(name: str) -> None:
@@ -47,23 +76,57 @@ def _check_file_name(name: str) -> None:
         raise ValueError(f"{name!r} cannot be the name of a file; rename that image or class.")
 
 
-def write_files(files: dict[str, str], out: Path) -> None:
-    """As a folder, or a zip. An old folder is replaced only if all its files are written again."""
+def _fill(folder: Path, files: Mapping[str, str]) -> None:
+    folder.mkdir()
+    for name, text in files.items():
+        with (folder / name).open("xb") as file:  # where letter case is ignored, two may collide
+            file.write(text.encode())
+
+
+def _write_into(folder: Path, files: Mapping[str, str]) -> None:
+    """The folder itself stays: it may be a mount point, or a shell's working directory."""
+    with _scratch_in(folder) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        _fill(new, files)
+        old.mkdir()
+        try:
+            for name in files:
+                if (folder / name).is_file():
+                    _take_over(new / name, folder / name)
+                elif (folder / name).exists():
+                    raise ValueError(f"{folder / name} exists, and is no ordinary file.")
+                if os.path.lexists(folder / name):
+                    os.replace(folder / name, old / name)
+                os.replace(new / name, folder / name)
+        except BaseException:
+            for name in files:
+                if os.path.lexists(old / name):
+                    os.replace(old / name, folder / name)
+                elif not (new / name).exists():
+                    (folder / name).unlink()
+            raise
+
+
+def write_files(files: Mapping[str, str], out: Path, overwrite: bool) -> None:
+    """As a folder, or a zip. Files that a folder has under other names stay."""
     for name in files:
         _check_file_name(name)
-    if out.is_dir() and (
-        others := sorted(p.name for p in out.iterdir() if p.name not in files or p.is_dir())
-    ):
-        raise ValueError(
-            f"{out} already holds other files, such as {others[0]}; choose a new folder."
-        )
-    with replacing(out) as new:
-        if out.suffix.lower() == ".zip":
-            with zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive:
-                for name, text in files.items():
-                    archive.writestr(name, text)
-            return
-        new.mkdir()
-        for name, text in files.items():
-            with (new / name).open("xb") as file:  # where letter case is ignored, two may collide
-                file.write(text.encode())
+    if out.suffix.lower() == ".zip":
+        if out.is_file() and out.stat().st_size and not overwrite:
+            raise ask_to_overwrite(f"{out} exists")
+        with replacing(out) as new, zipfile.ZipFile(new, "w", zipfile.ZIP_DEFLATED) as archive:
+            for name, text in files.items():
+                archive.writestr(name, text)
+    elif out.is_dir():
+        # A new file system has lost+found, and a desktop leaves hidden files.
+        held = [name for name in os.listdir(out) if name[0] != "." and name != "lost+found"]
+        if held and not overwrite:
+            raise ask_to_overwrite(f"{out} already holds other files, such as {min(held)}")
+        _write_into(out, files)
+    elif out.exists():
+        raise ValueError(f"{out} exists, and is not a folder; choose another place.")
+    else:
+        target = out.resolve()
+        with _scratch_in(target.parent) as scratch:
+            _fill(scratch / "new", files)
+            os.replace(scratch / "new", target)

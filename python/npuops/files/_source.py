@@ -17,6 +17,8 @@ MAX_INFLATION = 200  # of a zip past _FREE_BYTES; real ones inflate less than te
 _FREE_BYTES = 64 << 20
 
 CLASSES_FILE = "classes.txt"
+SETTINGS_FILE = "data.yaml"
+_SETTINGS_LEVELS = 3  # it may lie beside the labels, or above them as for labels/val
 _NOTES = re.compile(r"(readme|licen[cs]e)\b.*\.txt", re.IGNORECASE)
 _NUMBERS = re.compile(rb"\d[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.]")
 _UTF8_NAME = 0x800  # a flag of zip entries
@@ -27,10 +29,15 @@ class File(NamedTuple):
     name: str
     size: int
     load: Callable[[], bytes]
+    is_link: bool = False
 
     @property
     def stem(self) -> str:
         return self.name.rpartition(".")[0] or self.name
+
+    @property
+    def suffix(self) -> str:
+        return os.path.splitext(self.name)[1].lower()
 
     def text(self) -> str:
         try:
@@ -50,14 +57,29 @@ class File(NamedTuple):
             raise ValueError(f"{self.place} cannot be unpacked: {error}") from None
 
 
+class Source(NamedTuple):
+    """The files under a path."""
+
+    path: Path
+    files: list[File]  # those that hold objects, by name
+    class_list: File | None = None  # the nearest classes.txt
+    settings: File | None = None  # the nearest data.yaml
+
+    def real_paths(self) -> frozenset[Path]:
+        """The folder or file that was read, and all that its symbolic links lead to."""
+        own = Path(self.files[0].place).parent if self.path.is_dir() else self.path
+        files = filter(None, [*self.files, self.class_list])
+        linked = [Path(file.place) for file in files if file.is_link]
+        return frozenset(path.resolve() for path in (own, *linked))
+
+
 def _is_hidden(part: str) -> bool:
     return part.startswith(".") or part == "__MACOSX"
 
 
-def _may_hold_objects(name: str) -> bool:
-    return (
-        name.lower().endswith((".txt", ".json")) and not _is_hidden(name) and name != "notes.json"
-    )
+def _is_wanted(name: str, suffixes: tuple[str, ...]) -> bool:
+    is_data = name.lower().endswith(suffixes) and name != "notes.json"  # Label Studio's
+    return (is_data or name == SETTINGS_FILE) and not _is_hidden(name)
 
 
 def _is_prose(file: File) -> bool:
@@ -65,11 +87,13 @@ def _is_prose(file: File) -> bool:
     return bool(_NOTES.fullmatch(file.name)) and file.size > 0 and not _NUMBERS.search(file.load())
 
 
-def _plain_file(path: Path) -> File:
-    return File(str(path), path.name, path.stat().st_size, path.read_bytes)
+def plain_file(path: Path) -> File:
+    """It is read once, when first needed, so it may be a pipe."""
+    file = File(str(path), path.name, path.stat().st_size, path.read_bytes, path.is_symlink())
+    return file if path.is_file() else file._replace(load=functools.cache(file.load))
 
 
-def _in_folder(root: Path) -> dict[PurePath, list[File]]:
+def _in_folder(root: Path, suffixes: tuple[str, ...]) -> dict[PurePath, list[File]]:
     def refuse(error: OSError) -> None:
         raise error
 
@@ -77,7 +101,7 @@ def _in_folder(root: Path) -> dict[PurePath, list[File]]:
     for folder, subfolders, names in os.walk(root, onerror=refuse):
         subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
         found[Path(folder)] = [
-            _plain_file(Path(folder, name)) for name in names if _may_hold_objects(name)
+            plain_file(Path(folder, name)) for name in names if _is_wanted(name, suffixes)
         ]
     return found
 
@@ -90,11 +114,17 @@ def _name_of(entry: zipfile.ZipInfo) -> str:
     return entry.filename
 
 
-def _in_zip(archive: zipfile.ZipFile, path: Path) -> dict[PurePath, list[File]]:
+def _in_zip(
+    archive: zipfile.ZipFile, path: Path, suffixes: tuple[str, ...]
+) -> dict[PurePath, list[File]]:
     found: dict[PurePath, list[File]] = {}
     for entry in archive.infolist():
         inner = PurePosixPath(_name_of(entry).replace("\\", "/"))
-        if _may_hold_objects(inner.name) and not entry.is_dir() and "__MACOSX" not in inner.parts:
+        if (
+            _is_wanted(inner.name, suffixes)
+            and not entry.is_dir()
+            and "__MACOSX" not in inner.parts
+        ):
             file = File(
                 f"{path}/{inner}",
                 inner.name,
@@ -118,20 +148,23 @@ def _check_size(path: Path, count: int, size: int) -> None:
         )
 
 
-def lists_classes(file: File) -> bool:
-    return file.name.lower() == CLASSES_FILE
+def _holds_objects(file: File) -> bool:
+    return file.name.lower() not in (CLASSES_FILE, SETTINGS_FILE) and not _is_prose(file)
 
 
-def _chosen(folders: dict[PurePath, list[File]], path: Path) -> list[File]:
-    """Those of the topmost folder that has any, and last the nearest list of classes."""
-    kept = {
-        folder: [f for f in files if not (lists_classes(f) or _is_prose(f))]
-        for folder, files in folders.items()
-    }
+def _settings_above(path: Path) -> File | None:
+    folder = Path(os.path.abspath(path if path.is_dir() else path.parent))
+    candidates = [above / SETTINGS_FILE for above in (folder, *folder.parents)]
+    return next(map(plain_file, filter(os.path.isfile, candidates[:_SETTINGS_LEVELS])), None)
+
+
+def _chosen(folders: dict[PurePath, list[File]], path: Path, suffixes: tuple[str, ...]) -> Source:
+    """Those of the topmost folder that has any, with the first suffix that it has."""
+    kept = {folder: [*filter(_holds_objects, files)] for folder, files in folders.items()}
     filled = sorted(folder for folder in kept if kept[folder])
     topmost = [folder for folder in filled if not any(map(kept.get, folder.parents))]
     if not topmost:
-        raise ValueError(f"{path} holds no .txt or .json file with objects.")
+        raise ValueError(f"{path} holds no {' or '.join(suffixes)} file with objects.")
     if len(topmost) > 1:
         raise ValueError(
             f"{path} has files in several folders: {', '.join(map(str, topmost[:5]))}; pass one."
@@ -142,27 +175,31 @@ def _chosen(folders: dict[PurePath, list[File]], path: Path) -> list[File]:
             f"only the files right in {folder} are read, and not those in {filled[1]}.",
             stacklevel=2,
         )
-    files = [file for file in kept[folder] if file.name.lower().endswith(".txt")] or kept[folder]
+    by_suffix = ([file for file in kept[folder] if file.suffix == one] for one in suffixes)
+    files = sorted(next(filter(None, by_suffix)), key=lambda file: file.name)
     _check_size(path, len(files), sum(file.size for file in files))
-    lists = [
-        f for above in (folder, *folder.parents) for f in folders.get(above, []) if lists_classes(f)
-    ]
-    return sorted(files, key=lambda file: file.name) + lists[:1]
+    nearest = {
+        file.name.lower(): file
+        for above in reversed((folder, *folder.parents))
+        for file in folders.get(above, [])
+    }
+    settings = nearest.get(SETTINGS_FILE) or _settings_above(path)
+    return Source(path, files, nearest.get(CLASSES_FILE), settings)
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[list[File]]:
-    """The files that hold objects."""
+def opened(path: Path, suffixes: tuple[str, ...]) -> Iterator[Source]:
+    """Of a folder or a zip, only files with these suffixes count."""
     if path.is_dir():
-        yield _chosen(_in_folder(path), path)
+        yield _chosen(_in_folder(path, suffixes), path, suffixes)
     elif path.suffix.lower() == ".zip" or (path.is_file() and zipfile.is_zipfile(path)):
         try:
             archive = zipfile.ZipFile(path)
         except zipfile.BadZipFile as error:
             raise ValueError(f"{path} cannot be unpacked: {error}") from None
         with archive:
-            yield _chosen(_in_zip(archive, path), path)
+            yield _chosen(_in_zip(archive, path, suffixes), path, suffixes)
     else:
-        file = _plain_file(path)
+        file = plain_file(path)
         _check_size(path, 1, file.size)
-        yield [file]
+        yield Source(path, [file], settings=_settings_above(path))

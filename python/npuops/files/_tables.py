@@ -1,86 +1,70 @@
 """Reading and writing a table, in any of the formats."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any, Literal, TypeAlias
+from typing import Any, TypeAlias
 
-from npuops._docstrings import documented
-from npuops._evaluation.objects import Objects, check_is_table, replaced, shown_images
-from npuops._inputs.arguments import as_choice
-from npuops.files import _coco, _dota, _yolo
-from npuops.files._guess import format_of
-from npuops.files._metadata import class_names, listed_names
-from npuops.files._output import check_spares, replacing, write_files
-from npuops.files._source import File, lists_classes, opened
+from npuops._inputs.arguments import as_choice, as_flag
+from npuops._inputs.errors import Keyword, refusal
+from npuops._table.numbering import NUMBERINGS, Numbering
+from npuops._table.objects import Objects, check_is_table, derived
+from npuops.files._classes import listed_names, read_names
+from npuops.files._format import Hints
+from npuops.files._formats import FORMATS, SUFFIXES, FormatName, format_of
+from npuops.files._losses import warn_of_losses
+from npuops.files._output import ask_to_overwrite, check_spares, replacing, write_files
+from npuops.files._sizes import known_sizes, with_sizes
+from npuops.files._source import File, opened
+from npuops.files._yolo_columns import as_columns
 
-FileFormat: TypeAlias = Literal["dota", "dota-results", "yolo", "coco"]
 Names: TypeAlias = Sequence[str] | Mapping[int, str] | str | os.PathLike[str] | None
 Sizes: TypeAlias = Sequence[float] | Mapping[Any, Sequence[float]] | str | os.PathLike[str] | None
-
-FORMATS = dict.fromkeys(["dota", "dota-results", "yolo", "coco"])
-
-_DOC = """
-Parameters
-----------
-names : list, dict or path, optional
-    What the numbers of YOLO's classes stand for: the names, a `data.yaml`, or a file with a name a
-    line. By default a `classes.txt` among the files.
-image_sizes : (h, w), dict or path, optional
-    For YOLO's fractions: one size, one for each image by name, or the folder of the images.
-
-Raises
-------
-ValueError
-    If a line is broken, which the message names with its file; or if the format is not clear, or
-    cannot hold the objects.
-OSError
-    If the system cannot read or write the path.
-"""
 
 
 def read_table(
     path: Path,
-    format: str | None,
-    names: Names,
-    image_sizes: Sizes,
     *,
+    format: str | None = None,
+    names: Names = None,
+    image_sizes: Sizes = None,
+    columns: str | Sequence[str] | None = None,
+    class_ids: Numbering | None = None,
     own_names_first: bool = False,
     watch: Callable[[list[File]], Iterable[File]] = iter,
 ) -> Objects:
-    as_choice(format, "format", {None: None, **FORMATS})
-    classes = {} if names is None else class_names(names)
-    with opened(path) as files:
-        if len(files) > 1 and lists_classes(files[-1]):
-            own, files = listed_names(files[-1]), files[:-1]
-            classes = (own or classes) if own_names_first else (classes or own)
-        format = format or format_of(files, path)
-        if format == "coco":
-            table = _coco.read(files)
-            table.names = table.names or classes
-        elif format == "yolo":
-            table = _yolo.read(watch(files), classes)
-            table = table if image_sizes is None else _yolo.in_pixels(table, image_sizes)
-        else:
-            table = (_dota.read_labels if format == "dota" else _dota.read_results)(watch(files))
-    source = Path(files[0].place).parent if path.is_dir() else path
-    return replaced(table, file_format=format, _sources=(source.resolve(),))
+    """`read`. With `own_names_first`, a classes.txt among the files comes before `names`."""
+    given_format = as_choice(format, "format", {None: None, **FORMATS})
+    as_choice(class_ids, "class_ids", {None: None, **NUMBERINGS})
+    fields = None if columns is None else as_columns(columns)
+    if fields is not None:
+        if format not in (None, "yolo"):
+            raise refusal(Keyword("columns"), f' is for lines of "yolo", and not "{format}".')
+        given_format = FORMATS["yolo"]
+    classes, keypoint_shape = read_names(names)
+    with opened(path, SUFFIXES) as source:
+        if source.class_list is not None and (own_names_first or not classes):
+            classes = listed_names(source.class_list) or classes
+        hints = Hints(
+            classes, image_sizes, keypoint_shape, fields, class_ids, format is not None, watch
+        )
+        found = given_format or format_of(source)
+        table = found.read(source, hints)
+    return derived(
+        table, origin=replace(table._origin, format=found.name, paths=source.real_paths())
+    )
 
 
-def _known_sizes(table: Objects) -> dict[Any, tuple[float, float]]:
-    """By the images' names."""
-    images = table.all_images
-    names = zip(images.tolist(), shown_images(table, images), strict=True)
-    return {name: table.image_sizes[image] for image, name in names if image in table.image_sizes}
-
-
-@documented(_DOC)
 def read(
     path: str | os.PathLike[str],
     *,
-    format: FileFormat | None = None,
+    format: FormatName | None = None,
     names: Names = None,
     image_sizes: Sizes = None,
+    columns: str | Sequence[str] | None = None,
+    class_ids: Numbering | None = None,
 ) -> Objects:
     """The objects in a file, a folder or a zip.
 
@@ -90,11 +74,30 @@ def read(
         Of a folder or a zip, the `.txt` files or the one `.json` file are read.
     format : {"dota", "dota-results", "yolo", "coco"}, optional
         By default it is told from the contents.
+    names : list, dict or path, optional
+        The model's classes: their names, a `data.yaml`, or a file with a name a line. By default a
+        `classes.txt` among the files.
+    image_sizes : (h, w), dict or path, optional
+        For YOLO's fractions: one size, one for each image by name, or the folder of the images.
+    columns : str or list of str, optional
+        The fields of a YOLO-like line, in their order, from "class", "box", "polygon", "keypoints",
+        "score" and "track". It is needed only where an error asks for it.
+    class_ids : {"from-0", "from-1", "coco", "as-is"}, optional
+        How the ids in a list of COCO results count the classes: from 0, from 1, as COCO's own 1 to
+        90, or as the ground truth's ids. It is needed only where an error asks for it.
 
     Returns
     -------
     objects : Objects
         YOLO's shapes stay fractions unless `image_sizes` is given.
+
+    Raises
+    ------
+    ValueError
+        If a line is broken, which the message names with its file; or if the files can be read in
+        two ways, which it names.
+    OSError
+        If the system cannot read the path.
 
     Examples
     --------
@@ -104,19 +107,42 @@ def read(
     ...     read(folder)
     <Objects: 1 detections in 1 images, corners>
     """
-    return read_table(Path(path), format, names, image_sizes)
+    return read_table(
+        Path(path),
+        format=format,
+        names=names,
+        image_sizes=image_sizes,
+        columns=columns,
+        class_ids=class_ids,
+    )
 
 
-@documented(_DOC)
+def _holds_ground_truth(path: Path) -> bool:
+    content = path.read_bytes() if path.is_file() else b""
+    return b'"annotations"' in content and b'"score"' not in content
+
+
+def _warn_of_leftovers(out: Path, written: Iterable[str], suffix: str) -> None:
+    if out.is_dir() and (left := {one.name for one in out.glob(f"*{suffix}")} - set(written)):
+        warnings.warn(
+            f"{out} still holds {len(left)} older {suffix} files, such as {min(left)}, which would "
+            "be read with the new ones.",
+            stacklevel=3,
+        )
+
+
 def write(
     objects: Objects,
     path: str | os.PathLike[str],
-    format: FileFormat,
+    format: FormatName,
     *,
     names: Names = None,
     image_sizes: Sizes = None,
+    overwrite: bool = False,
 ) -> None:
     """Writes objects so that `read` gives them back. The output appears whole or not at all.
+
+    A warning names whatever the format cannot hold.
 
     Parameters
     ----------
@@ -124,9 +150,26 @@ def write(
         With scores for "dota-results", and without for "dota".
     path : path
         A file for "coco"; otherwise a folder, or a name that ends in `.zip`. It may not be where
-        the objects were read from, nor a folder that holds other files.
+        the objects were read from.
     format : {"dota", "dota-results", "yolo", "coco"}
-        YOLO's files have no flag for ignored objects, and a warning says so.
+        That of the new files.
+    names : list, dict or path, optional
+        The classes in the order of their numbers: their names, a `data.yaml`, or a file with a
+        name a line.
+    image_sizes : (h, w), dict or path, optional
+        For YOLO's fractions: one size, one for each image by name, or the folder of the images.
+    overwrite : bool
+        Write into a folder that is not empty, replace a zip, or replace a file of ground truth
+        with detections. Files under other names stay.
+
+    Raises
+    ------
+    TypeError
+        If `objects` is not a table.
+    ValueError
+        If the format cannot hold the objects, or something would be overwritten.
+    OSError
+        If the system cannot write the path.
 
     Examples
     --------
@@ -137,27 +180,27 @@ def write(
     0.0 0.0 4.0 0.0 4.0 2.0 0.0 2.0 ship 0
     """
     check_is_table(objects, "objects")
-    as_choice(format, "format", FORMATS)
-    out, classes = Path(path), {} if names is None else class_names(names)
-    check_spares(out, objects._sources)
+    target, overwrite = as_choice(format, "format", FORMATS), as_flag(overwrite, "overwrite")
+    out, (classes, _) = Path(path), read_names(names)
+    check_spares(out, objects._origin.paths)
     if objects.format == "3d":
         raise ValueError("none of the file formats holds cuboids.")
-    sizes = image_sizes if image_sizes is not None else _known_sizes(objects) or None
-    if format == "yolo":
-        return write_files(_yolo.files_of(objects, classes, sizes), out)
-    if objects.normalized:
+    sizes = image_sizes if image_sizes is not None else known_sizes(objects) or None
+    if objects.normalized and not target.in_fractions:
         if sizes is None:
-            raise ValueError(
-                f'the shapes are fractions, and "{format}" needs pixels; pass image_sizes.'
-            )
-        objects = _yolo.in_pixels(objects, sizes)
-    if format != "coco":
-        named = replaced(objects, names=objects.names or classes)
-        return write_files(
-            (_dota.label_files if format == "dota" else _dota.result_files)(named), out
-        )
-    text = _coco.text_of(objects, classes, sizes)
-    if out.suffix.lower() == ".zip":
-        return write_files({f"{out.stem}.json": text}, out)
-    with replacing(out) as new:
-        new.write_bytes(text.encode())
+            reason = f'the shapes are fractions, and "{format}" needs pixels; pass '
+            raise refusal(reason, Keyword("image_sizes"), ".")
+        objects = with_sizes(objects, sizes)
+
+    content = target.write(objects, Hints(classes, sizes))
+    if isinstance(content, dict):
+        write_files(content, out, overwrite)
+        _warn_of_leftovers(out, content, target.suffix)
+    elif out.suffix.lower() == ".zip":
+        write_files({out.stem + target.suffix: content}, out, overwrite)
+    else:
+        if objects.scores is not None and not overwrite and _holds_ground_truth(out):
+            raise ask_to_overwrite(f"{out} holds ground truth, and these are detections")
+        with replacing(out) as new:
+            new.write_bytes(content.encode())
+    warn_of_losses(objects, target)

@@ -1,0 +1,110 @@
+"""What a table knows beside its rows. These never change, so that selections can share them."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Literal, TypeAlias, TypeVar
+
+import numpy as np
+
+from npuops._table.columns import joined_column
+from npuops._table.names import Name, distinct
+from npuops._table.numbering import Numbering
+from npuops._types import Array
+
+T = TypeVar("T")
+Size: TypeAlias = tuple[float, float]  # height, width
+
+
+@dataclass(frozen=True, eq=False)
+class ImageTable:
+    """All images, also those without objects."""
+
+    ids: Array  # sorted, each once
+    files: dict[Name, str] = field(default_factory=dict)
+    sizes: dict[Name, Size] = field(default_factory=dict)
+    folders: dict[str, str] = field(default_factory=dict)  # of those given as paths, by stem
+
+
+@dataclass(frozen=True, eq=False)
+class ClassTable:
+    """What the labels stand for."""
+
+    names: dict[Any, str] = field(default_factory=dict)
+    # "indices" count a model's classes from 0. "ids" are those that an annotation file lists.
+    # "results" are ids without such a list. Labels that the caller gave are "plain".
+    kind: Literal["plain", "indices", "ids", "results"] = "plain"
+    listed: tuple[Name, ...] = ()  # for "ids": sorted
+    numberings: tuple[Numbering, ...] = ("from-0", "as-is")  # those that the file leaves possible
+
+
+@dataclass(frozen=True)
+class Origin:
+    """The files that a table was read from."""
+
+    format: str | None = None
+    paths: frozenset[Path] = frozenset()  # resolved; nothing may be written over them
+    unread: frozenset[str] = frozenset()  # what they hold and the table does not, such as "masks"
+
+
+def sorted_ids(images: Array) -> Array:
+    return np.array(distinct(images)[0], images.dtype)
+
+
+def add_folder(folders: dict[str, str], image: str, folder: str) -> None:
+    """A path counts by its name, so one name in two folders would join two images."""
+    if (known := folders.setdefault(image, folder)) != folder:
+        raise ValueError(
+            f"there is an image {image!r} both in {known} and in {folder}, and a path counts by "
+            "its name. Pass such paths as strings, the same for detections and ground truth."
+        )
+
+
+def _each_once(catalogs: Iterable[T]) -> list[T]:
+    return list(dict.fromkeys(catalogs))
+
+
+def _merged(what: str, mappings: Iterable[Mapping[Any, T]]) -> dict[Any, T]:
+    merged: dict[Any, T] = {}
+    for mapping in mappings:
+        for key, value in mapping.items():
+            if (known := merged.setdefault(key, value)) != value:
+                raise ValueError(f"the tables' {what} give {key!r} both {known!r} and {value!r}.")
+    return merged
+
+
+def joined_images(catalogs: Sequence[ImageTable]) -> ImageTable:
+    parts = _each_once(catalogs)
+    folders: dict[str, str] = {}
+    for part in parts:
+        for image, folder in part.folders.items():
+            add_folder(folders, image, folder)
+    return ImageTable(
+        sorted_ids(joined_column([part.ids for part in parts], "images")),
+        _merged("image_files", (part.files for part in parts)),
+        _merged("image_sizes", (part.sizes for part in parts)),
+        folders,
+    )
+
+
+def joined_classes(catalogs: Sequence[ClassTable]) -> ClassTable:
+    """The first says what kind the labels are."""
+    parts = _each_once(catalogs)
+    alike = [part for part in parts if part.kind == parts[0].kind]
+    numberings = [
+        one for one in parts[0].numberings if all(one in part.numberings for part in alike)
+    ]
+    if not numberings:
+        raise ValueError("the tables count their classes in different ways; read them with names.")
+    return replace(
+        parts[0],
+        names=_merged("names", (part.names for part in parts)),
+        listed=tuple(sorted({label for part in alike for label in part.listed})),
+        numberings=tuple(numberings),
+    )
+
+
+def joined_origins(origins: Sequence[Origin]) -> Origin:
+    parts = _each_once(origins)
+    paths = frozenset().union(*(part.paths for part in parts))
+    return Origin(parts[0].format, paths, frozenset().union(*(part.unread for part in parts)))

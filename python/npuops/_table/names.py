@@ -1,0 +1,59 @@
+"""The names of images and classes, and which of them differ only in spelling."""
+
+import re
+from collections.abc import Hashable, Sequence
+from typing import Any
+
+import numpy as np
+
+from npuops._inputs.arrays import INT64
+from npuops._types import Array, Indices
+
+Name = str | int
+
+IMAGE_EXTENSION = re.compile(
+    r"\.(png|jpe?g|jp2|bmp|tiff?|webp|gif|heic|avif|p[pgb]m)$", re.IGNORECASE
+)
+# Integers up to this many times their count are counted in an array, which beats sorting.
+_SPARSEST_TO_COUNT = 8
+
+
+def stem(image: Name) -> str:
+    return IMAGE_EXTENSION.sub("", str(image))
+
+
+def image_key(image: Name) -> Name:
+    """Equal for names that differ only by an extension."""
+    return stem(image) if isinstance(image, str) else image
+
+
+def class_key(label: Name) -> Name:
+    """Equal for names that differ only by letter case, or by a space for a hyphen.
+
+    Ultralytics writes DOTA's "storage-tank" as "storage tank".
+    """
+    return label.casefold().replace(" ", "-") if isinstance(label, str) else label
+
+
+def distinct(values: Array) -> tuple[list[Any], Indices]:
+    """The sorted distinct values, and the place of each row's value among them."""
+    is_int = values.dtype == INT64 and values.size > 0
+    if is_int and 0 <= values.min() <= values.max() < _SPARSEST_TO_COUNT * values.size:
+        present = np.bincount(values) > 0
+        return np.flatnonzero(present).tolist(), (np.cumsum(present, dtype=INT64) - 1)[values]
+    # Files list the rows of one name together, so only the first of each run is sorted.
+    starts_run = np.ones(len(values), bool)
+    starts_run[1:] = values[1:] != values[:-1]
+    starts = np.flatnonzero(starts_run)
+    names, places = np.unique(values[starts], return_inverse=True)
+    return names.tolist(), np.repeat(places.astype(INT64), np.diff(starts, append=len(values)))
+
+
+def numbered(keys: Sequence[Hashable], numbers: dict[Any, int]) -> Indices:
+    """The number of each key. New keys are added to `numbers`."""
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], INT64)
+
+
+def printable(name: Any) -> str:
+    """As text on a terminal, or in a picture."""
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(name))

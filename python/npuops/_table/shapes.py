@@ -1,0 +1,146 @@
+"""The shapes of a table in another form, or in another frame."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from npuops._geometry.boxes import BoxSet, read_boxes
+from npuops._geometry.convert import box_area, box_bounds, box_corners
+from npuops._geometry.formats import FLAT, QUAD
+from npuops._geometry.polygons import Polygons, from_parts, with_rows
+from npuops._geometry.union import with_parts_united
+from npuops._table.columns import Column
+from npuops._table.objects import SHAPE_COLUMNS, Objects, ShapeForm, derived
+from npuops._types import Array, Floats, Format
+
+UPRIGHT = ("xyxy", "xywh", "cxcywh")
+
+# The columns that hold an x with a y after it: those of places, and those of sides.
+_COLUMNS = {
+    "xyxy": ([0, 2], []),
+    "xywh": ([0], [2]),
+    "cxcywh": ([0], [2]),
+    "cxcywhr": ([0], [2]),
+    "3d": ([0], [3]),
+    "bev": ([0], [3]),
+}
+
+
+def how_written(table: Objects) -> dict[str, Any]:
+    """The keywords with which other functions read its shapes."""
+    return {"format": table.format, "degrees": table.degrees, "clockwise": table.clockwise}
+
+
+def boxes_of(table: Objects, name: str) -> BoxSet:
+    return read_boxes(table.shapes, name, table.format, FLAT, table.degrees, table.clockwise)
+
+
+def has_polygons(table: Objects) -> bool:
+    return table.format == "corners" and boxes_of(table, "shapes").format != QUAD
+
+
+def outlines_of(table: Objects) -> Polygons | None:
+    """Those that a COCO file has beside its boxes."""
+    return table._rows.get("outlines")
+
+
+def _in_float64(table: Objects) -> Any:
+    shapes = table.shapes
+    return shapes if isinstance(shapes, Polygons) else np.asarray(shapes, np.float64)
+
+
+def bounds_of(table: Objects) -> Floats:
+    return box_bounds(_in_float64(table), **how_written(table)).astype(np.float64, copy=False)
+
+
+def areas_of(table: Objects) -> Floats:
+    """Those that it was given, or else the shapes' own."""
+    if table.areas is not None:
+        return table.areas
+    return box_area(_in_float64(table), **how_written(table))
+
+
+def _with_shapes(table: Objects, shapes: Column, format: Format) -> Objects:
+    form = ShapeForm(format, normalized=table.normalized)
+    return derived(table, {"shapes": shapes, "outlines": None}, form=form)
+
+
+def as_bounds(table: Objects) -> Objects:
+    """With upright boxes for shapes."""
+    return table if table.format in UPRIGHT else _with_shapes(table, bounds_of(table), "xyxy")
+
+
+def as_corners(table: Objects) -> Objects:
+    """With four corners in the place of each box."""
+    if table.format == "corners":
+        return table
+    return _with_shapes(table, box_corners(_in_float64(table), **how_written(table)), "corners")
+
+
+def as_outlines(table: Objects) -> Objects:
+    """With each outline that it has in the place of that row's box."""
+    outlines = outlines_of(table)
+    if outlines is None:
+        return table
+    lacking = np.flatnonzero(np.diff(outlines.polygon_starts) == 0)
+    outlines = with_rows(outlines, lacking, Polygons(as_corners(table[lacking]).shapes))
+    return _with_shapes(table, with_parts_united(outlines), "corners")
+
+
+def rings_of(table: Objects) -> list[list[Array]]:
+    """For each row, its rings as `(P, 2)` points."""
+    return [
+        shape if isinstance(shape, list) else [np.reshape(shape, (-1, 2))]
+        for shape in as_corners(table).shapes
+    ]
+
+
+def _moved_shapes(
+    shapes: Column, format: Format, shifts: Array, scale: Callable[..., Array], factors: Array
+) -> Column:
+    if isinstance(shapes, Polygons):
+        rows = np.repeat(np.arange(len(shapes)), np.diff(shapes.ring_starts[shapes.polygon_starts]))
+        points = scale(shapes.points + shifts[rows], factors[rows])
+        return from_parts(points, shapes.ring_starts, shapes.polygon_starts)
+    boxes = shapes.astype(np.float64)
+    if format == "corners":
+        points = boxes.reshape(len(boxes), np.prod(boxes.shape[1:]) // 2, 2)
+        return scale(points + shifts[:, None], factors[:, None]).reshape(boxes.shape)
+    places, sides = _COLUMNS[str(format)]
+    for x in places:
+        boxes[:, x : x + 2] += shifts
+    for x in places + sides:
+        boxes[:, x : x + 2] = scale(boxes[:, x : x + 2], factors)
+    return boxes
+
+
+def moved(table: Objects, shifts: Array, scale: Callable[..., Array], factors: Array) -> Objects:
+    """With each point at `scale(point + shift, factor)`, in float64, for `(N, 2)` x and y.
+
+    Boxes with an angle need equal factors for x and y. Given areas no longer hold, and are dropped.
+    """
+    rows = {
+        name: _moved_shapes(table._rows[name], table.format, shifts, scale, factors)
+        for name in SHAPE_COLUMNS
+        if name in table._rows
+    }
+    return derived(table, {**rows, "areas": None})
+
+
+def _rescaled(table: Objects, sizes: Array, normalized: bool) -> Objects:
+    if table.format not in UPRIGHT:
+        table = as_corners(table)  # a rotated box that is stretched is no longer a rectangle
+    scale = np.divide if normalized else np.multiply
+    table = moved(table, np.zeros_like(sizes), scale, sizes[:, ::-1])
+    return derived(table, form=table._form._replace(normalized=normalized))
+
+
+def in_pixels(table: Objects, sizes: Array) -> Objects:
+    """From fractions, given the `(h, w)` of each row's image."""
+    return _rescaled(table, sizes, normalized=False)
+
+
+def in_fractions(table: Objects, sizes: Array) -> Objects:
+    """From pixels, given the `(h, w)` of each row's image."""
+    return _rescaled(table, sizes, normalized=True)

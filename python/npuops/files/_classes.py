@@ -1,0 +1,128 @@
+"""The names of classes, which files of numbers leave to others."""
+
+import numbers
+import os
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npuops._inputs.extras import require
+from npuops._table.catalogs import ClassTable
+from npuops._table.names import class_key, distinct
+from npuops._table.numbering import class_index, numbering_of_classes
+from npuops._table.objects import Objects, derived, shown_labels
+from npuops._table.spelling import Spelling
+from npuops.files._source import File, opened
+
+
+def listed_names(file: File) -> dict[int, str]:
+    """From a name a line, as in labelImg's classes.txt."""
+    return dict(enumerate(line.strip() for line in file.text().rstrip().splitlines()))
+
+
+def _settings_in(file: File) -> dict[str, Any]:
+    yaml = require("yaml", extra="tools")
+    try:
+        settings = yaml.load(file.text(), yaml.BaseLoader)  # all text: a class may be "no"
+    except yaml.YAMLError as error:
+        raise ValueError(f"{file.place} is not YAML: {error}") from None
+    return settings if isinstance(settings, dict) else {}
+
+
+def keypoint_shape_in(file: File) -> tuple[int, int] | None:
+    """From a data.yaml. One that has none is not parsed, so it needs no YAML library."""
+    shape = _settings_in(file).get("kpt_shape") if b"kpt_shape" in file.load() else None
+    match shape:
+        case None:
+            return None
+        case [str(count), "2" | "3" as values] if count.isdecimal() and int(count) > 0:
+            return int(count), int(values)
+    raise ValueError(f"{file.place} has the kpt_shape {shape}; expected [keypoints, 2 or 3].")
+
+
+def _by_number(names: Any) -> dict[int, str]:
+    pairs = [*(names.items() if isinstance(names, Mapping) else enumerate(names))]
+    if not all(
+        str(key).isdecimal() and isinstance(name, (str, numbers.Integral)) for key, name in pairs
+    ):
+        raise ValueError("names must be a list of strings, or map the numbers of classes to them.")
+    return {int(key): str(name) or str(key) for key, name in pairs}
+
+
+def read_names(names: Any) -> tuple[dict[int, str], tuple[int, int] | None]:
+    """The names by number; and from a data.yaml, its kpt_shape."""
+    if not isinstance(names, (str, os.PathLike)):
+        return {} if names is None else _by_number(names), None
+    with opened(Path(names), (".txt",)) as source:
+        file = source.files[0]
+        if file.suffix not in (".yaml", ".yml"):
+            return listed_names(file), None
+        listed = _settings_in(file).get("names")
+        if not isinstance(listed, (list, dict)):
+            raise ValueError(f"{file.place} has no list under `names`.")
+        return _by_number(listed), keypoint_shape_in(file)
+
+
+def repeated_name(names: Mapping[Any, str]) -> str | None:
+    """One that several classes have, so that it cannot stand for its class."""
+    return next((name for name, count in Counter(names.values()).items() if count > 1), None)
+
+
+def written_labels(table: Objects) -> list[str]:
+    """Each row's class, for files that hold it by name."""
+    used = {
+        label: table.names[label] for label in distinct(table.labels)[0] if label in table.names
+    }
+    if (name := repeated_name(used)) is not None:
+        raise ValueError(f"several classes are named {name!r}; give each its own name.")
+    return [*map(str, shown_labels(table))]
+
+
+def with_class_indices(table: Objects, names: dict[int, str]) -> Objects:
+    """With the unnamed ids of COCO results as the classes that they count from 0."""
+    ids, places = distinct(table.labels)
+    if table._classes.kind != "results" or table.names or not ids:
+        return table
+    classes = names or range(ids[-1] + 1)
+    numbering = numbering_of_classes(ids, table._classes.numberings, classes, bool(names))
+    indices = np.array([class_index(number, numbering) for number in ids])
+    return derived(table, {"labels": indices[places]}, classes=ClassTable(kind="indices"))
+
+
+def class_numbers(
+    table: Objects, names: dict[int, str], first: int
+) -> tuple[list[int], dict[int, str]]:
+    """Each row's class as a number, and the numbers' names. New numbers start at `first`."""
+    labels, places = distinct(table.labels)
+    are_numbers = table.labels.dtype.kind != "U"
+    if are_numbers and (not table.names or table.names == names):
+        if names and (lacking := set(labels) - set(names)):
+            raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
+        return table.labels.tolist(), names
+    if are_numbers and not names:
+        every = table.names | {label: str(label) for label in labels if label not in table.names}
+        renumbered = {label: number for number, label in enumerate(every, first)}
+        own = [renumbered[label] for label in labels]
+        return [own[place] for place in places.tolist()], dict(enumerate(every.values(), first))
+
+    shown = [str(table.names.get(label, label)) for label in labels]
+    spelling = Spelling(class_key, table.names.values(), names.values())
+    if not names:
+        first_spellings: dict[Any, str] = {}
+        for name in [*table.names.values(), *sorted(shown)]:
+            first_spellings.setdefault(spelling(name), name)
+        names = dict(enumerate(first_spellings.values(), first))
+    own = []
+    numbers_by_key: dict[Any, list[int]] = {}
+    for number, name in names.items():
+        numbers_by_key.setdefault(spelling(name), []).append(number)
+    for name in shown:
+        found = numbers_by_key.get(spelling(name), [])
+        if len(found) != 1:
+            problem = "more than once" if found else "not"
+            raise ValueError(f"class {name!r} is {problem} among the {len(names)} names.")
+        own += found
+    return [own[place] for place in places.tolist()], names

@@ -1,0 +1,85 @@
+"""What a list of COCO results says of its images and classes, and what must be settled for it."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+
+from npuops._table.catalogs import ClassTable, ImageTable, Size, sorted_ids
+from npuops._table.names import Name, distinct
+from npuops._table.numbering import (
+    COCO_IDS,
+    Numbering,
+    category_id,
+    numbering_of_classes,
+    possible_numberings,
+)
+from npuops._types import Array
+from npuops.files._coco_json import Entries
+from npuops.files._format import Hints
+
+_COCO_FILE = re.compile(r"(COCO_\w+_)?\d{12}\.jpg")
+
+
+def images_of_results(entries: Entries) -> tuple[Array, ImageTable]:
+    """Each row's image. Run-length masks tell the images' sizes."""
+    images, files = entries.images, {}
+    if entries.file_names is not None:
+        ids, id_places = distinct(images)
+        names, name_places = distinct(entries.file_names)
+        pairs = np.unique(id_places * len(names) + name_places).tolist()
+        files = {ids[pair // len(names)]: names[pair % len(names)] for pair in pairs}
+        if len(files) < len(pairs):  # Ultralytics gives 1.jpg and 01.jpg the same id
+            images, files = entries.file_names, {name: name for name in names}
+    with_masks = np.flatnonzero(entries.mask_sizes.all(axis=1))
+    sized, places = distinct(images[with_masks])
+    sizes = np.empty((len(sized), 2), np.int64)
+    sizes[places] = entries.mask_sizes[with_masks]
+    known: dict[Name, Size] = {
+        image: (h, w) for image, (h, w) in zip(sized, sizes.tolist(), strict=True)
+    }
+    return images, ImageTable(sorted_ids(images), files, known)
+
+
+def _is_from_ultralytics(files: dict[Name, str]) -> bool:
+    """It adds `file_name`, and takes the id from that name."""
+    return bool(files) and all(
+        str(image) == name or str(image).lstrip("0") == name.rpartition(".")[0].lstrip("0")
+        for image, name in files.items()
+    )
+
+
+def _possible(ids: Sequence[int], files: dict[Name, str]) -> tuple[Numbering, ...]:
+    if not _is_from_ultralytics(files) or 0 in ids:
+        return possible_numberings(ids, ["from-0", "from-1", "coco", "as-is"])
+    if all(map(_COCO_FILE.fullmatch, files.values())):
+        return possible_numberings(ids, ["from-1", "coco", "as-is"])
+    return possible_numberings(ids, ["from-1", "as-is"])
+
+
+def _are_by_id(names: dict[int, str]) -> bool:
+    """Whether they name the ids themselves, as COCO's list of 91 does, and not the classes."""
+    return 0 not in names or (len(names) == COCO_IDS[-1] + 1 and names.get(1) == "person")
+
+
+def classes_of_results(categories: Array, files: dict[Name, str], hints: Hints) -> ClassTable:
+    """With names, the numbering must be settled now; without, the ground truth may settle it."""
+    ids = distinct(categories)[0]
+    if not ids or isinstance(ids[0], str):
+        return ClassTable(hints.names)
+    numberings = _possible(ids, files)
+    if hints.class_ids is not None:
+        numberings = possible_numberings(ids, [hints.class_ids])
+        if not numberings:
+            raise ValueError(f'the ids {ids[0]} to {ids[-1]} cannot be "{hints.class_ids}".')
+    if not hints.names:
+        return ClassTable(kind="results", numberings=numberings)
+    if hints.class_ids is None and _are_by_id(hints.names):
+        return ClassTable(hints.names, "results", numberings=numberings)
+    numbering = numbering_of_classes(ids, numberings, hints.names, is_complete=True)
+    names = {
+        category_id(index, numbering): name
+        for index, name in hints.names.items()
+        if numbering != "coco" or index < len(COCO_IDS)
+    }
+    return ClassTable(names, "results", numberings=(numbering,))

@@ -1,0 +1,43 @@
+"""The table of file formats, and telling which one files are in."""
+
+import itertools
+from typing import Literal, TypeAlias
+
+from npuops._inputs.errors import Keyword, refusal
+from npuops.files import _coco, _dota, _yolo
+from npuops.files._format import FileFormat, Line, Sample
+from npuops.files._lines import has_decimal_commas, is_blank, lines_of
+from npuops.files._source import Source
+
+FormatName: TypeAlias = Literal["dota", "dota-results", "yolo", "coco"]
+FORMATS = {one.name: one for one in (_dota.LABELS, _dota.RESULTS, _yolo.FORMAT, _coco.FORMAT)}
+SUFFIXES = tuple(dict.fromkeys(one.suffix for one in FORMATS.values()))
+
+_SAMPLE_LINES = 100
+
+
+def format_of(source: Source) -> FileFormat:
+    suffix = source.files[0].suffix
+    by_suffix = [one for one in FORMATS.values() if one.suffix == suffix]
+    if len(by_suffix) == 1:
+        return by_suffix[0]
+    lines = (
+        Line(file, number, text)
+        for file in source.files
+        for number, text in enumerate(lines_of(file), 1)
+        if not is_blank(text)
+    )
+    sample = Sample(source.files, list(itertools.islice(lines, _SAMPLE_LINES)))
+    votes = {name: one.votes(sample) for name, one in FORMATS.items()}
+    best = [name for name in votes if votes[name] == max(votes.values())]
+    if len(best) == 1:
+        return FORMATS[best[0]]
+    if sample.lines and not any(votes.values()):
+        file, number, text = sample.lines[0]
+        *others, last = (f"{name} ({one.line})" for name, one in FORMATS.items() if one.line)
+        raise ValueError(
+            f"{file.place}, line {number}: {text[:80]!r} is not a line of {', '.join(others)} or "
+            f"{last}." + (" Write decimals with a point." if has_decimal_commas(text) else "")
+        )
+    of_lines = " or ".join(name for name in best if FORMATS[name].line)
+    raise refusal(f"{source.path} could be {of_lines}; pass ", Keyword("format"), " to say which.")

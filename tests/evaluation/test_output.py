@@ -1,0 +1,109 @@
+"""Writing destroys nothing, and leaves nothing half done."""
+
+import json
+import os
+import signal
+import stat
+import threading
+from pathlib import Path
+
+import pytest
+
+from npuops._cli.main import main
+from npuops.files import read, write
+from support import posix_only, run_code
+
+LABEL = "10 20 50 20 50 40 10 40 ship 0\n"
+
+
+def listing():
+    return {str(path): path.is_file() and path.read_bytes() for path in Path().rglob("*")}
+
+
+@posix_only
+def test_links_into_the_output_are_input(here, failure):
+    here({"out/a.txt": LABEL})
+    Path("in").mkdir()
+    Path("in/a.txt").symlink_to("../out/a.txt")
+    before = listing()
+    for out in ("out --to yolo --image-sizes 99", "out/a.txt --to coco"):
+        assert "overwrite the input" in failure(f"convert in {out} --force")
+    assert listing() == before
+
+
+@pytest.mark.parametrize("out", ["labels --to yolo", "labels.zip --to yolo", "t.json --to coco"])
+def test_labels_are_replaced_only_by_force(here, failure, out):
+    here({"found/a.txt": "0 .5 .5 .2 .2 .9", "source/a.txt": "0 .5 .5 .4 .4"})
+    main(f"convert source {out} --image-sizes 99".split())
+    before = listing()
+    assert "pass --force" in failure(f"convert found {out} --image-sizes 99")
+    assert listing() == before
+    main(f"convert found {out} --image-sizes 99 --force".split())
+    assert read(out.split()[0]).scores.tolist() == [0.9]
+
+
+def test_other_files_stay(here):
+    here({"in/a.txt": LABEL, "out/a.png": "picture", "out/b.txt": LABEL})
+    with pytest.warns(UserWarning, match=r"1 older \.txt files, such as b\.txt"):
+        write(read("in"), "out", "dota", overwrite=True)
+    assert sorted(os.listdir("out")) == ["a.png", "a.txt", "b.txt"]
+
+
+@posix_only
+def test_a_folder_stays_the_same_folder(here, monkeypatch):
+    """It may be the working directory, or a mount point, which cannot be renamed."""
+    here({"in/a.txt": LABEL})
+    Path("out").mkdir()
+    Path("out").chmod(0o2770)
+    before = os.stat("out")
+    monkeypatch.chdir("out")
+    main(["convert", "../in", ".", "--to", "dota"])
+    assert os.listdir() == ["a.txt"]
+    assert (os.stat("../out").st_ino, os.stat("../out").st_mode) == (before.st_ino, before.st_mode)
+
+
+@posix_only
+@pytest.mark.parametrize(
+    ("out", "file"), [("out --to dota", "out/a.txt"), ("a.json --to coco", "a.json")]
+)
+def test_a_replaced_file_keeps_its_mode(here, out, file):
+    here({"in/a.txt": LABEL, file: "old"})
+    os.chmod(file, 0o600)
+    main(f"convert in {out} --force".split())
+    assert (stat.S_IMODE(os.stat(file).st_mode), len(read(file))) == (0o600, 1)
+
+
+@posix_only
+def test_a_pipe_gets_the_text(here):
+    here({"in/a.txt": LABEL})
+    os.mkfifo("pipe")
+    received = []
+    reader = threading.Thread(target=lambda: received.append(Path("pipe").read_text()), daemon=True)
+    reader.start()
+    main(["convert", "in", "pipe", "--to", "coco"])
+    reader.join(30)
+    assert Path("pipe").is_fifo()
+    assert json.loads(received[0])["annotations"][0]["bbox"] == [10, 20, 40, 20]
+
+
+@posix_only
+@pytest.mark.parametrize(("out", "calls"), [("new", 1), ("old", 2), ("old", 3), ("old", 4)])
+def test_sigterm_leaves_things_as_they_were(here, out, calls):
+    here({f"in/{name}.txt": LABEL for name in "abc"} | {"old/a.txt": "old", "old/c.txt": "old"})
+    before = listing()
+    done = run_code(
+        f"""
+        import itertools, os, signal
+        from npuops._cli.main import main
+
+        def replace(*paths, calls=itertools.count(1), own=os.replace):
+            if next(calls) == {calls}:
+                signal.raise_signal(signal.SIGTERM)
+            own(*paths)
+
+        os.replace = replace
+        main(["convert", "in", {out!r}, "--to", "dota", "--force"])
+        """,
+        check=False,
+    )
+    assert (done.returncode, listing()) == (128 + signal.SIGTERM, before)
