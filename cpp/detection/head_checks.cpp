@@ -4,6 +4,7 @@
 #include <cmath>
 #include <vector>
 
+#include "detection/head_reader.hpp"
 #include "geometry/shapes/plane.hpp"
 #include "runtime/checks.hpp"
 
@@ -21,6 +22,9 @@ constexpr double kFaint = 0.05;      // a score that does not
 constexpr double kBackgroundAnchorsFirst = 0.001;
 constexpr double kBackgroundChannelsFirst = 0.005;
 
+// Below this many anchors a raw head is made up or cut down, and no statistic of it means anything.
+// The smallest real one, of a 64 x 64 input, has 84.
+constexpr Index kFewestRealAnchors = 64;
 constexpr Index kSampleSize = 32;
 constexpr Index kFewestSampled = 16;       // anchors, for a share of them to mean anything
 constexpr Index kFewestRows = 8;           // the same, of final rows
@@ -74,7 +78,7 @@ bool is_filler(const double* values) {
 }
 
 // Anchors spread evenly over the head, and the best one, without fillers.
-Anchors sample_of(const Head& head, Index image, const BestScores& best) {
+Anchors sample_of(const HeadReader& head, Index image, const BestScores& best) {
   Anchors sample;
   sample.reserve(kSampleSize + 1);
   const auto add = [&](Index anchor) {
@@ -98,7 +102,7 @@ Anchors sample_of(const Head& head, Index image, const BestScores& best) {
   return sample;
 }
 
-Objection looks_like(const Head& head, const std::string& what) {
+Objection looks_like(const HeadReader& head, const std::string& what) {
   return "head has shape " + text_of(head.shape()) + " and looks like " + what;
 }
 
@@ -107,7 +111,7 @@ bool holds_corners(const Anchors& anchors) {
   return std::ranges::none_of(anchors, is_inverted) && share_of(anchors, is_narrow) >= 0.25;
 }
 
-Objection check_units(const Head& head, const Anchors& sample, const DecodeOptions& options) {
+Objection check_units(const HeadReader& head, const Anchors& sample, const DecodeOptions& options) {
   if (options.normalized && most(sample, [](const Anchor& a) { return a.sides.x > 8; }))
     return looks_like(head, "boxes in pixels, but normalized=True says fractions. Leave it out.");
   if (!options.normalized && !options.image_sizes.empty() && all(sample, is_in_fractions)) {
@@ -118,9 +122,213 @@ Objection check_units(const Head& head, const Anchors& sample, const DecodeOptio
   return std::nullopt;
 }
 
-// Final rows
+// Whether the array's second axis lists detections: falling scores, and whole numbers as classes.
+bool lists_detections(const HeadReader& rows, Index image) {
+  double values[kMaxVectorLanes];
+  double previous = 1 + kRounding;
+  for (Index row = 0; row < rows.anchors(); ++row) {
+    rows.read(image, row, 0, HeadReader::kClassChannel + 1, values);
+    const double score = values[HeadReader::kBoxChannels];
+    const double label = values[HeadReader::kClassChannel];
+    if (row == 0 && (is_filler(values) || !(score > 0 && values[3] > 0))) return false;
+    if (!(score <= previous && score >= 0) || label != std::trunc(label)) return false;
+    previous = score;
+  }
+  return true;
+}
 
-Objection check_final_rows(const Head& head, Index image, const BestScores& best,
+// For a head that is being read as a raw one.
+Objection check_not_final(const HeadReader& head, Index image, const DecodeOptions& options) {
+  const Index rows = head.shape()[1];
+  const Index columns = head.shape()[2];
+  // A few rows can fit by chance, so there the caller's word counts.
+  if (columns <= HeadReader::kClassChannel || (options.layout && rows < kFewestSampled))
+    return std::nullopt;
+  if (!lists_detections(head.as(HeadLayout::Anchors), image)) return std::nullopt;
+  if (columns == 6)
+    return looks_like(head, "final upright rows. Pass it to decode_boxes, without layout.");
+  if (columns == 7) {
+    return looks_like(head,
+                      "final rows of cx, cy, w, h, score, class, angle. If it is, pass it to "
+                      "decode_obb, without layout.");
+  }
+  return looks_like(head,
+                    "the final rows of a segment or pose model. For their boxes, pass "
+                    "head[..., :6] to decode_boxes, without layout.");
+}
+
+// The channels before `end`, as the caller would index them.
+std::string channels_up_to(const HeadReader& head, const std::string& end) {
+  return (head.layout() == HeadLayout::Channels ? "head[:, :" : "head[..., :") + end + "]";
+}
+
+Objection looks_rotated(const HeadReader& head, const std::string& evidence) {
+  return looks_like(head, "a head of rotated boxes, whose last channel is an angle: " + evidence +
+                              " For YOLO-OBB, use decode_obb.");
+}
+
+Objection looks_like_task(const HeadReader& head, const std::string& task,
+                          const std::string& evidence) {
+  return looks_like(head, "a " + task + " model's head: " + evidence +
+                              " For the boxes of a YOLOv8 or later with C classes, pass " +
+                              channels_up_to(head, "4 + C") + " to decode_boxes.");
+}
+
+// For a head with a class score outside [0, 1]. Reads all of it, to say what it holds instead.
+Objection explain_range(const HeadReader& head, Index image) {
+  const Index end = HeadReader::kBoxChannels + head.classes();
+  Index channel = HeadReader::kBoxChannels;
+  Range range = head.range_of(image, channel);
+  while (channel + 1 < end && !is_outside_unit(range.least) && !is_outside_unit(range.most))
+    range = head.range_of(image, ++channel);
+  const std::string evidence = "channel " + std::to_string(channel) + " holds values from " +
+                               text_of(range.least, 4) + " to " + text_of(range.most, 4) +
+                               "; expected class scores in [0, 1].";
+  const Index remaining = head.channels() - channel;
+  if (channel == HeadReader::kBoxChannels) {
+    return looks_like(head, "logits, quantised values or another layout: " + evidence +
+                                " A YOLO head's scores need their sigmoid, or dequantising. "
+                                "DETR's logits are not decoded here.");
+  }
+  if (remaining == 1) return looks_rotated(head, evidence);
+  const bool is_in_pixels = range.most > 32;  // no mask coefficient is so large
+  if (!is_in_pixels && head.channels() > HeadReader::kBoxChannels + kMaskCoefficients)
+    return looks_like_task(head, "segment or pose", evidence);
+  return looks_like_task(head, "pose", evidence);
+}
+
+// The best scores are all known. For negative ones it is enough to search the last class, since
+// extra channels come last, and the best anchor.
+bool has_scores_out_of_range(const HeadReader& head, Index image, const BestScores& best,
+                             const Anchors& sample) {
+  const auto is_bad = [](const Anchor& anchor) { return is_outside_unit(anchor.best_score); };
+  if (std::ranges::any_of(sample, is_bad)) return true;
+  const Index last_class = HeadReader::kBoxChannels + head.classes() - 1;
+  if (is_outside_unit(head.least_of(image, last_class))) return true;
+  const Buffer<double> values(head.classes() + kMaxVectorLanes);
+  head.read(image, best.top.value_or(0), HeadReader::kBoxChannels, head.classes(), values.data());
+  return std::any_of(values.data(), values.data() + head.classes(), is_outside_unit);
+}
+
+// Whether last[first] and the channel after it stay near the centre, as a keypoint does. Scores
+// near 0 give a ratio of 1, and random ones 2/3.
+bool follows_centre(const Anchors& sample, int first) {
+  double distance = 0;
+  double scale = 0;
+  for (const Anchor& a : sample) {
+    distance += std::abs(a.last[first] - a.centre.x) + std::abs(a.last[first + 1] - a.centre.y);
+    scale += a.centre.x + a.centre.y;
+  }
+  return distance < 0.35 * scale;
+}
+
+// The anchors of three or four grids, each with half the last one's side.
+bool is_count_of_grids(Index anchors) { return anchors % 21 == 0 || anchors % 85 == 0; }
+
+// For a head whose first four channels all lie in [0, 1].
+Objection check_fractions(const HeadReader& head, const Anchors& sample) {
+  if (most(sample, [](const Anchor& a) { return a.centre.x < 0.1 && a.centre.y < 0.1; })) {
+    return looks_like(head,
+                      "class scores without boxes, or a DETR's queries along the wrong axis: its "
+                      "first four channels are mostly near 0; expected cx, cy, w, h.");
+  }
+  if (head.layout() == HeadLayout::Anchors && head.anchors() <= kMostQueries &&
+      !is_count_of_grids(head.anchors())) {
+    return looks_like(head,
+                      "RT-DETR's queries, which this function does not decode: its boxes are "
+                      "fractions, and no YOLO has that number of anchors.");
+  }
+  return std::nullopt;
+}
+
+Objection check_boxes(const HeadReader& head, const Anchors& sample) {
+  // On a small input, ordinary boxes can be larger than the image.
+  if (head.anchors() <= kMostQueries) return std::nullopt;
+  const auto is_offset = [](const Anchor& a) { return a.centre.x < 4 && a.centre.y < 4; };
+  if (all(sample, is_offset) && most(sample, [](const Anchor& a) { return a.sides.x > 1; })) {
+    return looks_like(head,
+                      "YOLOX's offsets from a grid and logarithms of sides, which this function "
+                      "does not decode; expected cx, cy, w, h.");
+  }
+  if (holds_corners(sample))
+    return looks_like(head, "boxes as x1, y1, x2, y2; expected cx, cy, w, h.");
+  return std::nullopt;
+}
+
+Objection looks_like_objectness(const HeadReader& head, const std::string& evidence) {
+  return looks_like(head,
+                    "a YOLOv5, v6, v7 or YOLOX head, whose fifth channel is an objectness, which "
+                    "this function does not decode: " +
+                        evidence);
+}
+
+// In a plain head most anchors are background, and score near 0 in every class.
+Objection check_scores(const HeadReader& head, const Anchors& sample) {
+  if (head.classes() < 2) return std::nullopt;
+  if (head.classes() > 2 && (follows_centre(sample, 0) || follows_centre(sample, 1)))
+    return looks_like_task(head, "pose", "its last channels follow the boxes' centres.");
+  const auto wins_everywhere = [&](Index label) {
+    return nearly_all(
+        sample, [=](const Anchor& a) { return a.best_class == label && a.best_score > kFaint; });
+  };
+  if (wins_everywhere(0)) return looks_like_objectness(head, "it is high at nearly every anchor.");
+  const bool anchors_first = head.layout() == HeadLayout::Anchors;
+  const double background = anchors_first ? kBackgroundAnchorsFirst : kBackgroundChannelsFirst;
+  const bool has_objectness =
+      nearly_all(sample, [=](const Anchor& a) { return a.best_score > background; }) &&
+      most(sample, [](const Anchor& a) { return a.first_score < 0.1 * a.best_score; });
+  // An angle in [0, 1] wins everywhere, and so does YOLOv5's only class. The layout tells which.
+  if (!head.has_angle() && !(has_objectness && anchors_first) &&
+      wins_everywhere(head.classes() - 1)) {
+    return looks_rotated(head, "it is above every class score at nearly every anchor.");
+  }
+  if (!has_objectness) return std::nullopt;
+  return looks_like_objectness(head, "nearly every anchor has a class score, background or not.");
+}
+
+// For decode_obb. Somewhere among a real head's anchors, an angle leaves [0, 1].
+Objection check_angles(const HeadReader& head, Index image, const BestScores& best,
+                       const Anchors& sample) {
+  if (std::ranges::any_of(sample, [](const Anchor& a) { return is_outside_unit(a.last[2]); }))
+    return std::nullopt;
+  const Range range = head.range_of(image, head.channels() - 1);
+  if (is_outside_unit(range.least) || is_outside_unit(range.most)) return std::nullopt;
+  // A blank image may give any constant angle. It finds nothing under either reading.
+  const bool finds_object = best.top && best.scores[*best.top] >= kConfident;
+  if (most(sample, [](const Anchor& a) { return a.last[2] < kFaint; })) {
+    if (range.most == 0 || !(finds_object || range.most >= kConfident)) return std::nullopt;
+    return looks_like(head,
+                      "a head of upright boxes: its last channel is no angle but a class score, "
+                      "in [0, 1] and mostly near 0. Use decode_boxes.");
+  }
+  const bool is_like_yolov5 = head.layout() == HeadLayout::Anchors ||
+                              nearly_all(sample, [](const Anchor& a) { return a.last[2] > 0.9; });
+  if (!finds_object || !is_like_yolov5) return std::nullopt;
+  return looks_like_objectness(head, "its last channel is no angle but a class score, in [0, 1].");
+}
+
+}  // namespace
+
+Objection check_raw_yolo(const HeadReader& head, Index image, const BestScores& best,
+                         const DecodeOptions& options) {
+  if (auto objection = check_not_final(head, image, options)) return objection;
+  const Anchors sample = sample_of(head, image, best);
+  if (has_scores_out_of_range(head, image, best, sample)) return explain_range(head, image);
+  if (std::ssize(sample) < kFewestSampled) return check_units(head, sample, options);
+  if (all(sample, is_in_fractions)) {
+    if (auto objection = check_fractions(head, sample)) return objection;
+  }
+  if (head.anchors() >= kFewestRealAnchors) {
+    if (auto objection = check_boxes(head, sample)) return objection;
+    if (auto objection = check_scores(head, sample)) return objection;
+    if (head.has_angle()) {
+      if (auto objection = check_angles(head, image, best, sample)) return objection;
+    }
+  }
+  return check_units(head, sample, options);
+}
+
+Objection check_final_yolo(const HeadReader& head, Index image, const BestScores& best,
                            const DecodeOptions& options) {
   if (best.top && best.scores[*best.top] > 1 + kRounding) {
     return looks_like(head, "other columns than expected, or quantised ones: " +
@@ -175,218 +383,30 @@ Objection check_final_rows(const Head& head, Index image, const BestScores& best
   return check_units(head, rows, options);
 }
 
-// Whether the array's second axis lists detections: falling scores, and whole numbers as classes.
-bool lists_detections(const Head& rows, Index image) {
-  double values[kMaxVectorLanes];
-  double previous = 1 + kRounding;
-  for (Index row = 0; row < rows.anchors(); ++row) {
-    rows.read(image, row, 0, Head::kClassChannel + 1, values);
-    const double score = values[Head::kBoxChannels];
-    const double label = values[Head::kClassChannel];
-    if (row == 0 && (is_filler(values) || !(score > 0 && values[3] > 0))) return false;
-    if (!(score <= previous && score >= 0) || label != std::trunc(label)) return false;
-    previous = score;
+void check_not_transposed(const HeadReader& head, const DecodeOptions& options) {
+  constexpr Index kFewChannels = 32;  // so many are never taken for anchors
+  const bool has_far_more_channels = head.channels() > std::max(2 * head.anchors(), kFewChannels);
+  if (head.is_final() || !has_far_more_channels || head.anchors() < HeadReader::kBoxChannels)
+    return;
+  const HeadReader transposed = head.as(HeadLayout::Anchors);
+  if (transposed.classes() < 1) {
+    head.refuse(
+        " It looks like rows of boxes without enough scores, such as DETR's boxes. Only if it is a "
+        "head with so few anchors, pass layout=\"channels\".");
   }
-  return true;
-}
-
-// For a head that is being read as a raw one.
-Objection check_not_final(const Head& head, Index image, const DecodeOptions& options) {
-  const Index rows = head.shape()[1];
-  const Index columns = head.shape()[2];
-  // A few rows can fit by chance, so there the caller's word counts.
-  if (columns <= Head::kClassChannel || (options.layout && rows < kFewestSampled))
-    return std::nullopt;
-  if (!lists_detections(head.as(HeadLayout::Anchors), image)) return std::nullopt;
-  if (columns == 6)
-    return looks_like(head, "final upright rows. Pass it to decode_boxes, without layout.");
-  if (columns == 7) {
-    return looks_like(head,
-                      "final rows of cx, cy, w, h, score, class, angle. If it is, pass it to "
-                      "decode_obb, without layout.");
+  // A layout is offered only if the values could be read in it.
+  for (Index image = 0; image < head.images(); ++image) {
+    const auto objection_to = [&](const HeadReader& reading) {
+      const BestScores best = reading.best_scores(image, options.score_threshold);
+      return reading.format().check(reading, image, best, options);
+    };
+    const Objection objection = objection_to(transposed);
+    if (objection && (head.anchors() < kFewestRealAnchors || objection_to(head))) fail(*objection);
   }
-  return looks_like(head,
-                    "the final rows of a segment or pose model. For their boxes, pass "
-                    "head[..., :6] to decode_boxes, without layout.");
-}
-
-// Raw heads
-
-// The channels before `end`, as the caller would index them.
-std::string channels_up_to(const Head& head, const std::string& end) {
-  return (head.layout() == HeadLayout::Channels ? "head[:, :" : "head[..., :") + end + "]";
-}
-
-Objection looks_rotated(const Head& head, const std::string& evidence) {
-  return looks_like(head, "a head of rotated boxes, whose last channel is an angle: " + evidence +
-                              " For YOLO-OBB, use decode_obb.");
-}
-
-Objection looks_like_task(const Head& head, const std::string& task, const std::string& evidence) {
-  return looks_like(head, "a " + task + " model's head: " + evidence +
-                              " For the boxes of a YOLOv8 or later with C classes, pass " +
-                              channels_up_to(head, "4 + C") + " to decode_boxes.");
-}
-
-// For a head with a class score outside [0, 1]. Reads all of it, to say what it holds instead.
-Objection explain_range(const Head& head, Index image) {
-  const Index end = Head::kBoxChannels + head.classes();
-  Index channel = Head::kBoxChannels;
-  Range range = head.range_of(image, channel);
-  while (channel + 1 < end && !is_outside_unit(range.least) && !is_outside_unit(range.most))
-    range = head.range_of(image, ++channel);
-  const std::string evidence = "channel " + std::to_string(channel) + " holds values from " +
-                               text_of(range.least, 4) + " to " + text_of(range.most, 4) +
-                               "; expected class scores in [0, 1].";
-  const Index remaining = head.channels() - channel;
-  if (channel == Head::kBoxChannels) {
-    return looks_like(head, "logits, quantised values or another layout: " + evidence +
-                                " A YOLO head's scores need their sigmoid, or dequantising. "
-                                "DETR's logits are not decoded here.");
-  }
-  if (remaining == 1) return looks_rotated(head, evidence);
-  const bool is_in_pixels = range.most > 32;  // no mask coefficient is so large
-  if (!is_in_pixels && head.channels() > Head::kBoxChannels + kMaskCoefficients)
-    return looks_like_task(head, "segment or pose", evidence);
-  return looks_like_task(head, "pose", evidence);
-}
-
-// The best scores are all known. For negative ones it is enough to search the last class, since
-// extra channels come last, and the best anchor.
-bool has_scores_out_of_range(const Head& head, Index image, const BestScores& best,
-                             const Anchors& sample) {
-  const auto is_bad = [](const Anchor& anchor) { return is_outside_unit(anchor.best_score); };
-  if (std::ranges::any_of(sample, is_bad)) return true;
-  const Index last_class = Head::kBoxChannels + head.classes() - 1;
-  if (is_outside_unit(head.least_of(image, last_class))) return true;
-  const Buffer<double> values(head.classes() + kMaxVectorLanes);
-  head.read(image, best.top.value_or(0), Head::kBoxChannels, head.classes(), values.data());
-  return std::any_of(values.data(), values.data() + head.classes(), is_outside_unit);
-}
-
-// Whether last[first] and the channel after it stay near the centre, as a keypoint does. Scores
-// near 0 give a ratio of 1, and random ones 2/3.
-bool follows_centre(const Anchors& sample, int first) {
-  double distance = 0;
-  double scale = 0;
-  for (const Anchor& a : sample) {
-    distance += std::abs(a.last[first] - a.centre.x) + std::abs(a.last[first + 1] - a.centre.y);
-    scale += a.centre.x + a.centre.y;
-  }
-  return distance < 0.35 * scale;
-}
-
-// The anchors of three or four grids, each with half the last one's side.
-bool is_count_of_grids(Index anchors) { return anchors % 21 == 0 || anchors % 85 == 0; }
-
-// For a head whose first four channels all lie in [0, 1].
-Objection check_fractions(const Head& head, const Anchors& sample) {
-  if (most(sample, [](const Anchor& a) { return a.centre.x < 0.1 && a.centre.y < 0.1; })) {
-    return looks_like(head,
-                      "class scores without boxes, or a DETR's queries along the wrong axis: its "
-                      "first four channels are mostly near 0; expected cx, cy, w, h.");
-  }
-  if (head.layout() == HeadLayout::Anchors && head.anchors() <= kMostQueries &&
-      !is_count_of_grids(head.anchors())) {
-    return looks_like(head,
-                      "RT-DETR's queries, which this function does not decode: its boxes are "
-                      "fractions, and no YOLO has that number of anchors.");
-  }
-  return std::nullopt;
-}
-
-Objection check_boxes(const Head& head, const Anchors& sample) {
-  // On a small input, ordinary boxes can be larger than the image.
-  if (head.anchors() <= kMostQueries) return std::nullopt;
-  const auto is_offset = [](const Anchor& a) { return a.centre.x < 4 && a.centre.y < 4; };
-  if (all(sample, is_offset) && most(sample, [](const Anchor& a) { return a.sides.x > 1; })) {
-    return looks_like(head,
-                      "YOLOX's offsets from a grid and logarithms of sides, which this function "
-                      "does not decode; expected cx, cy, w, h.");
-  }
-  if (holds_corners(sample))
-    return looks_like(head, "boxes as x1, y1, x2, y2; expected cx, cy, w, h.");
-  return std::nullopt;
-}
-
-Objection looks_like_objectness(const Head& head, const std::string& evidence) {
-  return looks_like(head,
-                    "a YOLOv5, v6, v7 or YOLOX head, whose fifth channel is an objectness, which "
-                    "this function does not decode: " +
-                        evidence);
-}
-
-// In a plain head most anchors are background, and score near 0 in every class.
-Objection check_scores(const Head& head, const Anchors& sample) {
-  if (head.classes() < 2) return std::nullopt;
-  if (head.classes() > 2 && (follows_centre(sample, 0) || follows_centre(sample, 1)))
-    return looks_like_task(head, "pose", "its last channels follow the boxes' centres.");
-  const auto wins_everywhere = [&](Index label) {
-    return nearly_all(
-        sample, [=](const Anchor& a) { return a.best_class == label && a.best_score > kFaint; });
-  };
-  if (wins_everywhere(0)) return looks_like_objectness(head, "it is high at nearly every anchor.");
-  const bool anchors_first = head.layout() == HeadLayout::Anchors;
-  const double background = anchors_first ? kBackgroundAnchorsFirst : kBackgroundChannelsFirst;
-  const bool has_objectness =
-      nearly_all(sample, [=](const Anchor& a) { return a.best_score > background; }) &&
-      most(sample, [](const Anchor& a) { return a.first_score < 0.1 * a.best_score; });
-  // An angle in [0, 1] wins everywhere, and so does YOLOv5's only class. The layout tells which.
-  if (!head.has_angle() && !(has_objectness && anchors_first) &&
-      wins_everywhere(head.classes() - 1)) {
-    return looks_rotated(head, "it is above every class score at nearly every anchor.");
-  }
-  if (!has_objectness) return std::nullopt;
-  return looks_like_objectness(head, "nearly every anchor has a class score, background or not.");
-}
-
-// For decode_obb. Somewhere among a real head's anchors, an angle leaves [0, 1].
-Objection check_angles(const Head& head, Index image, const BestScores& best,
-                       const Anchors& sample) {
-  if (std::ranges::any_of(sample, [](const Anchor& a) { return is_outside_unit(a.last[2]); }))
-    return std::nullopt;
-  const Range range = head.range_of(image, head.channels() - 1);
-  if (is_outside_unit(range.least) || is_outside_unit(range.most)) return std::nullopt;
-  // A blank image may give any constant angle. It finds nothing under either reading.
-  const bool finds_object = best.top && best.scores[*best.top] >= kConfident;
-  if (most(sample, [](const Anchor& a) { return a.last[2] < kFaint; })) {
-    if (range.most == 0 || !(finds_object || range.most >= kConfident)) return std::nullopt;
-    return looks_like(head,
-                      "a head of upright boxes: its last channel is no angle but a class score, "
-                      "in [0, 1] and mostly near 0. Use decode_boxes.");
-  }
-  const bool is_like_yolov5 = head.layout() == HeadLayout::Anchors ||
-                              nearly_all(sample, [](const Anchor& a) { return a.last[2] > 0.9; });
-  if (!finds_object || !is_like_yolov5) return std::nullopt;
-  return looks_like_objectness(head, "its last channel is no angle but a class score, in [0, 1].");
-}
-
-Objection check_raw_head(const Head& head, Index image, const BestScores& best,
-                         const DecodeOptions& options) {
-  if (auto objection = check_not_final(head, image, options)) return objection;
-  const Anchors sample = sample_of(head, image, best);
-  if (has_scores_out_of_range(head, image, best, sample)) return explain_range(head, image);
-  if (std::ssize(sample) < kFewestSampled) return check_units(head, sample, options);
-  if (all(sample, is_in_fractions)) {
-    if (auto objection = check_fractions(head, sample)) return objection;
-  }
-  if (head.anchors() >= kFewestRealAnchors) {
-    if (auto objection = check_boxes(head, sample)) return objection;
-    if (auto objection = check_scores(head, sample)) return objection;
-    if (head.has_angle()) {
-      if (auto objection = check_angles(head, image, best, sample)) return objection;
-    }
-  }
-  return check_units(head, sample, options);
-}
-
-}  // namespace
-
-Objection check_head(const Head& head, Index image, const BestScores& best,
-                     const DecodeOptions& options) {
-  if (head.anchors() == 0) return std::nullopt;
-  return head.is_final() ? check_final_rows(head, image, best, options)
-                         : check_raw_head(head, image, best, options);
+  head.refuse(
+      " It has far more channels than anchors. If it is the head of a YOLOv8 or later, pass "
+      "layout= to say which it is. YOLOv5, YOLOX and RT-DETR give such shapes too, and are not "
+      "decoded in any layout.");
 }
 
 }  // namespace npuops

@@ -5,19 +5,27 @@
 #include <optional>
 #include <string>
 
-#include "detection/head.hpp"
+#include "npuops/decode.hpp"
 
 namespace npuops {
 
-// Below this many anchors a raw head is made up or cut down, and no statistic of it means anything.
-// The smallest real one, of a 64 x 64 input, has 84.
-inline constexpr Index kFewestRealAnchors = 64;
+class HeadReader;
+struct BestScores;
 
 // The message of an error that says what the array looks like instead, if anything does.
 using Objection = std::optional<std::string>;
 
-// Of a raw head this reads only the last channel and a small sample of the anchors.
-Objection check_head(const Head& head, Index image, const BestScores& best,
-                     const DecodeOptions& options);
+// Judges one image of a head that has anchors.
+using HeadCheck = Objection (*)(const HeadReader& head, Index image, const BestScores& best,
+                                const DecodeOptions& options);
+
+// This reads only the last channel and a small sample of the anchors.
+Objection check_raw_yolo(const HeadReader& head, Index image, const BestScores& best,
+                         const DecodeOptions& options);
+Objection check_final_yolo(const HeadReader& head, Index image, const BestScores& best,
+                           const DecodeOptions& options);
+
+// For a head whose layout was not named. Throws if it has far more channels than anchors.
+void check_not_transposed(const HeadReader& head, const DecodeOptions& options);
 
 }  // namespace npuops

@@ -207,6 +207,11 @@ void check_decoding(Choices& choices) {
     }
     std::sort(passing.rbegin(), passing.rend());
     expect(images[image].scores == passing, "decoding finds each anchor's best score");
+    const Decoded& found = images[image];
+    for (std::size_t k = 0; k < found.scores.size(); ++k) {
+      const Index place = image * strides[0] + (4 + found.labels[k]) * shape[2] + found.anchors[k];
+      expect(head[place] == found.scores[k], "a detection knows the anchor that it came from");
+    }
   }
 }
 

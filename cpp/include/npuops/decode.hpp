@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "npuops/boxes.hpp"
+#include "npuops/resize.hpp"
 
 namespace npuops {
 
@@ -20,10 +21,6 @@ inline constexpr Named<HeadLayout> kHeadLayoutNames[] = {
     {"channels", HeadLayout::Channels},
     {"anchors", HeadLayout::Anchors},
     {"final", HeadLayout::Final},
-};
-
-struct ImageSize {
-  double height, width;
 };
 
 struct DecodeOptions {
@@ -47,9 +44,11 @@ struct Decoded {
   std::vector<double> boxes;  // rows of Format::Rotated, or of Format::Xyxy
   std::vector<double> scores;
   std::vector<Index> labels;
+  std::vector<Index> anchors;  // the anchor, or the final row, that each came from
 };
 
-// One result for each image. A negative side counts by its size.
+// One result for each image. A negative side counts by its size. Throws for an array that looks
+// like another task's or family's head, or holds logits or quantised values.
 NPUOPS_API std::vector<Decoded> decode_obb(const ArrayView& array,
                                            const DecodeOptions& options = {});
 NPUOPS_API std::vector<Decoded> decode_boxes(const ArrayView& array,

@@ -1,10 +1,11 @@
-// A detector's output in any layout and dtype, read as channels by anchors.
+// Reads a detector's output, in any layout and dtype, as its HeadFormat says.
 #pragma once
 
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "detection/head_format.hpp"
 #include "npuops/decode.hpp"
 #include "reductions/kernels/table.hpp"
 #include "runtime/buffer.hpp"
@@ -23,30 +24,32 @@ struct Range {
   double least, most;
 };
 
-class Head {
+class HeadReader {
  public:
   static constexpr Index kBoxChannels = 4;
-  static constexpr Index kClassChannel = 5;  // of final rows, after the score
+  static constexpr Index kClassChannel = 5;  // of ClassCoding::ScoreAndLabel
 
   // Throws if the array fits no layout, or not the one named.
-  Head(const ArrayView& array, std::optional<HeadLayout> layout, bool has_angle);
+  HeadReader(const ArrayView& array, const HeadFamily& family, std::optional<HeadLayout> layout);
   // The same array in another layout, which the caller has seen to fit.
-  Head as(HeadLayout layout) const;
+  HeadReader as(HeadLayout layout) const;
 
   HeadLayout layout() const { return layout_; }
   bool is_final() const { return layout_ == HeadLayout::Final; }
-  bool has_angle() const { return has_angle_; }
+  const HeadFormat& format() const { return is_final() ? family_.final_rows : family_.raw; }
+  bool has_angle() const { return format().extras == ExtraChannels::Angle; }
+  Format box_format() const { return has_angle() ? Format::Rotated : Format::Xyxy; }
   std::span<const Index> shape() const { return {array_.shape, array_.shape + array_.rank}; }
   Index images() const { return array_.shape[0]; }
   Index channels() const { return array_.shape[channel_axis()]; }
   Index anchors() const { return array_.shape[3 - channel_axis()]; }
-  // The channels that hold scores.
-  Index classes() const {
-    return is_final() ? 1 : channels() - kBoxChannels - (has_angle_ ? 1 : 0);
-  }
+  Index classes() const;  // the channels that hold scores
 
   // Throws for a NaN score.
   BestScores best_scores(Index image, double threshold) const;
+  // What the passing anchors stand for, in their order and in the network's pixels.
+  Decoded candidates(Index image, const BestScores& best, const DecodeOptions& options) const;
+
   // Of one channel, over all anchors, of which there must be some.
   double least_of(Index image, Index channel) const { return extreme(image, channel, false); }
   Range range_of(Index image, Index channel) const {
@@ -64,12 +67,14 @@ class Head {
   int channel_axis() const { return layout_ == HeadLayout::Channels ? 1 : 2; }
   const char* address(Index image, Index anchor, Index channel) const;
   double extreme(Index image, Index channel, bool largest) const;
+  Index extra_channels() const;
+  Index label_at(Index image, Index anchor) const;
   bool looks_final() const;
 
   const ArrayView& array_;
   const ElementKernels& element_;
+  const HeadFamily& family_;
   HeadLayout layout_;
-  bool has_angle_;
 };
 
 }  // namespace npuops
