@@ -69,8 +69,8 @@ def decode_boxes(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final
     Parameters
     ----------
     head : array_like
-        `(B, 4 + C, A)`: `cx, cy, w, h` and C class scores, for A anchors. Or final rows, `(B, K,
-        6)`: `x1, y1, x2, y2, score, class`. It is read in place, in any dtype.
+        `(B, 4 + C, A)`: `cx, cy, w, h` and C class scores, for A anchors. Or final rows,
+        `(B, K, 6)`: `x1, y1, x2, y2, score, class`. It is read in place.
     layout : {"channels", "anchors", "final"}, optional
         As in `decode_obb`.
     score_threshold : float
@@ -124,7 +124,7 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
     ----------
     head : array_like
         `(B, 4 + C + 1, A)`: `cx, cy, w, h`, C class scores and the angle, for A anchors. Or final
-        rows, `(B, K, 7)`: `cx, cy, w, h, score, class, angle`. It is read in place, in any dtype.
+        rows, `(B, K, 7)`: `cx, cy, w, h, score, class, angle`. It is read in place.
     layout : {"channels", "anchors", "final"}, optional
         "channels" is a raw head, and "anchors" the same transposed. "final" is what end-to-end and
         `nms=True` exports give; its rows are filtered and sorted, not suppressed. By default
@@ -166,7 +166,9 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
         If an argument is of the wrong type, or an array of an unusable dtype or on another device.
     ValueError
         If the head fits no layout or looks transposed, a score is NaN, or a box that passes the
-        threshold is not finite. The message names the anchor.
+        threshold is not finite. The message names the anchor. Also if the array looks like the
+        head of another task or family, such as a segment model's or YOLOv5's, or holds logits or
+        quantised values. The message then says what it looks like.
 
     Examples
     --------

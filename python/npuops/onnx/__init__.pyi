@@ -62,6 +62,9 @@ def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
     ------
     TypeError, ValueError
         If an argument's type, shape or value is not as described. The message names it.
+    ValueError
+        If the export's metadata (`task`, `head`, `names`) contradicts the call. What only the
+        head's values give away is an error when the session runs.
 
     Examples
     --------
