@@ -1,13 +1,14 @@
 #include "npuops/evaluate.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "detection/candidates.hpp"
-#include "evaluation/matching.hpp"
+#include "evaluation/accumulation.hpp"
+#include "geometry/shapes/kinds.hpp"
 #include "runtime/arithmetic.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
@@ -15,8 +16,6 @@ namespace npuops {
 namespace {
 
 constexpr double kDetectionNanoseconds = 100;  // by bench_nms; parallel_for decides by it
-constexpr SizeRange kRanges[kSizeRanges] = {
-    {0, HUGE_VAL}, {0, 32 * 32}, {32 * 32, 96 * 96}, {96 * 96, HUGE_VAL}};
 
 // The rows of each class, rising.
 class ClassGroups {
@@ -47,70 +46,12 @@ class ClassGroups {
   std::vector<Index> starts_;
 };
 
-// `precisions` has the precision at each hit; nowhere else can it be the best from there on.
-double average_precision(std::span<double> precisions, Index objects, Protocol protocol) {
-  for (Index k = std::ssize(precisions) - 1; k > 0; --k)
-    precisions[k - 1] = std::max(precisions[k - 1], precisions[k]);
-  const auto total = static_cast<double>(objects);
-  if (protocol == Protocol::Voc)
-    return std::accumulate(precisions.begin(), precisions.end(), 0.0) / total;
-  // The levels round as NumPy's do in those tools: 3 * 0.1 is a little more than 3 of 10 objects.
-  const int steps = protocol == Protocol::Dota ? 10 : 100;
-  double sum = 0;
-  std::size_t hit = 0;
-  for (int step = 0; step <= steps; ++step) {
-    const double level = step * (1.0 / steps);
-    hit = std::max(hit, static_cast<std::size_t>(std::max(level * total - 2, 0.0)));
-    while (static_cast<double>(hit + 1) / total < level) ++hit;
-    if (hit < precisions.size()) sum += precisions[hit];
-  }
-  return sum / (steps + 1);
-}
-
-// One score for each threshold of the verdicts.
-void score(std::span<const Verdict> verdicts, Index objects, Protocol protocol,
-           std::span<ClassScore> scores) {
-  const Thresholds all = ~Thresholds{0} >> (kThresholdsAPass - scores.size());
-  const Index room = std::min(objects, std::ssize(verdicts));
-  const Buffer<double> precisions(std::ssize(scores) * room + 1);
-  struct Tally {
-    Index hits, of_1, of_10, left_out;
-  } tallies[kThresholdsAPass] = {};
-  Index seen = 0;
-  for (const Verdict& verdict : verdicts) {
-    if (verdict.counted == 0) continue;
-    ++seen;
-    for (Thresholds bits = all & ~verdict.counted; bits != 0; bits &= bits - 1)
-      ++tallies[std::countr_zero(bits)].left_out;
-    for (Thresholds bits = verdict.hits; bits != 0; bits &= bits - 1) {
-      const int t = std::countr_zero(bits);
-      Tally& tally = tallies[t];
-      precisions[t * room + tally.hits] =
-          static_cast<double>(tally.hits + 1) / static_cast<double>(seen - tally.left_out);
-      ++tally.hits;
-      tally.of_1 += verdict.rank < 1 ? 1 : 0;
-      tally.of_10 += verdict.rank < 10 ? 1 : 0;
-    }
-  }
-  const auto share = [&](Index hits) {
-    return static_cast<double>(hits) / static_cast<double>(objects);
-  };
-  for (Index t = 0; t < std::ssize(scores); ++t) {
-    const Tally& tally = tallies[t];
-    scores[t] = {average_precision({&precisions[t * room], static_cast<std::size_t>(tally.hits)},
-                                   objects, protocol),
-                 share(tally.hits), share(tally.of_1), share(tally.of_10)};
-  }
-}
-
-std::vector<double> checked_thresholds(const EvaluationOptions& options) {
-  constexpr double kLeastForCoco = 1e-9;  // at 0, shapes that lie apart would match
-  const bool is_coco = options.protocol == Protocol::Coco;
-  for (const double threshold : options.thresholds)
-    check_in_range("one of iou_thresholds", threshold, is_coco ? kLeastForCoco : 0, 1);
-  if (!options.thresholds.empty()) return options.thresholds;
-  if (!is_coco) return {0.5};
-  return {0.5, 0.55, 0.6, 0.65, 0.7, 0.75, 0.8, 0.85, 0.9, 0.95};
+std::vector<double> checked_thresholds(const Rules& rules, std::span<const double> given) {
+  // If a threshold itself is a match, then at 0 shapes that lie apart would match.
+  const double least = rules.ties.threshold_matches ? 1e-9 : 0;
+  for (const double threshold : given) check_in_range("one of iou_thresholds", threshold, least, 1);
+  const std::span<const double> thresholds = given.empty() ? rules.thresholds : given;
+  return {thresholds.begin(), thresholds.end()};
 }
 
 void check(const Objects& objects) {
@@ -121,13 +62,31 @@ void check(const Objects& objects) {
   validate(objects.boxes);
 }
 
+// The three stages, for one class. `scores` is by subset, then threshold.
+void score_class(const Task& task, std::span<Keyed> found, std::span<Keyed> truth,
+                 std::span<const Subset> subsets, std::span<const double> thresholds,
+                 ClassScore* scores, Index* matches) {
+  const Similarities similarities = similarities_of(task, found, truth);
+  std::vector<Verdict> verdicts(found.size());
+  for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
+    const Index count = std::min(kThresholdsAPass, std::ssize(thresholds) - first);
+    Matching matching(task, similarities, thresholds.subspan(first, count));
+    for (Index k = 0; k < std::ssize(subsets); ++k) {
+      const Index objects =
+          matching.decide(subsets[k], verdicts, k == 0 && first == 0 ? matches : nullptr);
+      ClassScore* own = scores + k * std::ssize(thresholds) + first;
+      if (objects > 0) accumulate(verdicts, objects, task.rules, {own, own + count});
+    }
+  }
+}
+
 }  // namespace
 
 Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
                     std::span<const bool> ignored, Index classes,
                     const EvaluationOptions& options) {
   const IeeeMode mode;
-  check_choice("protocol", options.protocol, Protocol::Coco);
+  const Rules& rules = rules_of(options.protocol);
   check_in_range("classes", static_cast<double>(classes), 0, kMaxBoxes);
   check_in_range("max_detections", static_cast<double>(options.max_detections.value_or(1)), 1,
                  HUGE_VAL);
@@ -138,48 +97,40 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
   check_ranks(scores);
   if (!ignored.empty()) check_size("ignored", std::ssize(ignored), truth.boxes.count);
 
-  Evaluation result{checked_thresholds(options), {}, std::vector(found.boxes.count, kIgnored), {}};
-  const std::span<const double> thresholds = result.thresholds;
-  const bool is_coco = options.protocol == Protocol::Coco;
+  Evaluation result;
+  result.thresholds = checked_thresholds(rules, options.thresholds);
+  result.least_overlap = rules.least_overlap(result.thresholds[0]);
+  const Index scores_a_class = kSizeRanges * std::ssize(result.thresholds);
+  result.scores.assign(classes * scores_a_class, {NAN, NAN, NAN, NAN});
+  const double lowest = *std::min_element(result.thresholds.begin(), result.thresholds.end());
   const Task task{
-      found,
-      scores,
-      truth,
-      ignored,
-      is_coco,
-      is_coco ? options.max_detections.value_or(kMaxBoxes) : kMaxBoxes,
-      std::max(*std::min_element(thresholds.begin(), thresholds.end()) - 2 * kTieMargin, 0.0)};
+      .found = found,
+      .scores = scores,
+      .truth = truth,
+      .ignored = ignored,
+      .rules = rules,
+      .max_detections = rules.has_cap ? options.max_detections.value_or(kMaxBoxes) : kMaxBoxes,
+      .least_similarity = std::max(lowest - 2 * kTieMargin, 0.0)};
+  const std::span<const Subset> subsets =
+      options.in_pixels ? rules.subsets : rules.subsets.first(1);
   const ClassGroups found_rows(found, classes);
   const ClassGroups true_rows(truth, classes);
-  result.scores.assign(classes * kSizeRanges * thresholds.size(), {NAN, NAN, NAN, NAN});
-
-  const Buffer<Index> matches_in_order(found.boxes.count +
-                                       1);  // or threads would share cache lines
-  const auto score_class = [&](Index label) {
-    Matching matching(task, found_rows[label], true_rows[label]);
-    std::vector<Verdict> verdicts(found_rows[label].size());
-    for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
-      const auto some =
-          thresholds.subspan(first, std::min(kThresholdsAPass, std::ssize(thresholds) - first));
-      matching.set_thresholds(some);
-      for (int range = 0; range < (is_coco ? kSizeRanges : 1); ++range) {
-        Index* matches =
-            range == 0 && first == 0 ? &matches_in_order[found_rows.start(label)] : nullptr;
-        const Index objects = matching.decide(kRanges[range], verdicts, matches);
-        const Index place = (label * kSizeRanges + range) * std::ssize(thresholds) + first;
-        if (objects > 0)
-          score(verdicts, objects, options.protocol, {&result.scores[place], some.size()});
-      }
-    }
-  };
+  // By class, since threads that wrote by row would share cache lines.
+  const Buffer<Index> matches_in_order(found.boxes.count + 1);
   const double nanoseconds = nanoseconds_for(
       found.boxes.count * pair_cost(found.boxes, truth.boxes), kDetectionNanoseconds);
   parallel_for(classes, nanoseconds, [&](Index begin, Index end) {
-    for (Index label = begin; label < end; ++label) score_class(label);
+    for (Index label = begin; label < end; ++label) {
+      score_class(task, found_rows[label], true_rows[label], subsets, result.thresholds,
+                  &result.scores[label * scores_a_class],
+                  &matches_in_order[found_rows.start(label)]);
+    }
   });
+  result.matches.assign(found.boxes.count, kIgnored);
   result.order = rows_of<Index>(found_rows.all());
   for (Index k = 0; k < std::ssize(result.order); ++k)
     result.matches[result.order[k]] = matches_in_order[k];
+  summarize(rules, options.max_detections, result);
   return result;
 }
 

@@ -117,6 +117,11 @@ PROTOCOLS: dict[str, int]
 FALSE: int
 IGNORED: int
 
+class Rules:
+    has_cap: bool
+    digits: int
+
+def rules_of(protocol: int, /) -> Rules: ...
 def evaluate(
     found: ObjectSet,
     scores: Array,
@@ -126,8 +131,9 @@ def evaluate(
     protocol: int,
     thresholds: Sequence[float],
     max_detections: int | None,
+    in_pixels: bool,
     /,
-) -> tuple[Array, Array, Array, Array]: ...
+) -> tuple[Array, Array, Array, Array, list[tuple[str, float]], float]: ...
 
 # Nodes: each has its number, its least and most inputs, and its attributes
 NODES: dict[str, tuple[int, int, int, list[str]]]

@@ -3,18 +3,21 @@
 
 #include <optional>
 #include <span>
+#include <string>
+#include <utility>
 #include <vector>
 
 #include "npuops/nms.hpp"
 
 namespace npuops {
 
-enum class Protocol : std::uint8_t {
-  // A detection takes its best object beyond the threshold, and is false if that is taken.
-  Dota,  // the precision at 11 recalls
-  Voc,   // the area under the envelope of the precision
-  // It takes the best free object at the threshold or more. Ignored objects are crowds.
-  Coco,  // the precision at 101 recalls
+// cpp/evaluation/protocols.cpp has the rules of each.
+enum class Protocol : std::uint8_t { Dota, Voc, Coco };
+
+inline constexpr Named<Protocol> kProtocolNames[] = {
+    {"dota", Protocol::Dota},
+    {"voc", Protocol::Voc},
+    {"coco", Protocol::Coco},
 };
 
 // One row an object.
@@ -29,6 +32,7 @@ struct EvaluationOptions {
   Protocol protocol = Protocol::Coco;
   std::vector<double> thresholds{};           // by default 0.5, and for Coco 0.5, 0.55, ..., 0.95
   std::optional<Index> max_detections = 100;  // of a class in an image; for Coco alone
+  bool in_pixels = true;                      // otherwise there are no scores by size
 };
 
 // All objects; and for Coco the small, the medium and the large ones.
@@ -50,6 +54,9 @@ struct Evaluation {
   std::vector<Index> matches;
   // The detections by class, and within each in the order of its curve.
   std::vector<Index> order;
+  // The protocol's headline numbers, mAP first. They are -1 where there is nothing to measure.
+  std::vector<std::pair<std::string, double>> summary;
+  double least_overlap = 0;  // that meets the first threshold, under the protocol's rule for ties
 };
 
 // `ignored` marks the objects that need not be found; it may be empty. Classes are below `classes`.

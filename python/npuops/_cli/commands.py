@@ -12,7 +12,7 @@ import numpy as np
 
 from npuops import files
 from npuops._evaluation import evaluate as evaluation
-from npuops._evaluation.report import Evaluation
+from npuops._evaluation.report import Evaluation, rules_of
 from npuops._evaluation.tiles import merge_tiles
 from npuops._inputs.errors import Keyword, refusal, renamed_keywords
 from npuops._inputs.extras import require
@@ -63,7 +63,7 @@ def _matching(truth: Objects, options: Namespace) -> dict[str, Any]:
     protocol, cap = options.protocol or format.protocol, format.max_detections
     if options.max_detections is not None:
         cap = None if options.max_detections == "all" else options.max_detections
-        if protocol != "coco" and cap is not None:
+        if cap is not None and not rules_of(protocol).has_cap:
             advice = Keyword("protocol", "coco")
             raise refusal(Keyword("max_detections"), " needs ", advice, "; the others have no cap.")
     return {
@@ -82,7 +82,7 @@ def _inputs(options: Namespace, *names: str) -> list[Path]:
 
 def _title(result: Evaluation, matching: dict[str, Any]) -> str:
     title = f"protocol {result.protocol}, {result.iou_type}"
-    if result.protocol == "coco" and matching["max_detections"] is None:
+    if rules_of(result.protocol).has_cap and matching["max_detections"] is None:
         return f"{title}, without a cap on detections"
     return title
 

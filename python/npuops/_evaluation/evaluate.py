@@ -9,7 +9,7 @@ from npuops import _core
 from npuops._evaluation.classes import common_classes
 from npuops._evaluation.comparing import IOU_TYPES, comparable, default_iou_type
 from npuops._evaluation.images import common_images
-from npuops._evaluation.report import Evaluation, Matched
+from npuops._evaluation.report import Evaluation, Matched, Scores
 from npuops._geometry.boxes import BoxSet
 from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
 from npuops._inputs.arrays import FLOAT64, as_array, packed, working_dtype
@@ -141,13 +141,13 @@ def evaluate(
         code,
         _thresholds(iou_thresholds),
         cap,
+        not (truth.normalized or detections.normalized),
     )
     return Evaluation(
         protocol,
         iou_type,
-        cap,
         classes.labels,
         Matched(detections, images.of_detections, classes.of_detections),
         Matched(truth, images.of_truth, classes.of_truth),
-        *results,
+        Scores(*results),
     )

@@ -1,0 +1,77 @@
+#include "evaluation/overlaps.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "index/neighbours.hpp"
+
+namespace npuops {
+namespace {
+
+// With more objects and more detections than this in an image, an index finds the pairs.
+constexpr Index kFewInImage = 128;
+
+// Prepares the items' shapes in their order, and gives their sizes.
+Buffer<double> assign_with_sizes(const Boxes& boxes, std::span<const Keyed> items, ShapeSet& set) {
+  const std::vector<Row> rows = rows_of(items);
+  set.assign(boxes, {rows.data(), 0, std::ssize(rows)});
+  Buffer<double> sizes(std::ssize(rows) + kListSlack);
+  set.kernels().sizes(set.shapes(), std::ssize(rows), sizes.data());
+  return sizes;
+}
+
+}  // namespace
+
+Overlaps::Overlaps(const Task& task, std::span<Keyed> found, std::span<const Keyed> truth)
+    : task_(task),
+      found_(found),
+      found_shapes_(common_kind(task.found.boxes, task.truth.boxes)),
+      true_shapes_(found_shapes_.kind()),
+      found_sizes_(assign_with_sizes(task.found.boxes, found, found_shapes_)),
+      true_sizes_(assign_with_sizes(task.truth.boxes, truth, true_shapes_)) {}
+
+void Overlaps::add_pairs(Places detections, Places objects, Similarities& to) {
+  if (std::min(detections.size(), objects.size()) > kFewInImage) {
+    search(detections, objects, to);
+  } else {
+    try_all(detections, objects, to);
+  }
+}
+
+Measure Overlaps::measure_for(const Similarities::Object& object) const {
+  const bool is_crowd = object.is_ignored && task_.rules.matcher == Matcher::BestFreeObject;
+  return is_crowd ? Measure::OverSecond : Measure::OverUnion;
+}
+
+void Overlaps::try_all(Places detections, Places objects, Similarities& to) const {
+  Row list[kFewInImage + kListSlack];
+  double overlaps[kFewInImage];
+  for (Index object = objects.begin; object < objects.end; ++object) {
+    for (Index first = detections.begin; first < detections.end; first += kFewInImage) {
+      const Index count = std::min(kFewInImage, detections.end - first);
+      std::iota(list, list + count, static_cast<Row>(first));
+      true_shapes_.kernels().overlap_listed(true_shapes_.shapes(), object, found_shapes_.shapes(),
+                                            list, count, measure_for(to.objects[object]), overlaps);
+      for (Index k = 0; k < count; ++k) {
+        if (overlaps[k] > task_.least_similarity)
+          to.pairs.push_back({overlaps[k], found_[first + k].tag, static_cast<Row>(object)});
+      }
+    }
+  }
+}
+
+void Overlaps::search(Places detections, Places objects, Similarities& to) {
+  const std::span<Keyed> group = found_.subspan(detections.begin, detections.size());
+  sort_by_place(task_.found.boxes, group);
+  ShapeIndex index(found_shapes_.kind());
+  index.assign(task_.found.boxes, group);
+  const double threshold = std::max(task_.least_similarity - kTieMargin, 0.0);
+  for (Index object = objects.begin; object < objects.end; ++object) {
+    Neighbours(index, true_shapes_, {measure_for(to.objects[object]), threshold})
+        .for_each(object, kAdmitAll, [&](Row slot, double overlap) {
+          to.pairs.push_back({overlap, group[slot].tag, static_cast<Row>(object)});
+        });
+  }
+}
+
+}  // namespace npuops

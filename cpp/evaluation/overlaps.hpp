@@ -1,0 +1,37 @@
+// The similarity of shapes: their IoU.
+#pragma once
+
+#include "evaluation/similarities.hpp"
+#include "geometry/shapes/shape_set.hpp"
+
+namespace npuops {
+
+// The places of one image's rows, among those of a class.
+struct Places {
+  Index begin, end;
+
+  Index size() const { return end - begin; }
+};
+
+class Overlaps {
+ public:
+  // Takes the rows of one class, by image. The tag of a detection is its place in the curve.
+  Overlaps(const Task& task, std::span<Keyed> found, std::span<const Keyed> truth);
+
+  double size_of_detection(Index place) const { return found_sizes_[place]; }
+  double size_of_object(Index place) const { return true_sizes_[place]; }
+  // Appends the pairs of one image that are similar enough. It may reorder these detections.
+  void add_pairs(Places detections, Places objects, Similarities& to);
+
+ private:
+  Measure measure_for(const Similarities::Object& object) const;
+  void try_all(Places detections, Places objects, Similarities& to) const;
+  void search(Places detections, Places objects, Similarities& to);
+
+  const Task& task_;
+  std::span<Keyed> found_;
+  ShapeSet found_shapes_, true_shapes_;
+  Buffer<double> found_sizes_, true_sizes_;
+};
+
+}  // namespace npuops

@@ -1,0 +1,46 @@
+// The first stage: for one class, the objects that each detection resembles enough to match.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "evaluation/protocols.hpp"
+#include "index/sort.hpp"
+
+namespace npuops {
+
+struct Task {
+  const Objects& found;
+  Scores scores;
+  const Objects& truth;
+  std::span<const bool> ignored;
+  const Rules& rules;
+  Index max_detections;
+  double least_similarity;  // up to which no threshold is met
+};
+
+struct Similarities {
+  struct Detection {
+    Index first_pair, end_pair;  // its most similar object comes first
+    Index rank;                  // among the detections of its image
+    double size;
+  };
+  struct Object {
+    Row row;
+    bool is_ignored;
+    double size;
+  };
+  struct Pair {
+    double similarity;
+    Row detection, object;  // places in the two lists
+  };
+
+  std::vector<Detection> detections;  // in the order of the curve
+  std::vector<Object> objects;
+  std::vector<Pair> pairs;
+};
+
+// Takes the rows of one class, rising. It leaves `found` in the order of the curve: best first.
+Similarities similarities_of(const Task& task, std::span<Keyed> found, std::span<Keyed> truth);
+
+}  // namespace npuops
