@@ -117,7 +117,8 @@ def test_operators_pass_opcheck():
         (a.bfloat16().detach().requires_grad_(), a[None, :2].detach().float()),
     )
     torch.library.opcheck(
-        registered.box_iou_3d.default, (*leaves(cuboids(6, 0), cuboids(6, 1)), "iou", True)
+        registered.box_iou.default,
+        (*leaves(cuboids(6, 0), cuboids(6, 1)), "iou", True, False, True, "3d", "3d"),
     )
     torch.library.opcheck(registered.nms.default, (a.detach(), torch.arange(6.0), 0.3))
 

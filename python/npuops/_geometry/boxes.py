@@ -3,7 +3,7 @@
 import math
 import numbers
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -137,5 +137,5 @@ def as_mode(mode: str) -> int:
     return as_choice(mode, "mode", _core.MODES)
 
 
-def cuboid_format(bev: bool) -> str:
+def cuboid_format(bev: bool) -> Literal["bev", "3d"]:
     return "bev" if as_flag(bev, "bev") else "3d"

@@ -4,6 +4,11 @@ A bad row does not end a training run: a negative side counts by its size, and a
 finite gives NaN in its own results only.
 """
 
+from npuops._inputs.extras import require
+
+require("torch")  # before the modules that import it, so that the error names the extra
+
+# ruff: noqa: E402
 from npuops.torch._export import register_with_the_tracing_exporter
 from npuops.torch._functions import box_contains, box_corners, box_iou, box_iou_3d, box_loss, nms
 

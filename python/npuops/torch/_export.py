@@ -1,124 +1,134 @@
-"""The ONNX node that stands for each of `torch.ops.npuops`, for both of torch's exporters."""
+"""The ONNX node that stands for each of `torch.ops.npuops`, for both of torch's exporters.
 
-from collections.abc import Callable
+The exporters' graph values have no public types, so they are `Any` here.
+"""
+
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
+
+import torch
 
 from npuops import _core
 from npuops._detection.suppression import cast_threshold
-from npuops._geometry.boxes import cuboid_format
 from npuops._geometry.formats import BATCHES, NAMES, layout_of
 from npuops._inputs.extras import require
 from npuops._inputs.tensors import array_dtype
-from npuops.torch._torch import result_dtype, torch
+from npuops.torch._common import result_dtype
+
+_DOMAIN = "npuops"
+_ONNX_TYPES = {torch.float32: 1, torch.float64: 11}  # as TensorProto numbers them
 
 
-class Call(NamedTuple):
-    node: str
-    inputs: list[Any]
-    attributes: dict[str, Any]
+class _Node(NamedTuple):
+    """The node for an operator. Its attributes are the operator's other arguments."""
+
+    name: str
+    inputs: tuple[str, ...]
+    formats: tuple[str, ...]  # the attributes that give the formats of the first inputs
+    is_floating: bool = False  # it takes its inputs in one floating type, and answers in that
 
 
-def _named(format: str | None, shape: Any) -> str:
+_NODES = {
+    "box_iou": _Node("BoxIoU", ("a", "b"), ("format_a", "format_b"), is_floating=True),
+    "box_loss": _Node("BoxLoss", ("pred", "target"), ("format_a", "format_b"), is_floating=True),
+    "box_contains": _Node("BoxContains", ("shapes", "points"), ("format",)),
+    "nms": _Node("NMS", ("boxes", "scores", "labels"), ("format",)),
+}
+
+
+class _Input(NamedTuple):
+    value: Any
+    dtype: torch.dtype
+    shape: Sequence[Any]
+
+
+def _by_name(operator: str, arguments: Sequence[Any], keywords: dict[str, Any]) -> dict[str, Any]:
+    """All of the operator's arguments, defaults included."""
+    parameters = getattr(torch.ops.npuops, operator).default._schema.arguments
+    defaults = {parameter.name: parameter.default_value for parameter in parameters}
+    return defaults | dict(zip(defaults, arguments, strict=False)) | keywords
+
+
+def _format_by_shape(shape: Sequence[Any]) -> str:
     """An operator that was called directly may leave its format to the shape."""
-    found: str = (
-        format
-        or NAMES[
-            layout_of((3, *shape[-2 if shape[-1] == 2 else -1 :]), "an input", None, BATCHES)[1]
-        ]
-    )
-    return found
+    row = shape[-2:] if shape[-1] == 2 else shape[-1:]
+    count = 3  # stands in for the leading axes, which may be symbolic
+    _, code = layout_of((count, *row), "an input", None, BATCHES)
+    return str(NAMES[code])
 
 
-def _call(
-    operator: str, values: dict[str, Any], describe: Callable[[Any], tuple[Any, Any]]
-) -> Call:
-    """`describe` gives an input's dtype and shape."""
-    tensors = [name for name in _TENSORS if values.get(name) is not None]
-    attributes = {
-        name: value for name, value in values.items() if name not in _TENSORS and name != "wanted"
-    }
-    if operator == "box_iou_3d":
-        attributes["format_a"] = attributes["format_b"] = cuboid_format(bool(attributes.pop("bev")))
-    for name, tensor in zip(
-        [name for name in attributes if name.startswith("format")], tensors, strict=False
-    ):
-        attributes[name] = _named(attributes[name], describe(values[tensor])[1])
-    if operator == "nms":
-        if not isinstance(attributes["max_output"], (int, type(None))):
+def _attributes(
+    node: _Node, arguments: dict[str, Any], inputs: list[_Input]
+) -> dict[str, int | str]:
+    values = {name: value for name, value in arguments.items() if name not in node.inputs}
+    values.pop("wanted", None)  # a node gives no derivatives
+    for name, shapes in zip(node.formats, inputs, strict=False):
+        values[name] = values[name] or _format_by_shape(shapes.shape)
+    if node.name == "NMS":
+        if not isinstance(values["max_output"], int | None):
             raise TypeError("max_output depends on the input; expected a constant, for the export.")
-        if (least := attributes["score_threshold"]) is not None:
-            dtype = array_dtype(describe(values["scores"])[0])
-            attributes["score_threshold"] = repr(float(cast_threshold(least, dtype)))
-        attributes["iou_threshold"] = repr(float(attributes["iou_threshold"]))
-    kept = {
+        # Thresholds are text, since a float attribute has only float32's digits.
+        values["iou_threshold"] = repr(float(values["iou_threshold"]))
+        if values["score_threshold"] is not None:
+            threshold = cast_threshold(values["score_threshold"], array_dtype(inputs[1].dtype))
+            values["score_threshold"] = repr(float(threshold))
+    return {
         name: value if isinstance(value, str) else int(value)
-        for name, value in attributes.items()
+        for name, value in values.items()
         if value is not None
     }
-    return Call(_NODES[operator], [values[name] for name in tensors], kept)
 
 
-_TENSORS = ("a", "b", "pred", "target", "shapes", "points", "boxes", "scores", "labels")
-_NODES = {
-    "box_iou": "BoxIoU",
-    "box_iou_3d": "BoxIoU",
-    "box_loss": "BoxLoss",
-    "box_contains": "BoxContains",
-    "nms": "NMS",
-}
-_FLOATING = ("BoxIoU", "BoxLoss")  # a session takes their inputs in one floating type
-_FLOAT, _DOUBLE = 1, 11  # as ONNX numbers them
+def _add_node(
+    node: _Node,
+    inputs: list[_Input],
+    call: Callable[[list[Any], torch.dtype | None], Any],
+    cast: Callable[[Any, int], Any],
+) -> Any:
+    """`call` adds the node itself, and is told its result's dtype if that is floating."""
+    if not node.is_floating:
+        return call([x.value for x in inputs], None)
+    wanted = result_dtype(*(x.dtype for x in inputs))
+    has_integers = not all(x.dtype.is_floating_point for x in inputs)
+    working = torch.float64 if has_integers else wanted  # the operators read integers exactly
+    result = call([cast(x.value, _ONNX_TYPES[working]) for x in inputs], working)
+    return result if working == wanted else cast(result, _ONNX_TYPES[wanted])
 
 
-def _bound(operator: str, arguments: Any, keywords: dict[str, Any]) -> dict[str, Any]:
-    parameters = getattr(torch.ops.npuops, operator).default._schema.arguments
-    given = {one.name: value for one, value in zip(parameters, arguments, strict=False)}
-    return {one.name: one.default_value for one in parameters} | given | keywords
-
-
-def _common_type(dtypes: list[Any]) -> int:
-    return (
-        _FLOAT
-        if all(dtype.is_floating_point and dtype != torch.float64 for dtype in dtypes)
-        else _DOUBLE
+def _schema(name: str, input_count: int, attributes: dict[str, int | str]) -> Any:
+    """What onnxscript needs to add a node. Each input and the output has a type of its own."""
+    schema = require("onnx").defs.OpSchema
+    kinds = {int: schema.AttrType.INT, str: schema.AttrType.STRING}
+    output_type, *input_types = types = [f"T{k}" for k in range(input_count + 1)]
+    return schema(
+        name,
+        _DOMAIN,
+        _core.OPSET,
+        inputs=[schema.FormalParameter(f"x{kind}", kind) for kind in input_types],
+        outputs=[schema.FormalParameter("y", output_type)],
+        type_constraints=[(kind, ["tensor(float)"], "") for kind in types],
+        attributes=[schema.Attribute(key, kinds[type(value)]) for key, value in attributes.items()],
     )
-
-
-def _result_type(dtypes: list[Any]) -> int:
-    return _DOUBLE if result_dtype(*dtypes) == torch.float64 else _FLOAT
 
 
 def _translation(operator: str) -> Callable[..., Any]:
-    onnx, script = require("onnx"), require("onnxscript", extra="export")
-    schemas = onnx.defs.OpSchema
+    """For the exporter that is based on `torch.export`."""
+    require("onnx")
+    script, node = require("onnxscript", extra="export"), _NODES[operator]
 
-    def describe(value: Any) -> tuple[Any, Any]:
-        return getattr(torch, value.dtype.numpy().name), tuple(value.shape)
-
-    def translate(*arguments: Any, **keywords: Any) -> Any:
-        node, inputs, attributes = _call(operator, _bound(operator, arguments, keywords), describe)
-        dtypes = [describe(value)[0] for value in inputs]
-        to = _common_type(dtypes)
-        if node in _FLOATING:
-            inputs = [script.opset18.Cast(value, to=to) for value in inputs]
-        kinds = {int: schemas.AttrType.INT, str: schemas.AttrType.STRING}
-        names = [f"T{k}" for k in range(len(inputs) + 1)]
-        schema = schemas(
+    def translate(*positional: Any, **keywords: Any) -> Any:
+        arguments = _by_name(operator, positional, keywords)
+        given = [arguments[name] for name in node.inputs if arguments[name] is not None]
+        inputs = [_Input(x, getattr(torch, x.dtype.numpy().name), tuple(x.shape)) for x in given]
+        attributes = _attributes(node, arguments, inputs)
+        opset = script.values.Opset(_DOMAIN, _core.OPSET)
+        op = script.values.Op(opset, node.name, _schema(node.name, len(inputs), attributes))
+        result = _add_node(
             node,
-            "npuops",
-            _core.OPSET,
-            inputs=[schemas.FormalParameter(f"x{name}", name) for name in names[1:]],
-            outputs=[schemas.FormalParameter("y", names[0])],
-            type_constraints=[(name, ["tensor(float)"], "") for name in names],
-            attributes=[
-                schemas.Attribute(name, kinds[type(value)]) for name, value in attributes.items()
-            ],
+            inputs,
+            call=lambda values, dtype: op(*values, **attributes),
+            cast=lambda value, to: script.opset18.Cast(value, to=to),
         )
-        result = script.values.Op(script.values.Opset("npuops", _core.OPSET), node, schema)(
-            *inputs, **attributes
-        )
-        if node in _FLOATING and to != _result_type(dtypes):
-            result = script.opset18.Cast(result, to=_result_type(dtypes))
         return [result] if operator == "box_loss" else result
 
     return translate
@@ -128,46 +138,47 @@ def translation_table() -> dict[Any, Callable[..., Any]]:
     return {getattr(torch.ops.npuops, name).default: _translation(name) for name in _NODES}
 
 
+def _constant(value: Any) -> Any:
+    """The Python value of a traced argument, if it has one."""
+    if not isinstance(value, torch._C.Value):
+        return value
+    source = value.node()
+    if source.mustBeNone():
+        return None
+    if source.kind() != "onnx::Constant":
+        return value
+    if source.kindOf("value") == "s":
+        return source.s("value")
+    return source.t("value").tolist()
+
+
 def _symbolic(operator: str) -> Callable[..., Any]:
-    def describe(value: Any) -> tuple[Any, Any]:
-        return value.type().dtype(), tuple(value.type().varyingSizes())
+    """For the tracing exporter."""
+    node = _NODES[operator]
 
-    def constant(value: Any) -> Any:
-        if not isinstance(value, torch._C.Value):
-            return value
-        if value.node().mustBeNone():
-            return None
-        if value.node().kind() != "onnx::Constant":
-            return value
-        kind = value.node().kindOf("value")
-        return value.node().s("value") if kind == "s" else value.node().t("value").tolist()
+    def symbolic(graph: Any, *positional: Any) -> Any:
+        arguments = _by_name(operator, positional, {})
+        given = [arguments[name] for name in node.inputs if not arguments[name].node().mustBeNone()]
+        inputs = [_Input(x, x.type().dtype(), x.type().varyingSizes()) for x in given]
+        constants = {name: _constant(x) for name, x in arguments.items() if name not in node.inputs}
+        attributes = {}
+        for name, value in _attributes(node, constants, inputs).items():
+            suffix = "s" if isinstance(value, str) else "i"  # how graph.op is told the type
+            attributes[f"{name}_{suffix}"] = value
 
-    def symbolic(graph: Any, *arguments: Any) -> Any:
-        values = _bound(operator, arguments, {})
-        values = {
-            name: x if name in _TENSORS and not x.node().mustBeNone() else constant(x)
-            for name, x in values.items()
-        }
-        node, inputs, attributes = _call(operator, values, describe)
-        dtypes = [describe(value)[0] for value in inputs]
-        to = _common_type(dtypes)
-        if node in _FLOATING:
-            inputs = [graph.op("Cast", value, to_i=to) for value in inputs]
-        typed = {
-            f"{name}_{'s' if isinstance(value, str) else 'i'}": value
-            for name, value in attributes.items()
-        }
-        result = graph.op(f"npuops::{node}", *inputs, **typed)
-        traced = graph.original_node.output().type()
-        traced = traced.with_sizes([None] * traced.dim())
-        if node in _FLOATING and to != _result_type(dtypes):
-            result.setType(traced.with_dtype(torch.float64))
-            result = graph.op("Cast", result, to_i=_result_type(dtypes))
-        return result.setType(traced)
+        def call(values: list[Any], dtype: torch.dtype | None) -> Any:
+            traced = graph.original_node.output().type()
+            result_type = traced.with_sizes([None] * traced.dim())
+            if dtype is not None:
+                result_type = result_type.with_dtype(dtype)
+            return graph.op(f"{_DOMAIN}::{node.name}", *values, **attributes).setType(result_type)
+
+        return _add_node(node, inputs, call, lambda value, to: graph.op("Cast", value, to_i=to))
 
     return symbolic
 
 
 def register_with_the_tracing_exporter() -> None:
+    register = torch.onnx.register_custom_op_symbolic  # type: ignore[attr-defined]
     for operator in _NODES.keys() - {"box_loss"}:  # it cannot take an operator that gives a list
-        torch.onnx.register_custom_op_symbolic(f"npuops::{operator}", _symbolic(operator), 9)
+        register(f"npuops::{operator}", _symbolic(operator), 9)

@@ -1,123 +1,23 @@
-"""The public functions: their arguments, and the choice of a back end."""
+"""The public functions."""
 
-import warnings
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
+
+import torch
+from torch import Tensor
 
 from npuops import _core
 from npuops._detection.suppression import as_limit, cast_threshold
 from npuops._geometry.boxes import as_mode, cuboid_format
-from npuops._geometry.formats import (
-    BATCHES,
-    DEFAULT_BY_COLUMNS,
-    EACH,
-    NAMES,
-    axes_of,
-    format_pair,
-    layout_of,
-)
+from npuops._geometry.formats import EACH, format_pair
 from npuops._inputs.arguments import as_choice, as_flag, as_number
-from npuops._inputs.tensors import array_dtype, check_is_dense, check_no_tangent
+from npuops._inputs.tensors import array_dtype
 from npuops._types import Format, Formats, Mode
-from npuops.torch import _boxes, _operators
-from npuops.torch._overlap import Overlap
-from npuops.torch._penalties import penalty
-from npuops.torch._torch import Tensor, is_recording, result_dtype, torch
+from npuops.torch import _operators, _portable
+from npuops.torch._arguments import check_tensors, choose_backend, format_of
+from npuops.torch._common import UPRIGHT_FORMATS
 
-Backend: TypeAlias = Literal["native", "portable"] | None
-_BACKENDS = dict.fromkeys([None, "native", "portable"])
+BackendName: TypeAlias = Literal["native", "portable"] | None
 _REDUCTIONS = dict.fromkeys(["none", "mean", "sum"])
-
-
-def _check_tensors(**arguments: Any) -> None:
-    for name, value in arguments.items():
-        if not isinstance(value, torch.Tensor):
-            raise TypeError(f"{name} is a {type(value).__name__}; expected a torch.Tensor.")
-        check_is_dense(value, name)
-        check_no_tangent(value, name)
-        if value.is_complex():
-            raise TypeError(f"{name} has dtype {value.dtype}; expected a real one.")
-
-
-def _format_of(x: Tensor, name: str, format: Any, leading: str = BATCHES) -> str:
-    shape = tuple(x.shape)
-    is_rows = len(shape) == 2 and type(shape[1]) is int and format is None
-    if is_rows and shape[1] in DEFAULT_BY_COLUMNS:
-        return str(NAMES[DEFAULT_BY_COLUMNS[shape[1]]])
-    if torch.jit.is_tracing():  # there each extent is a tensor, and warns when it is read
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            shape = tuple(map(int, shape))
-    elif is_recording():  # the counts stay symbolic
-        rank = len(axes_of(shape)) if x.ndim > 1 else 0
-        shape = (3,) * rank + tuple(int(extent) for extent in shape[rank:])
-    found: str = NAMES[layout_of(shape, name, format, leading)[1]]
-    return found
-
-
-def _is_portable(backend: Any, formats: tuple[str, ...], first: Tensor, second: Tensor) -> bool:
-    as_choice(backend, "backend", _BACKENDS)
-    if first.device != second.device:
-        raise TypeError(
-            f"the tensors are on {first.device} and {second.device}; expected one device."
-        )
-    if backend == "portable" and "corners" in formats:
-        raise ValueError('backend="portable" takes no corners; leave backend out, to use the CPU.')
-    return backend == "portable" or (
-        backend is None and not first.is_cpu and "corners" not in formats
-    )
-
-
-def _on_cpu(x: Tensor) -> Tensor:
-    return x if x.is_cpu or x.is_meta else x.cpu()
-
-
-def _beside(x: Tensor, result: Tensor) -> Tensor:
-    return result if x.is_cpu else result.to(x.device)
-
-
-def _as_rows(x: Tensor, format: str, *others: Tensor) -> Tensor:
-    """In float32, unless a tensor is float64."""
-    rows = x.to(result_dtype(x.dtype, *[other.dtype for other in others]))
-    return (
-        rows.reshape(0, _core.COLUMNS[_core.FORMATS[format]])
-        if x.ndim == 1 and x.shape[0] == 0
-        else rows
-    )
-
-
-def _portable(
-    a: Tensor,
-    b: Tensor,
-    formats: tuple[str, str],
-    mode: str,
-    aligned: bool,
-    degrees: bool,
-    clockwise: bool,
-    kind: str | None = None,
-) -> Tensor:
-    """The overlap, or with `kind` that loss."""
-    if (formats[0] == "3d") != (formats[1] == "3d"):
-        raise ValueError(
-            f"the formats are {formats}; expected two that have areas, or two that have volumes."
-        )
-    a, b = _as_rows(a, formats[0], b), _as_rows(b, formats[1], a)
-    if not is_recording():
-        _core.overlap_shape(a.shape[:-1], b.shape[:-1], aligned)
-    if not aligned:
-        a, b = a.unsqueeze(-2), b.unsqueeze(-3)
-    a, b = a[(None,) * (b.ndim - a.ndim)], b[(None,) * (a.ndim - b.ndim)]
-    good = _boxes.is_finite(a) & _boxes.is_finite(b)
-    with_angle = formats[0] not in _boxes.UPRIGHT or formats[1] not in _boxes.UPRIGHT
-    a, b = (
-        _boxes.as_columns(a, formats[0], clockwise, with_angle),
-        _boxes.as_columns(b, formats[1], clockwise, with_angle),
-    )
-    forms = _boxes.form_of(formats[0], degrees), _boxes.form_of(formats[1], degrees)
-    iou = Overlap.apply(a, b, good, mode, forms)
-    if kind is None or kind == "iou":
-        return iou if kind is None else 1 - iou
-    a, b = torch.where(good.unsqueeze(-1), a, 0), torch.where(good.unsqueeze(-1), b, 0)
-    return 1 - iou + penalty(kind, a.unbind(-1), b.unbind(-1), forms, torch.where(good, iou, 0))
 
 
 def box_iou(
@@ -125,7 +25,7 @@ def box_iou(
     b: Tensor,
     *,
     format: Formats = None,
-    backend: Backend = None,
+    backend: BackendName = None,
     mode: Mode = "iou",
     aligned: bool = False,
     degrees: bool = False,
@@ -176,26 +76,21 @@ def box_iou(
     >>> a.grad[0, 0]
     tensor(-0.3200)
     """
-    _check_tensors(a=a, b=b)
+    check_tensors(a=a, b=b)
     as_mode(mode)
     format_a, format_b = format_pair(format)
-    formats = _format_of(a, "a", format_a), _format_of(b, "b", format_b)
-    options = (
-        mode,
-        as_flag(aligned, "aligned"),
-        as_flag(degrees, "degrees"),
-        as_flag(clockwise, "clockwise"),
-    )
-    if _is_portable(backend, formats, a, b):
-        return _portable(a, b, formats, *options)
-    return _beside(a, _operators.box_iou(_on_cpu(a), _on_cpu(b), *options, *formats))
+    formats = format_of(a, "a", format_a), format_of(b, "b", format_b)
+    aligned = as_flag(aligned, "aligned")
+    degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    chosen = choose_backend(backend, formats, a, b)
+    return chosen.box_iou(a, b, formats, mode, aligned, degrees, clockwise)
 
 
 def box_iou_3d(
     a: Tensor,
     b: Tensor,
     *,
-    backend: Backend = None,
+    backend: BackendName = None,
     mode: Mode = "iou",
     aligned: bool = False,
     bev: bool = False,
@@ -240,32 +135,15 @@ def box_iou_3d(
     >>> a.grad[0, 2]
     tensor(-0.3200)
     """
-    format: Any = cuboid_format(bev)
     return box_iou(
         a,
         b,
-        format=format,
+        format=cuboid_format(bev),
         backend=backend,
         mode=mode,
         aligned=aligned,
         degrees=degrees,
         clockwise=clockwise,
-    )
-
-
-def _paired(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
-    if not torch.jit.is_tracing() and pred.shape == target.shape:
-        return pred, target
-    axes_p, axes_t = axes_of(pred.shape), axes_of(target.shape)
-    if axes_p == axes_t:
-        return pred, target
-    axes = (
-        torch.broadcast_shapes(axes_p, axes_t)
-        if is_recording()
-        else _core.overlap_shape(axes_p, axes_t, True)
-    )
-    return pred.expand(*axes, *pred.shape[len(axes_p) :]), target.expand(
-        *axes, *target.shape[len(axes_t) :]
     )
 
 
@@ -276,7 +154,7 @@ def box_loss(
     kind: Literal["iou", "giou", "diou", "ciou"] = "iou",
     reduction: Literal["none", "mean", "sum"] = "none",
     format: Formats = None,
-    backend: Backend = None,
+    backend: BackendName = None,
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Tensor:
@@ -322,24 +200,21 @@ def box_loss(
     >>> loss.detach(), pred.grad[0, 0]
     (tensor(1.3333), tensor(0.0556))
     """
-    _check_tensors(pred=pred, target=target)
+    check_tensors(pred=pred, target=target)
     as_choice(kind, "kind", _core.LOSSES)
     as_choice(reduction, "reduction", _REDUCTIONS)
-    format_p, format_t = format_pair(format)
-    formats = _format_of(pred, "pred", format_p), _format_of(target, "target", format_t)
-    angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
-    if kind == "ciou" and not (formats[0] in _boxes.UPRIGHT and formats[1] in _boxes.UPRIGHT):
+    pred_format, target_format = format_pair(format)
+    formats = format_of(pred, "pred", pred_format), format_of(target, "target", target_format)
+    degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    if kind == "ciou" and not (formats[0] in UPRIGHT_FORMATS and formats[1] in UPRIGHT_FORMATS):
         raise ValueError('kind "ciou" is for upright boxes; for other shapes pass "diou".')
-    if _is_portable(backend, formats, pred, target):
-        losses = _portable(pred, target, formats, "iou", True, *angles, kind)
-    else:
-        losses = _beside(
-            pred,
-            _operators.box_loss(*_paired(_on_cpu(pred), _on_cpu(target)), kind, *angles, *formats),
-        )
+    chosen = choose_backend(backend, formats, pred, target)
+    losses = chosen.box_loss(pred, target, formats, kind, degrees, clockwise)
     if reduction == "none":
         return losses
-    return losses.mean() if reduction == "mean" and losses.numel() > 0 else losses.sum()
+    if reduction == "mean" and losses.numel() > 0:
+        return losses.mean()
+    return losses.sum()
 
 
 def box_corners(
@@ -372,15 +247,10 @@ def box_corners(
     >>> box_corners(torch.tensor([5.0, 3, 4, 2, 90]), degrees=True).tolist()
     [[6.0, 1.0], [6.0, 5.0], [4.0, 5.0], [4.0, 1.0]]
     """
-    _check_tensors(boxes=boxes)
-    found = _format_of(boxes, "boxes", format, EACH)
-    rows, angles = (
-        _as_rows(boxes, found),
-        (as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")),
-    )
-    if found == "corners":
-        return rows.unflatten(-1, (4, 2)) if rows.shape[-1] == 8 else rows
-    return _boxes.corners_of(rows, found, *angles)
+    check_tensors(boxes=boxes)
+    named_format = format_of(boxes, "boxes", format, EACH)
+    degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    return _portable.box_corners(boxes, named_format, degrees, clockwise)
 
 
 def box_contains(
@@ -388,7 +258,7 @@ def box_contains(
     points: Tensor,
     *,
     format: Format = None,
-    backend: Backend = None,
+    backend: BackendName = None,
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Tensor:
@@ -424,20 +294,16 @@ def box_contains(
     >>> box_contains(torch.tensor([[0, 0, 4, 2]]), torch.tensor([[1, 1], [5, 1]]))
     tensor([[ True, False]])
     """
-    _check_tensors(shapes=shapes, points=points)
-    found = _format_of(shapes, "shapes", format)
-    angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
-    if points.ndim < 2 or points.shape[-1] < 2 + (found == "3d"):
+    check_tensors(shapes=shapes, points=points)
+    named_format = format_of(shapes, "shapes", format)
+    degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    dimensions = 3 if named_format == "3d" else 2
+    if points.ndim < 2 or points.shape[-1] < dimensions:
         raise ValueError(
-            f"points has shape {tuple(points.shape)}; expected (..., M, {2 + (found == '3d')})."
+            f"points has shape {tuple(points.shape)}; expected (..., M, {dimensions})."
         )
-    shapes, points = shapes.detach(), points.detach()
-    if _is_portable(backend, (found,), shapes, points):
-        rows = _as_rows(shapes, found, points)
-        return _boxes.contains(rows, points.to(rows.dtype), found, *angles)
-    return _beside(
-        shapes, _operators.box_contains(_on_cpu(shapes), _on_cpu(points), found, *angles)
-    )
+    chosen = choose_backend(backend, (named_format,), shapes, points)
+    return chosen.box_contains(shapes.detach(), points.detach(), named_format, degrees, clockwise)
 
 
 def nms(
@@ -496,24 +362,22 @@ def nms(
     >>> nms(torch.tensor([[0, 0, 4, 2, 0], [0, 0, 4, 2, 0.1]]), torch.tensor([0.8, 0.9]), 0.5)
     tensor([1])
     """
-    _check_tensors(boxes=boxes, scores=scores, **({} if labels is None else {"labels": labels}))
+    check_tensors(boxes=boxes, scores=scores)
+    if labels is not None:
+        check_tensors(labels=labels)
+        labels = labels.detach()
     as_mode(mode)
-    found = _format_of(boxes, "boxes", format)
-    scores, labels = _on_cpu(scores.detach()), None if labels is None else _on_cpu(labels.detach())
+    named_format = format_of(boxes, "boxes", format)
+    degrees, clockwise = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+    boxes, scores = boxes.detach(), scores.detach()
     if not torch.compiler.is_compiling():  # there a number may be symbolic
         iou_threshold, max_output = as_number(iou_threshold, "iou_threshold"), as_limit(max_output)
         if score_threshold is not None:
-            # The operator takes a Python float, which would be rounded to narrow scores.
+            # The operator takes a Python float, which it would round to narrow scores. They are
+            # widened on the CPU, since their device may have no float64.
             score_threshold = float(cast_threshold(score_threshold, array_dtype(scores.dtype)))
-            scores = scores.double() if scores.is_floating_point() else scores
-    options = mode, as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise"), found
-    keep = _operators.nms(
-        _on_cpu(boxes.detach()),
-        scores,
-        iou_threshold,
-        labels,
-        score_threshold,
-        max_output,
-        *options,
-    )
-    return _beside(boxes, keep)
+            if scores.is_floating_point() and not scores.is_meta:
+                scores = scores.cpu().double()
+    options = score_threshold, max_output, mode, degrees, clockwise, named_format
+    keep: Tensor = _operators.nms(boxes, scores, iou_threshold, labels, *options)
+    return keep

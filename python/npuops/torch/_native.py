@@ -1,0 +1,90 @@
+"""The native back end: the C++ kernels, through the CPU."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from npuops import _core
+from npuops._geometry.formats import axes_of
+from npuops._inputs.tensors import is_being_traced
+from npuops.torch import _operators
+from npuops.torch._common import is_recording, is_tracing
+
+
+def box_iou(
+    a: Tensor,
+    b: Tensor,
+    formats: tuple[str, str],
+    mode: str,
+    aligned: bool,
+    degrees: bool,
+    clockwise: bool,
+) -> Tensor:
+    overlap: Tensor = _operators.box_iou(a, b, mode, aligned, degrees, clockwise, *formats)
+    return overlap
+
+
+def _broadcast_shapes(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
+    """With the same leading axes, which the kernel needs."""
+    if not is_tracing() and pred.shape == target.shape:
+        return pred, target
+    pred_axes, target_axes = axes_of(pred.shape), axes_of(target.shape)
+    if pred_axes == target_axes:
+        return pred, target
+    if is_recording():
+        axes = torch.broadcast_shapes(pred_axes, target_axes)
+    else:
+        axes = _core.overlap_shape(pred_axes, target_axes, True)
+    pred_row, target_row = pred.shape[len(pred_axes) :], target.shape[len(target_axes) :]
+    return pred.expand(*axes, *pred_row), target.expand(*axes, *target_row)
+
+
+class _EagerLoss(torch.autograd.Function):
+    """The operator `box_loss` without the dispatcher, which takes longer than a step's pairs do."""
+
+    @staticmethod
+    def forward(ctx: Any, pred: Tensor, target: Tensor, options: tuple[Any, ...]) -> Tensor:
+        losses, *derivatives = _operators.losses_and_derivatives(pred, target, *options)
+        ctx.wanted = options[0]
+        ctx.is_finite = all(np.isfinite(array).all() for array in derivatives)
+        ctx.save_for_backward(*[_operators.on_device_of(pred, array) for array in derivatives])
+        return _operators.on_device_of(pred, losses)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+        return _operators.loss_gradients(ctx, upstream)
+
+
+def box_loss(
+    pred: Tensor,
+    target: Tensor,
+    formats: tuple[str, str],
+    kind: str,
+    degrees: bool,
+    clockwise: bool,
+) -> Tensor:
+    pred, target = _broadcast_shapes(pred, target)
+    # Which inputs need derivatives. These are integers, since a trace takes no list of bools.
+    if is_tracing():  # a trace may later run with gradients or without
+        wanted = [1, 1]
+    elif torch.is_grad_enabled():
+        wanted = [int(pred.requires_grad), int(target.requires_grad)]
+    else:
+        wanted = [0, 0]
+    options = wanted, kind, degrees, clockwise, *formats
+    has_values = type(pred) is Tensor and type(target) is Tensor and not pred.is_meta
+    losses: Tensor
+    if torch.compiler.is_compiling() or not has_values or is_being_traced(torch):
+        losses = _operators.box_loss(pred, target, *options)[0]
+    else:
+        losses = _EagerLoss.apply(pred, target, options)
+    return losses
+
+
+def box_contains(
+    shapes: Tensor, points: Tensor, format: str, degrees: bool, clockwise: bool
+) -> Tensor:
+    inside: Tensor = _operators.box_contains(shapes, points, format, degrees, clockwise)
+    return inside
