@@ -19,17 +19,16 @@ def _centres_and_sides(boxes: Array, extra: int) -> tuple[Array, Array]:
 
 @np.errstate(all="ignore")
 def _encoded(anchors: Array, boxes: Array, extra: int) -> Array:
-    (origin, unit), (centres, sides) = (
-        _centres_and_sides(anchors, extra),
-        _centres_and_sides(boxes, extra),
-    )
-    return np.hstack([(centres - origin) / unit, np.log(sides / unit)])
+    anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
+    centres, sides = _centres_and_sides(boxes, extra)
+    return np.hstack([(centres - anchor_centres) / anchor_sides, np.log(sides / anchor_sides)])
 
 
 @np.errstate(all="ignore")
 def _decoded(anchors: Array, offsets: Array, extra: int) -> Array:
-    origin, unit = _centres_and_sides(anchors, extra)
-    centres, halves = origin + offsets[:, :2] * unit, (unit * np.exp(offsets[:, 2:4]) - extra) / 2
+    anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
+    centres = anchor_centres + offsets[:, :2] * anchor_sides
+    halves = (anchor_sides * np.exp(offsets[:, 2:4]) - extra) / 2
     return np.hstack([centres - halves, centres + halves])
 
 
@@ -167,10 +166,8 @@ def npu_bounding_box_encode(
     """
     anchors = shaped(anchor_box, "anchor_box", "N", 4)
     offsets = _encoded(anchors, shaped(ground_truth_box, "ground_truth_box", *anchors.shape), 1)
-    means, stds = (
-        _numbers("means", means0, means1, means2, means3),
-        _numbers("stds", stds0, stds1, stds2, stds3),
-    )
+    means = _numbers("means", means0, means1, means2, means3)
+    stds = _numbers("stds", stds0, stds1, stds2, stds3)
     if not stds.all():
         raise ValueError(f"the stds are {stds.tolist()}; expected no 0, since they divide.")
     return result_like(anchor_box, (offsets - means) / stds)
@@ -235,14 +232,13 @@ def npu_bounding_box_decode(
     array([[2., 0., 4., 1.]], dtype=float32)
     """
     anchors = shaped(rois, "rois", "N", 4)
-    means, stds = (
-        _numbers("means", means0, means1, means2, means3),
-        _numbers("stds", stds0, stds1, stds2, stds3),
-    )
+    means = _numbers("means", means0, means1, means2, means3)
+    stds = _numbers("stds", stds0, stds1, stds2, stds3)
     offsets = shaped(deltas, "deltas", *anchors.shape) * stds + means
     if not as_number(wh_ratio_clip, "wh_ratio_clip") > 0:
         raise ValueError(f"wh_ratio_clip is {wh_ratio_clip}; expected a number above 0.")
     limit = abs(math.log(wh_ratio_clip))
     offsets[:, 2:] = offsets[:, 2:].clip(-limit, limit)
-    last = np.tile(shaped(max_shape, "max_shape", 2)[::-1] - 1, 2)
+    height, width = shaped(max_shape, "max_shape", 2)
+    last = np.array([width, height, width, height]) - 1
     return result_like(rois, _decoded(anchors, offsets, 1).clip(0, last))

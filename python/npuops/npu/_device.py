@@ -1,4 +1,4 @@
-"""The dtypes that the device works in."""
+"""What the device does with its inputs: it works in float32, and tolerates padding."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ from npuops._types import Array, DType
 
 
 def as_float32(value: Any, name: str, only_indices: bool = False) -> Array:
-    """As the device holds it."""
+    """Rounded as on the device, where too large a value becomes infinite."""
     array = as_array(value, name, only_indices)
     element_code(array.dtype, name)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -30,10 +30,9 @@ def result_dtype(first: Array) -> DType:
 
 
 def result_like(first: Any, result: Array) -> Array:
-    """In the kind and floating dtype of the call's first argument."""
-    return like(
-        first, cast(np.ascontiguousarray(result), result_dtype(as_array(first, "self", True)))
-    )
+    """In the floating dtype of the call's first argument, and a tensor if that is one."""
+    dtype = result_dtype(as_array(first, "self", only_indices=True))
+    return like(first, cast(np.ascontiguousarray(result), dtype))
 
 
 def shaped(value: Any, name: str, *axes: int | str, only_indices: bool = False) -> Array:
@@ -45,3 +44,15 @@ def shaped(value: Any, name: str, *axes: int | str, only_indices: bool = False) 
     if not fits:
         raise ValueError(f"{name} has shape {array.shape}; expected ({', '.join(map(str, axes))}).")
     return array
+
+
+def with_padding_emptied(boxes: Array, has_negative_side: Array | bool = False) -> Array:
+    """Zeros, which overlap nothing, in place of the rows that npuops' own functions would refuse.
+
+    Those are the rows that are not finite, and the ones that `has_negative_side` marks.
+    """
+    is_finite = np.isfinite(boxes)
+    if is_finite.all() and not np.count_nonzero(has_negative_side):
+        return boxes
+    is_padding = has_negative_side | ~np.all(is_finite, axis=1)
+    return np.where(is_padding[:, None], 0, boxes)

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+import npuops
 from npuops._inputs.arguments import as_axis, as_axis_set, as_flag, as_integer, axes_in
 from npuops._inputs.arrays import as_array, element_code, like
-from npuops._reductions import extremum, variance
 from npuops._types import Array, ArrayLike, Destination, Floats, Indices, Indices32
 
 
@@ -29,12 +29,12 @@ def _searchable(value: Any, name: str, dim: Any, only_indices: bool) -> tuple[Ar
 
 
 def _index(search: Any, input: Any, dim: Any, keepdim: bool, out: Any) -> Array:
-    array, axis = _searchable(input, "input", dim, True)
-    indices = search(
-        array, axis, keepdims=as_flag(keepdim, "keepdim") and axis is not None, out=out
-    )
-    result: Array = like(input, np.asarray(indices)) if out is None else out
-    return result
+    array, axis = _searchable(input, "input", dim, only_indices=True)
+    keepdims = as_flag(keepdim, "keepdim") and axis is not None
+    indices: Array = search(array, axis, keepdims=keepdims, out=out)
+    if out is not None:
+        return indices
+    return like(input, np.asarray(indices))
 
 
 def argmin(
@@ -71,7 +71,7 @@ def argmin(
     >>> argmin([[4, 1], [0, 3]], dim=1)
     array([1, 0])
     """
-    return _index(extremum.argmin, input, dim, keepdim, out)
+    return _index(npuops.argmin, input, dim, keepdim, out)
 
 
 def argmax(
@@ -108,11 +108,11 @@ def argmax(
     >>> argmax([[4, 1], [0, 3]], dim=1)
     array([0, 1])
     """
-    return _index(extremum.argmax, input, dim, keepdim, out)
+    return _index(npuops.argmax, input, dim, keepdim, out)
 
 
 def _extreme(search: Any, self: Any, dim: int, keepdim: bool) -> NpuExtremes:
-    array, axis = _searchable(self, "self", as_integer(dim, "dim"), False)
+    array, axis = _searchable(self, "self", as_integer(dim, "dim"), only_indices=False)
     if array.ndim and array.shape[dim] > 2**31:
         raise ValueError(
             f"self has {array.shape[dim]} elements along dim; int32 indices reach 2**31."
@@ -148,7 +148,7 @@ def npu_min(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     >>> npu_min([[4, 1], [0, 3]], 1)
     NpuExtremes(values=array([1, 0]), indices=array([1, 0], dtype=int32))
     """
-    return _extreme(extremum.min_with_index, self, dim, keepdim)
+    return _extreme(npuops.min_with_index, self, dim, keepdim)
 
 
 def npu_max(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
@@ -178,7 +178,7 @@ def npu_max(self: ArrayLike, dim: int, keepdim: bool = False) -> NpuExtremes:
     >>> npu_max([[4, 1], [0, 3]], 1)
     NpuExtremes(values=array([4, 3]), indices=array([0, 1], dtype=int32))
     """
-    return _extreme(extremum.max_with_index, self, dim, keepdim)
+    return _extreme(npuops.max_with_index, self, dim, keepdim)
 
 
 def reduce_var(
@@ -221,12 +221,12 @@ def reduce_var(
     """
     array = as_array(input, "input")
     element_code(array.dtype, "input")
-    dims = (list(dim) or None) if np.ndim(dim) else dim  # type: ignore[arg-type]
-    axes = as_axis_set(dims, array.ndim or 1, "dim")
-    chosen = axes_in(axes, array.ndim)
-    var, mean = variance.var_mean(
-        array, chosen, correction=correction, keepdims=as_flag(keepdim, "keepdim")
-    )
-    return like(input, np.asarray(var)), like(input, np.asarray(mean)) if as_flag(
-        is_mean_out, "is_mean_out"
-    ) else None
+    dims: Any = dim
+    if np.ndim(dims) > 0:
+        dims = list(dims) or None
+    axes = axes_in(as_axis_set(dims, array.ndim or 1, "dim"), array.ndim)
+    keepdims = as_flag(keepdim, "keepdim")
+    var, mean = npuops.var_mean(array, axes, correction=correction, keepdims=keepdims)
+    if not as_flag(is_mean_out, "is_mean_out"):
+        return like(input, np.asarray(var)), None
+    return like(input, np.asarray(var)), like(input, np.asarray(mean))

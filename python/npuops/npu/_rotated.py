@@ -4,22 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from npuops import _core
-from npuops._detection.suppression import read_suppression
-from npuops._geometry.boxes import BoxSet
+import npuops
 from npuops._inputs.arguments import as_flag, as_integer, as_number
-from npuops._inputs.arrays import (
-    as_array,
-    cast,
-    like,
-    narrowed,
-)
+from npuops._inputs.arrays import as_array, cast, like, narrowed
 from npuops._inputs.nodes import run_custom
 from npuops._types import Array, ArrayLike, Floats, Indices32
-from npuops.npu._device import as_float32, result_dtype, shaped
+from npuops.npu._device import as_float32, result_dtype, shaped, with_padding_emptied
 
 
 def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Array:
+    """Runs the ONNX node of that name, so that a model and these functions share their rules."""
     array = as_array(self, "self")
     inputs = as_float32(array, "self"), as_float32(query_boxes, "query_boxes")
     [result] = run_custom(f"npu::{node}", attributes, inputs)
@@ -115,6 +109,20 @@ def npu_rotated_iou(
     )
 
 
+def _as_nms_boxes(rows: Array, has_corners: bool) -> Array:
+    """Rows of `cx, cy, w, h, angle`, in which two negative sides have become positive."""
+    if has_corners:
+        first, second = rows[:, :2].astype(float), rows[:, 2:4].astype(float)
+        with np.errstate(invalid="ignore"):  # infinite padding
+            rows = np.column_stack([(first + second) / 2, second - first, rows[:, 4]])
+    is_negative = rows[:, 2:4] < 0
+    if not is_negative.any():
+        return with_padding_emptied(rows)
+    boxes = rows.copy()
+    boxes[:, 2:4] = np.abs(boxes[:, 2:4])
+    return with_padding_emptied(boxes, is_negative[:, 0] != is_negative[:, 1])
+
+
 def npu_nms_rotated(
     self: ArrayLike,
     scores: ArrayLike,
@@ -156,20 +164,19 @@ def npu_nms_rotated(
     >>> npu_nms_rotated([[0, 0, 4, 2, 0], [0, 0, 4, 2, 5]], [0.8, 0.9], 0.5)
     (array([1], dtype=int32), array([1], dtype=int32))
     """
-    trans = as_integer(mode, "mode", 0, 1) == 1
+    has_corners = as_integer(mode, "mode", 0, 1) == 1
     rows = as_float32(self, "self", only_indices=True)
-    rows = shaped(rows.reshape(0, 5) if rows.shape == (0,) else rows, "self", "N", 5)
-    rules = _core.BAD_ROWS["padding"], _core.NEGATIVE_SIDES["by size if both"]
-    boxes = BoxSet(
-        rows, _core.FORMATS["xyxyr" if trans else "cxcywhr"], True, not trans, "self", (5,), *rules
-    )
+    if rows.shape == (0,):
+        rows = rows.reshape(0, 5)
+    rows = shaped(rows, "self", "N", 5)
     size = as_integer(max_output_size, "max_output_size", -1)
-    call = read_suppression(
-        boxes,
-        as_float32(scores, "scores", only_indices=True),
+    kept = npuops.nms(
+        _as_nms_boxes(rows, has_corners),
+        shaped(scores, "scores", len(rows), only_indices=True),
         iou_threshold,
         score_threshold=as_number(scores_threshold, "scores_threshold"),
         max_output=None if size == -1 else size,
+        degrees=True,
+        clockwise=not has_corners,
     )
-    kept = _core.nms(call)
     return like(self, kept.astype(np.int32)), like(self, np.array([len(kept)], np.int32))

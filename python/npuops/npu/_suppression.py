@@ -1,34 +1,44 @@
 """torch_npu's NMS on upright boxes."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from npuops import _core
-from npuops._detection.suppression import read_suppression
+import npuops
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import like
-from npuops._types import Array, ArrayLike, Floats, Indices32
-from npuops.npu._device import result_like, shaped
-from npuops.npu._upright import upright_set
+from npuops._types import Array, ArrayLike, Floats, Indices, Indices32
+from npuops.npu._device import result_like, shaped, with_padding_emptied
 
 
-def _written(value: Any, name: str) -> float:
-    """The decimal that a float32 stands for."""
+def _as_written(value: Any, name: str) -> float:
+    """The shortest decimal that rounds to the same float32, so that 0.3 in a tensor means 0.3."""
     return float(str(np.float32(as_number(value, name))))
 
 
-def _kept(
-    boxes: Array,
+def _nms(
+    corners: Array,
     scores: Array,
     iou_threshold: Any,
     labels: Array | None = None,
-    limit: int | None = None,
-) -> Array:
-    shapes = upright_set(boxes, "self", "xyxy", "padding", "by size")
-    threshold = _written(iou_threshold, "iou_threshold")
-    return _core.nms(read_suppression(shapes, scores, threshold, labels, -math.inf, limit))
+    max_output: int | None = None,
+) -> Indices:
+    """Each row of `corners` holds any two opposite corners of a box."""
+    first, second = corners[:, :2], corners[:, 2:]
+    boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=1)
+    threshold = _as_written(iou_threshold, "iou_threshold")
+    return npuops.nms(
+        with_padding_emptied(boxes), scores, threshold, labels=labels, max_output=max_output
+    )
+
+
+def _places_in_class(labels: Array) -> Indices:
+    """For each row, how many earlier rows have its label."""
+    order = np.argsort(labels, kind="stable")
+    in_order = labels[order]
+    places = np.empty(len(labels), np.int64)
+    places[order] = np.arange(len(labels)) - np.searchsorted(in_order, in_order)
+    return places
 
 
 def npu_nms_v4(
@@ -78,7 +88,7 @@ def npu_nms_v4(
     values = shaped(scores, "scores", len(boxes), only_indices=True)
     size = as_integer(max_output_size, "max_output_size", 0)
     rows = np.flatnonzero(values > np.float32(as_number(scores_threshold, "scores_threshold")))
-    kept = rows[_kept(boxes[rows], values[rows], iou_threshold, limit=size)].astype(np.int32)
+    kept = rows[_nms(boxes[rows], values[rows], iou_threshold, max_output=size)]
     as_flag(pad_to_max_output_size, "pad_to_max_output_size")
     indices = np.zeros(size, np.int32)
     indices[: len(kept)] = kept
@@ -150,22 +160,18 @@ def npu_batch_nms(
             f"self has q = {boxes.shape[2]} boxes an anchor; expected 1, or one for each of the "
             f"{values.shape[2]} classes."
         )
-    each, total = (
-        as_integer(max_size_per_class, "max_size_per_class", 0),
-        as_integer(max_total_size, "max_total_size", 0),
-    )
-    least = np.float32(as_number(score_threshold, "score_threshold"))
+    per_class = as_integer(max_size_per_class, "max_size_per_class", 0)
+    total = as_integer(max_total_size, "max_total_size", 0)
+    threshold = np.float32(as_number(score_threshold, "score_threshold"))
+    boxes = np.broadcast_to(boxes, (*values.shape, 4))  # one for each class
     rows, counts = np.zeros((len(boxes), total, 6), np.float32), np.zeros(len(boxes), np.int32)
-    for image, (own, table) in enumerate(zip(boxes, values, strict=True)):
-        labels, anchors = np.nonzero(least < table.T)
-        found = own[anchors, labels % own.shape[1]], table[anchors, labels]
-        kept = _kept(*found, iou_threshold, labels)
-        by_class = np.argsort(labels[kept], kind="stable")
-        ordered = labels[kept][by_class]
-        ranks = np.arange(len(kept)) - np.searchsorted(ordered, ordered)
-        kept = kept[np.sort(by_class[ranks < each])][:total]
+    for image in range(len(boxes)):
+        labels, anchors = np.nonzero(threshold < values[image].T)
+        candidates = boxes[image, anchors, labels], values[image, anchors, labels]
+        kept = _nms(*candidates, iou_threshold, labels)
+        kept = kept[_places_in_class(labels[kept]) < per_class][:total]
         counts[image] = len(kept)
-        rows[image, : len(kept)] = np.column_stack([*found, labels])[kept]
+        rows[image, : len(kept)] = np.column_stack([*candidates, labels])[kept]
     return (
         result_like(self, rows[..., :4]),
         result_like(self, rows[..., 4]),

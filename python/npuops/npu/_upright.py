@@ -1,23 +1,23 @@
 """torch_npu's overlaps of upright boxes."""
 
-import importlib
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
+import npuops
 from npuops import _core
-from npuops._geometry.boxes import BoxSet, as_mode
+from npuops._geometry.boxes import read_boxes
+from npuops._geometry.formats import BATCHES
 from npuops._inputs.arguments import as_flag, as_integer
 from npuops._inputs.tensors import is_tensor
 from npuops._types import Array, ArrayLike, Floats
-from npuops.npu._device import result_like, shaped
+from npuops.npu._device import result_like, shaped, with_padding_emptied
 
 
-def upright_set(rows: Array, name: str, format: str, bad_rows: str, negative_sides: str) -> BoxSet:
-    rules = _core.BAD_ROWS[bad_rows], _core.NEGATIVE_SIDES[negative_sides]
-    return BoxSet(
-        np.ascontiguousarray(rows), _core.FORMATS[format], False, True, name, (4,), *rules
-    )
+def _xyxy(value: Any, name: str) -> Array:
+    boxes = shaped(value, name, "N", 4)
+    x1, y1, x2, y2 = boxes.T
+    return with_padding_emptied(boxes, (x2 < x1) | (y2 < y1))
 
 
 def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
@@ -46,43 +46,61 @@ def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
     >>> npu_iou([[0, 0, 4, 2], [9, 9, 10, 10]], [[0, 0, 4, 4]])
     array([[0.5, 0. ]], dtype=float32)
     """
-    truth, boxes = (
-        upright_set(shaped(value, name, "N", 4), name, "xyxy", "padding", "bad")
-        for value, name in ((gtboxes, "gtboxes"), (bboxes, "bboxes"))
-    )
-    measure = as_mode("iof" if as_integer(mode, "mode", 0, 1) else "iou")
-    return result_like(bboxes, _core.overlap(truth, boxes, measure, False, None))
+    truth, boxes = _xyxy(gtboxes, "gtboxes"), _xyxy(bboxes, "bboxes")
+    if as_integer(mode, "mode", 0, 1) == 1:
+        return result_like(bboxes, npuops.box_iou(truth, boxes, mode="iof"))
+    return result_like(bboxes, npuops.box_iou(truth, boxes))
+
+
+def _losses(kind: str, a: Array, b: Array, format: str) -> Array:
+    """`npuops.torch.box_loss` for arrays. The public function needs torch, which is optional."""
+    sets = []
+    for rows in np.broadcast_arrays(a, b):
+        boxes = read_boxes(rows, "self", format, BATCHES, degrees=False, clockwise=True)
+        boxes.bad_rows = _core.BAD_ROWS["nan"]
+        boxes.negative_sides = _core.NEGATIVE_SIDES["by size"]
+        sets.append(boxes)
+    return _core.box_loss(sets[0], sets[1], _core.LOSSES[kind], None, None)
+
+
+def _as_pairs(a: Any, b: Any, is_cross: bool) -> tuple[Any, Any]:
+    """(4, N) and (4, M) arrays or tensors as rows, which broadcast to (M, N) or to (1, N)."""
+    if is_cross:
+        return a.T[None], b.T[:, None]
+    return a.T[None], b.T[None]
 
 
 def _similarity(
-    kind: str, self: Any, gtboxes: Any, trans: bool, is_cross: bool, mode: int
-) -> Array:
+    kind: Literal["giou", "diou", "ciou"],
+    self: Any,
+    gtboxes: Any,
+    trans: bool,
+    is_cross: bool,
+    mode: int,
+) -> Floats:
     if as_integer(mode, "mode") != 0:
         raise ValueError(
             f"mode is {mode}; expected 0, as torch_npu does not say what 1 divides by."
         )
-    format, is_cross = (
-        "cxcywh" if as_flag(trans, "trans") else "xyxy",
-        as_flag(is_cross, "is_cross"),
-    )
+    format: Literal["cxcywh", "xyxy"] = "cxcywh" if as_flag(trans, "trans") else "xyxy"
+    is_cross = as_flag(is_cross, "is_cross")
     has_gradients = (
         is_tensor(self) and is_tensor(gtboxes) and (self.requires_grad or gtboxes.requires_grad)
     )
     a = shaped(self, "self", 4, "N", only_indices=has_gradients)
     b = shaped(gtboxes, "gtboxes", 4, "M" if is_cross else a.shape[1], only_indices=has_gradients)
-    a, b = (self, gtboxes) if has_gradients else (a, b)
-    rows = a.T[None], b.T[:, None] if is_cross else b.T[None]
+    result: Any
     if has_gradients:
-        losses = importlib.import_module("npuops.torch").box_loss(*rows, kind=kind, format=format)
-        result: Array = (1 - losses).to(self.dtype)
+        losses = npuops.torch.box_loss(
+            *_as_pairs(self, gtboxes, is_cross), kind=kind, format=format
+        )
+        result = (1 - losses).to(self.dtype)
     else:
-        first, second = (
-            upright_set(x, "self", format, "nan", "by size") for x in np.broadcast_arrays(*rows)
-        )
-        result = result_like(
-            self, 1 - _core.box_loss(first, second, _core.LOSSES[kind], None, None)
-        )
-    return result.T if kind == "giou" and not is_cross else result
+        result = result_like(self, 1 - _losses(kind, *_as_pairs(a, b, is_cross), format))
+    if kind == "giou" and not is_cross:  # upstream gives a column for this one alone
+        result = result.T
+    similarity: Floats = result
+    return similarity
 
 
 def npu_giou(
