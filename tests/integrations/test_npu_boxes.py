@@ -56,6 +56,16 @@ def test_crossing_gives_every_pair(function):
         function(a, a, mode=1)
 
 
+def test_upright_padding_overlaps_nothing():
+    box, inverted = [0, 0, 4, 2], [4, 2, 0, 0]
+    boxes = np.array([box, [0, 0, np.inf, 2], [np.nan] * 4, [0] * 4, [4, 0, 0, 2], inverted])
+    expected = np.zeros((6, 6))
+    expected[0, 0] = 1
+    assert_array_equal(npu.npu_iou(boxes, boxes), expected)
+    indices, count = npu.npu_nms_v4(boxes, np.ones(6), 6, 0.5, 0)  # it takes any two corners
+    assert indices[:count].tolist() == [0, 1, 2, 3]
+
+
 def test_nms_v4_is_the_greedy_loop():
     scene = Scene("xyxy")
     keep = [
