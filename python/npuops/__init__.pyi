@@ -205,10 +205,10 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
         Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
     method : {"mean", "union"}
         "mean" weighs the boxes by score. A box turned by 180 degrees, or by 90 with its sides
-        swapped, counts as the same box, as do corners in another order. "union" is the least shape
-        of the input's format around the group: with `mode="ios"` it joins the fragments of an
-        object. Four corners give their convex hull, or if that has more, the least rectangle.
-        Polygons take only "union", and give convex hulls.
+        swapped, counts as the same box, as do corners in another order. "union" is the smallest
+        shape of the input's format around the group: with `mode="ios"` it joins the fragments of
+        an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
+        has more than four corners. Polygons take only "union", and give convex hulls.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -616,7 +616,7 @@ def box_corners(boxes: ArrayLike, *, format: Format = None, degrees: bool = Fals
 
 @overload
 def box_from_corners(points: _Tensor, *, degrees: bool = False, clockwise: bool = True) -> _Tensor:
-    r"""The rectangles of least area around any points. It inverts `box_corners`.
+    r"""The minimum-area rectangles around any points. It inverts `box_corners`.
 
     Parameters
     ----------
@@ -632,7 +632,7 @@ def box_from_corners(points: _Tensor, *, degrees: bool = False, clockwise: bool 
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several rectangles are least,
+        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several have that area,
         as around an acute triangle, it is any of them.
 
     Raises

@@ -1,6 +1,6 @@
 """The types of arguments and results.
 
-Functions are annotated as they answer arrays. `scripts/write-stubs` adds how they answer tensors.
+Functions are annotated for arrays. `scripts/write-stubs` adds the overloads for tensors.
 """
 
 from collections.abc import Iterable, Sequence
@@ -16,7 +16,7 @@ class DLPackProducer(Protocol):
 
 
 class TensorLike(Protocol):
-    """A torch.Tensor, told without importing torch."""
+    """A torch.Tensor, recognised without importing torch."""
 
     def is_floating_point(self) -> bool: ...
 

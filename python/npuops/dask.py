@@ -21,7 +21,7 @@ from npuops._inputs.extras import require
 from npuops._inputs.tensors import TENSOR_BFLOAT16
 from npuops._reductions import partials
 from npuops._reductions.extremum import search_axes
-from npuops._reductions.variance import as_correction, spread_dtype
+from npuops._reductions.variance import as_correction, variance_dtype
 from npuops._types import Array, ArrayLike, Axes, DType, Format, Formats, Mode, Shape
 
 da = require("dask.array", extra="dask")
@@ -41,6 +41,7 @@ class LazyVarMean(NamedTuple):
 
 
 def _serially(function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+    """Calls the function without starting threads."""
     _core.keep_calls_serial(True)
     try:
         return function(*arguments, **options)
@@ -54,9 +55,9 @@ def _lazy(value: Any, name: str) -> Any:
         value = da.asarray(value)
     else:
         array = as_array(value, name)
-        value = da.from_array(
-            array.view(numpy_bfloat16()) if array.dtype == TENSOR_BFLOAT16 else array
-        )
+        if array.dtype == TENSOR_BFLOAT16:
+            array = array.view(numpy_bfloat16())
+        value = da.from_array(array)
     element_code(value.dtype, name)
     return value
 
@@ -69,7 +70,9 @@ def _without_empty_chunks(x: Any, name: str) -> Any:
         )
     for axis, sizes in enumerate(x.chunks):
         if 0 in sizes and len(sizes) > 1:
-            x = x.blocks[(slice(None),) * axis + (np.flatnonzero(sizes).tolist() or [0],)]
+            blocks: list[Any] = [slice(None)] * x.ndim
+            blocks[axis] = np.flatnonzero(sizes).tolist() or [0]  # an axis needs one chunk
+            x = x.blocks[tuple(blocks)]
     return x
 
 
@@ -86,11 +89,11 @@ def _reduce(x: Any, axes: Shape, keepdims: bool, dtype: DType, first: Any, join:
     step = partial(_join_step, join)
     joined = da.reduction(
         records,
-        _unchanged,
-        step,
-        axes,
-        True,
-        dtype,
+        chunk=_unchanged,
+        aggregate=step,
+        axis=axes,
+        keepdims=True,
+        dtype=dtype,
         combine=step,
         concatenate=False,
         meta=records._meta,
@@ -111,7 +114,9 @@ def _concatenated(nest: Any, axes: Shape) -> Any:
 
 def _join_step(join: Callable[..., Array], nest: Any, axis: Shape, keepdims: bool) -> Any:
     records = _concatenated(nest, axis)
-    return _serially(join, records, axis) if all(records.shape[k] for k in axis) else records
+    if any(records.shape[k] == 0 for k in axis):
+        return records
+    return _serially(join, records, axis)
 
 
 def _chunk_winners(
@@ -205,18 +210,20 @@ def argmin(
 
 
 def _finish(correction: float, root: bool, which: int, dtype: DType, records: Array) -> Array:
+    """`which` is 0 for the variances and 1 for the means."""
     return partials.variance_and_mean(np.asarray(records), correction, root)[which].astype(dtype)
 
 
-def _spread(
+def _var_and_mean(
     value: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool
 ) -> LazyVarMean:
     x, keepdims = _lazy(value, "x"), as_flag(keepdims, "keepdims")
-    axes, dtype = axes_in(as_axis_set(axis, x.ndim), x.ndim), spread_dtype(x.dtype, dtype, False)
+    axes, dtype = axes_in(as_axis_set(axis, x.ndim), x.ndim), variance_dtype(x.dtype, dtype, False)
     first = partial(_serially, partial(partials.summaries, axes=axes))
     records = _reduce(x, axes, keepdims, partials.SUMMARY, first, partials.join_summaries)
-    finishes = (partial(_finish, correction, root, which, dtype) for which in (0, 1))
-    return LazyVarMean(*(_map(records, finish, dtype) for finish in finishes))
+    variances = _map(records, partial(_finish, correction, root, 0, dtype), dtype)
+    means = _map(records, partial(_finish, correction, root, 1, dtype), dtype)
+    return LazyVarMean(variances, means)
 
 
 def var(
@@ -261,7 +268,7 @@ def var(
     >>> var(da.from_array(1e9 + np.array([[1.0, 5], [3, 5]]), chunks=1), axis=0).compute()
     array([1., 0.])
     """
-    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False).var
+    return _var_and_mean(x, axis, as_correction(correction, ddof), keepdims, dtype, False).var
 
 
 def std(
@@ -306,7 +313,7 @@ def std(
     >>> std(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0).compute()
     array([3., 0.])
     """
-    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True).var
+    return _var_and_mean(x, axis, as_correction(correction, ddof), keepdims, dtype, True).var
 
 
 def var_mean(
@@ -351,7 +358,7 @@ def var_mean(
     >>> da.compute(*var_mean(da.from_array(np.array([[1, 5], [7, 5]]), chunks=1), axis=0))
     (array([9., 0.]), array([4., 5.]))
     """
-    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False)
+    return _var_and_mean(x, axis, as_correction(correction, ddof), keepdims, dtype, False)
 
 
 def _validated(
@@ -365,7 +372,7 @@ def _validated(
 
 
 def _lazy_boxes(value: Any, name: str, format: Format) -> tuple[Any, int]:
-    """In the working dtype, each shape whole in its chunk; and how many axes count the shapes."""
+    """In the working dtype, with no shape split between chunks; and the rank of the set."""
     x = _without_empty_chunks(_lazy(value, name), name)
     axes, form = layout_of(x.shape, name, format, BATCHES)
     if x.size == 0:
@@ -430,26 +437,31 @@ def box_iou(
     ndim, dtype = len(shape), np.result_type(first.dtype, second.dtype)
     if 0 in shape:
         return da.empty(shape, dtype=dtype, chunks=-1)
-    # Axes are numbered as in the result; a shape's own, which no result has, are negative.
-    shared = tuple(range(ndim if aligned else ndim - 2))
-    own_a, own_b = ((), ()) if aligned else ((ndim - 2,), (ndim - 1,))
+    # blockwise names each axis by a number. Those of the result count from 0; those within one
+    # shape, which the result lacks, are negative.
+    result_axes = tuple(range(ndim))
+    if aligned:
+        axes_a = axes_b = result_axes
+    else:
+        *batch, rows, columns = result_axes
+        axes_a, axes_b = (*batch, rows), (*batch, columns)
+    axes_a = axes_a[-rank_a:] + (-1, -2, -3)[: first.ndim - rank_a]
+    axes_b = axes_b[-rank_b:] + (-4, -5, -6)[: second.ndim - rank_b]
+    overlap = partial(
+        npuops.box_iou,
+        format=formats,
+        mode=mode,
+        aligned=aligned,
+        degrees=degrees,
+        clockwise=clockwise,
+    )
     return da.blockwise(
-        partial(
-            _serially,
-            partial(
-                npuops.box_iou,
-                format=formats,
-                mode=mode,
-                aligned=aligned,
-                degrees=degrees,
-                clockwise=clockwise,
-            ),
-        ),
-        tuple(range(ndim)),
+        partial(_serially, overlap),
+        result_axes,
         first,
-        (shared + own_a)[-rank_a:] + (-1, -2, -3)[: first.ndim - rank_a],
+        axes_a,
         second,
-        (shared + own_b)[-rank_b:] + (-4, -5, -6)[: second.ndim - rank_b],
+        axes_b,
         concatenate=True,
         meta=np.empty((0,) * ndim, dtype),
     )

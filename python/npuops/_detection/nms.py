@@ -223,7 +223,8 @@ def nms_groups(
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode
     )
-    keep = _core.nms_groups(call, owner := np.empty(shapes.axes, INT64))
+    owner = np.empty(shapes.axes, INT64)
+    keep = _core.nms_groups(call, owner)
     return Groups(like(boxes, keep), like(boxes, owner))
 
 
@@ -264,10 +265,10 @@ def merge_boxes(
         Divide the intersection by the union, by the shape that may be dropped, or by the smaller.
     method : {"mean", "union"}
         "mean" weighs the boxes by score. A box turned by 180 degrees, or by 90 with its sides
-        swapped, counts as the same box, as do corners in another order. "union" is the least shape
-        of the input's format around the group: with `mode="ios"` it joins the fragments of an
-        object. Four corners give their convex hull, or if that has more, the least rectangle.
-        Polygons take only "union", and give convex hulls.
+        swapped, counts as the same box, as do corners in another order. "union" is the smallest
+        shape of the input's format around the group: with `mode="ios"` it joins the fragments of
+        an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
+        has more than four corners. Polygons take only "union", and give convex hulls.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool

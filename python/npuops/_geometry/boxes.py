@@ -24,11 +24,11 @@ class BoxSet:
     degrees: bool
     clockwise: bool
     name: str
-    row_shape: Shape  # as the caller wrote one
+    row_shape: Shape  # the axes of one shape, as the caller wrote it
     bad_rows: int = _core.BAD_ROWS["refuse"]
     negative_sides: int = _core.NEGATIVE_SIDES["bad"]
     outlines: _core.Outlines | None = None  # of polygons
-    source: Any = None  # of those: the Polygons, or the packed points
+    source: Any = None  # keeps the points of `outlines` alive: a Polygons, or an array
 
     @property
     def axes(self) -> Shape:
@@ -52,48 +52,47 @@ def read_boxes(
         code = as_choice(format, "format", ROWS).get(row) if len(row) == 1 else None
         if code is not None and value.flags.c_contiguous:
             return BoxSet(value, code, degrees, clockwise, name, row)
-    if isinstance(value, Polygons) or is_geometry(value) or is_polygon_list(value):
-        polygons = value if isinstance(value, Polygons) else _as_polygons(value, name)
-        if not takes_points(format):
-            raise ValueError(
-                f'{name} holds polygons, and format is "{format}"; expected "corners".'
-            )
-        rows = np.empty((len(polygons), 0), polygons.points.dtype)
-        return BoxSet(
-            rows,
-            POLYGON,
-            degrees,
-            clockwise,
-            name,
-            (),
-            outlines=polygons._outlines,
-            source=polygons,
-        )
+    if holds_polygons(value):
+        return _read_polygons(value, name, format, degrees, clockwise)
     array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
+    return _read_array(array, name, format, leading, degrees, clockwise)
+
+
+def holds_polygons(value: Any) -> bool:
+    """Whether it is read through `Polygons`, and not as an array."""
+    return isinstance(value, Polygons) or is_geometry(value) or is_polygon_list(value)
+
+
+def _read_polygons(
+    value: Any, name: str, format: str | None, degrees: bool, clockwise: bool
+) -> BoxSet:
+    polygons = value if isinstance(value, Polygons) else _as_polygons(value, name)
+    if not takes_points(format):
+        raise ValueError(f'{name} holds polygons, and format is "{format}"; expected "corners".')
+    rows = np.empty((len(polygons), 0), polygons.points.dtype)
+    outlines = polygons._outlines
+    return BoxSet(rows, POLYGON, degrees, clockwise, name, (), outlines=outlines, source=polygons)
+
+
+def _read_array(
+    array: Array, name: str, format: str | None, leading: str, degrees: bool, clockwise: bool
+) -> BoxSet:
     dtype = working_dtype(array.dtype, name)
     axes, code = layout_of(array.shape, name, format, leading)
-    row = array.shape[len(axes) :]
-    if math.prod(axes) > _core.MAX_BOXES:  # refused before a copy, not after
-        raise ValueError(f"{name} has {math.prod(axes)} boxes; expected at most {_core.MAX_BOXES}.")
+    row, count = array.shape[len(axes) :], math.prod(axes)
+    if count > _core.MAX_BOXES:  # refused before a copy, not after
+        raise ValueError(f"{name} has {count} boxes; expected at most {_core.MAX_BOXES}.")
     if code != POLYGON:
         rows = packed(array, dtype).reshape(*axes, _core.COLUMNS[code])
         return BoxSet(rows, code, degrees, clockwise, name, row or rows.shape[-1:])
-    if row[0] > _core.MAX_CORNERS:
+    corners = row[0]
+    if corners > _core.MAX_CORNERS:
         raise ValueError(
-            f"{name} has {row[0]} corners a ring; expected at most {_core.MAX_CORNERS}."
+            f"{name} has {corners} corners a ring; expected at most {_core.MAX_CORNERS}."
         )
     points = packed(array, dtype)
-    outlines = _core.Outlines(points, math.prod(axes), row[0])
-    return BoxSet(
-        np.empty((*axes, 0), dtype),
-        code,
-        degrees,
-        clockwise,
-        name,
-        row,
-        outlines=outlines,
-        source=points,
-    )
+    rows, outlines = np.empty((*axes, 0), dtype), _core.Outlines(points, count, corners)
+    return BoxSet(rows, code, degrees, clockwise, name, row, outlines=outlines, source=points)
 
 
 def _as_polygons(value: Any, name: str) -> Polygons:
@@ -120,11 +119,14 @@ def _from_opencv(value: Any, degrees: bool, clockwise: bool) -> Any:
         return _from_opencv([value], degrees, clockwise)[0]
     if not all(map(_is_opencv_rectangle, value)):
         return value
-    unit = (1 if clockwise else -1) * (1 if degrees else math.pi / 180)
+    unit = 1 if degrees else math.pi / 180
+    if not clockwise:
+        unit = -unit
     return [[*centre, *sides, unit * angle] for centre, sides, angle in value]
 
 
 def one_a_row(array: Array, name: str, boxes: BoxSet) -> Array:
+    """The array, once it is known to hold one value for each shape."""
     if array.shape != boxes.rows.shape[:1]:
         raise ValueError(
             f"{name} has shape {array.shape}; expected ({len(boxes.rows)},), "

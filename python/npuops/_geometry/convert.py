@@ -6,9 +6,8 @@ from typing import Literal
 import numpy as np
 
 from npuops import _core
-from npuops._geometry.boxes import BoxSet, read_boxes
+from npuops._geometry.boxes import BoxSet, holds_polygons, read_boxes
 from npuops._geometry.formats import CUBOID, EACH, POLYGON, layout_of
-from npuops._geometry.polygons import Polygons, is_geometry, is_polygon_list
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import (
     FLOAT64,
@@ -22,7 +21,8 @@ from npuops._inputs.arrays import (
 from npuops._types import Array, ArrayLike, Floats, Format, ShapesLike
 
 
-def _one_each(shapes: BoxSet, *row: int) -> Array:
+def _empty_rows(shapes: BoxSet, *row: int) -> Array:
+    """Room for a result of the shape `row` for each of the shapes."""
     return np.empty(shapes.axes + row, shapes.rows.dtype)
 
 
@@ -57,7 +57,8 @@ def box_area(
     (array([6.]), array([6.]))
     """
     boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
-    _core.to_sizes(boxes, sizes := np.empty(boxes.axes, FLOAT64))
+    sizes = np.empty(boxes.axes, FLOAT64)
+    _core.to_sizes(boxes, sizes)
     return scalar_or_like(shapes, narrowed(sizes, boxes.rows.dtype, "pass float64"))
 
 
@@ -93,7 +94,8 @@ def box_bounds(
     array([4., 1., 6., 5.])
     """
     boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
-    _core.to_bounds(boxes, result := _one_each(boxes, 4))
+    result = _empty_rows(boxes, 4)
+    _core.to_bounds(boxes, result)
     return like(shapes, result)
 
 
@@ -130,7 +132,7 @@ def box_corners(
     [[6.0, 1.0], [6.0, 5.0], [4.0, 5.0], [4.0, 1.0]]
     """
     shapes = read_boxes(boxes, "boxes", format, EACH, degrees, clockwise)
-    result = _one_each(shapes, 8, 3) if shapes.format == CUBOID else _one_each(shapes, 4, 2)
+    result = _empty_rows(shapes, 8, 3) if shapes.format == CUBOID else _empty_rows(shapes, 4, 2)
     _core.to_corners(shapes, result)
     return like(boxes, result)
 
@@ -142,16 +144,16 @@ def _point_sets(array: Array, degrees: bool, clockwise: bool) -> BoxSet:
     if array.shape[-2:] == (8, 3):
         return BoxSet(values.reshape(*array.shape[:-2], 24), CUBOID, *angles, "points", ())
     axes, _ = layout_of(array.shape, "points", "corners", EACH)
-    outlines = _core.Outlines(values, math.prod(axes), math.prod(array.shape[len(axes) :]) // 2)
-    return BoxSet(
-        np.empty((*axes, 0), values.dtype), POLYGON, *angles, "points", (), outlines=outlines
-    )
+    points_each = math.prod(array.shape[len(axes) :]) // 2
+    outlines = _core.Outlines(values, math.prod(axes), points_each)
+    rows = np.empty((*axes, 0), values.dtype)
+    return BoxSet(rows, POLYGON, *angles, "points", (), outlines=outlines)
 
 
 def box_from_corners(
     points: ShapesLike, *, degrees: bool = False, clockwise: bool = True
 ) -> Floats:
-    """The rectangles of least area around any points. It inverts `box_corners`.
+    """The minimum-area rectangles around any points. It inverts `box_corners`.
 
     Parameters
     ----------
@@ -167,7 +169,7 @@ def box_from_corners(
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several rectangles are least,
+        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several have that area,
         as around an acute triangle, it is any of them.
 
     Raises
@@ -180,14 +182,16 @@ def box_from_corners(
     >>> box_from_corners([[6, 1], [6, 5], [4, 5], [4, 1]], degrees=True)
     array([ 5.,  3.,  4.,  2., 90.])
     """
-    if isinstance(points, Polygons) or is_geometry(points) or is_polygon_list(points):
+    if holds_polygons(points):
         sets = read_boxes(points, "points", None, EACH, degrees, clockwise)
     else:
         sets = _point_sets(as_array(points, "points"), degrees, clockwise)
     if sets.format == CUBOID:
-        _core.to_cuboids(sets, result := _one_each(sets, 7))
+        result = _empty_rows(sets, 7)
+        _core.to_cuboids(sets, result)
     else:
-        _core.to_rectangles(sets, result := _one_each(sets, 5))
+        result = _empty_rows(sets, 5)
+        _core.to_rectangles(sets, result)
     return like(points, result)
 
 
@@ -232,5 +236,6 @@ def box_normalize(
     """
     rectangles = read_boxes(boxes, "boxes", format or "cxcywhr", EACH, degrees, clockwise)
     code = as_choice(convention, "convention", _core.CONVENTIONS)
-    _core.normalize(rectangles, result := np.empty_like(rectangles.rows), code)
+    result = np.empty_like(rectangles.rows)
+    _core.normalize(rectangles, result, code)
     return like(boxes, result)

@@ -21,7 +21,7 @@ DEFAULT_BY_COLUMNS = {columns: code for (columns,), code in ROWS[None].items()}
 
 NAMES: dict[int, Any] = {code: name for name, code in _core.FORMATS.items()} | {POLYGON: "corners"}
 
-# What an array with so many columns may hold, when no format takes it as it is.
+# By the number of columns, what an array may hold that no format takes as it is.
 _READINGS = {
     6: "For a rotated box and a score pass {0}:5]; "
     "for x1, y1, x2, y2, score and class pass {0}:4].",
@@ -45,10 +45,12 @@ def takes_points(format: str | None) -> bool:
 
 
 def _row_of(shape: Shape) -> Shape:
-    """Columns, points, or an OpenCV contour."""
+    """The last axes, which hold one shape."""
     if shape[-1:] != (2,):
-        return shape[-1:]
-    return shape[-3:] if shape[-2:] == (1, 2) else shape[-2:]
+        return shape[-1:]  # columns
+    if shape[-2:] == (1, 2):
+        return shape[-3:]  # an OpenCV contour
+    return shape[-2:]  # points
 
 
 def axes_of(shape: Shape) -> Shape:
@@ -68,17 +70,34 @@ def layout_of(shape: Shape, name: str, format: str | None, leading: str) -> tupl
         code = QUAD if row[0] == 4 else POLYGON
     if code is not None and len(axes) in _LEADING_AXES[leading]:
         return axes, code
-
-    tails = [str(columns) for (columns,) in sorted(rows)] + ["P, 2"] * takes_points(format)
-    *others, last = (f"({leading}, {tail})" for tail in tails)
-    expected = f"{', '.join(others)} or {last}" if others else last
-    columns = f"{name}[{':' if len(shape) == 2 else '...'}, "
-    if code is not None:
-        advice = f"For one shape, pass [{name}]." if shape == row else "Make one call an image."
-    elif format is None and len(row) == 1:
-        advice = _READINGS.get(row[0], "").format(columns)
-    elif len(row) == 1 and row > (width := next(iter(rows))):
-        advice = f'If the first columns are in format "{format}", pass {columns}:{width[0]}].'
+    message = f"{name} has shape {shape}; expected {_expected_shapes(format, leading)}."
+    if code is None:
+        advice = _advice_on_columns(shape, name, format)
+    elif shape == row:
+        advice = f"For one shape, pass [{name}]."
     else:
-        advice = ""
-    raise ValueError(f"{name} has shape {shape}; expected {expected}. {advice}".rstrip())
+        advice = "Make one call an image."
+    raise ValueError(f"{message} {advice}".rstrip())
+
+
+def _expected_shapes(format: str | None, leading: str) -> str:
+    shapes = [f"({leading}, {columns})" for (columns,) in sorted(ROWS[format])]
+    if takes_points(format):
+        shapes.append(f"({leading}, P, 2)")
+    if len(shapes) == 1:
+        return shapes[0]
+    return f"{', '.join(shapes[:-1])} or {shapes[-1]}"
+
+
+def _advice_on_columns(shape: Shape, name: str, format: str | None) -> str:
+    """How to slice an array that has too many columns; empty if there is nothing to suggest."""
+    row = _row_of(shape)
+    if len(row) != 1:
+        return ""
+    slicing = f"{name}[:, " if len(shape) == 2 else f"{name}[..., "
+    if format is None:
+        return _READINGS.get(row[0], "").format(slicing)
+    [(columns,)] = ROWS[format]
+    if row[0] > columns:
+        return f'If the first columns are in format "{format}", pass {slicing}:{columns}].'
+    return ""

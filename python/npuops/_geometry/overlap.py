@@ -16,9 +16,11 @@ _SAFE_COORDINATE = 1e18  # shapes within it have areas that float32 holds
 
 
 def _areas_may_overflow(a: BoxSet, dtype: DType) -> bool:
-    if dtype.itemsize != FLOAT32.itemsize:
-        return dtype.itemsize < FLOAT32.itemsize
-    return a.outlines is not None or not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
+    if dtype.itemsize > FLOAT32.itemsize:
+        return False
+    if dtype.itemsize < FLOAT32.itemsize or a.outlines is not None:
+        return True
+    return not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
 
 
 def _overlap(
@@ -37,10 +39,11 @@ def _overlap(
     if mode == _core.INTERSECTION and _areas_may_overflow(first, dtype):
         areas = _core.overlap(first, second, mode, aligned, np.empty(shape, FLOAT64))
         result = narrowed(areas, dtype, "pass a wider dtype")
+    elif target:
+        buffer = target.destination(working_dtype(dtype, "out"), first.rows, second.rows)
+        result = _core.overlap(first, second, mode, aligned, buffer)
     else:
-        rows = first.rows, second.rows
-        room = target.destination(working_dtype(dtype, "out"), *rows) if target else None
-        result = _core.overlap(first, second, mode, aligned, room)
+        result = _core.overlap(first, second, mode, aligned, None)
     return target.finish(result) if target else like(a, result)
 
 

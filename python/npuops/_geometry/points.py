@@ -11,7 +11,8 @@ from npuops._types import Array, ArrayLike, Format, Mask, ShapesLike
 
 def read_points(value: Any) -> Array:
     array = as_array(value, "points", only_indices=True)
-    array = array.reshape(0, 3) if array.shape == (0,) else array
+    if array.shape == (0,):
+        array = array.reshape(0, 3)
     return packed(array, working_dtype(array.dtype, "points"))
 
 

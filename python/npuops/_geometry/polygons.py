@@ -15,14 +15,16 @@ _SHAPELY_POLYGON, _SHAPELY_MULTIPOLYGON = 3, 6  # as shapely.get_type_id numbers
 
 
 def starts_of(counts: Any) -> Indices:
+    """Where each of consecutive ranges of these lengths starts, and then where the last ends."""
     return np.concatenate([[0], np.cumsum(counts, dtype=INT64)])
 
 
 def _picked(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
     """The members of the picked ranges, and where each range now starts."""
     counts = starts[picks + 1] - starts[picks]
-    new = starts_of(counts)
-    return np.repeat(starts[picks] - new[:-1], counts) + np.arange(new[-1]), new
+    new_starts = starts_of(counts)
+    shifts = np.repeat(starts[picks] - new_starts[:-1], counts)
+    return np.arange(new_starts[-1]) + shifts, new_starts
 
 
 def is_geometry(value: Any) -> bool:
@@ -155,7 +157,9 @@ class Polygons:
         rings = [ring for polygon in polygons for ring in polygon]
         filled = [ring for ring in rings if len(ring)]
         points = np.concatenate(filled) if filled else np.empty((0, 2), FLOAT64)
-        self.__setstate__((points, starts_of([*map(len, rings)]), starts_of([*map(len, polygons)])))
+        ring_starts = starts_of([len(ring) for ring in rings])
+        polygon_starts = starts_of([len(polygon) for polygon in polygons])
+        self.__setstate__((points, ring_starts, polygon_starts))
 
     def __getstate__(self) -> tuple[Floats, Indices, Indices]:
         return self.points, self.ring_starts, self.polygon_starts
@@ -182,9 +186,9 @@ class Polygons:
             first, last = self.polygon_starts[row : row + 2]
             rings = [self.points[slice(*self.ring_starts[k : k + 2])] for k in range(first, last)]
             return rings[0] if len(rings) == 1 else rings
-        picks = np.arange(len(self))[
-            rows if isinstance(rows, (slice, list)) else as_array(rows, "rows")
-        ]
+        if not isinstance(rows, (slice, list)):
+            rows = as_array(rows, "rows")
+        picks = np.arange(len(self))[rows]
         if picks.ndim != 1:
             raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
         ring_picks, polygon_starts = _picked(self.polygon_starts, picks)
@@ -198,10 +202,11 @@ class Polygons:
 def from_parts(
     points: Floats, ring_starts: Indices, polygon_starts: Indices | None = None
 ) -> Polygons:
-    """Takes the arrays for its own. By default each ring is a polygon."""
+    """Keeps the arrays without copying them. By default each ring is a polygon."""
     polygons = Polygons.__new__(Polygons)
-    rings = np.arange(len(ring_starts), dtype=INT64) if polygon_starts is None else polygon_starts
-    polygons.__setstate__((points, ring_starts, rings))
+    if polygon_starts is None:
+        polygon_starts = np.arange(len(ring_starts), dtype=INT64)
+    polygons.__setstate__((points, ring_starts, polygon_starts))
     return polygons
 
 
@@ -234,8 +239,10 @@ def is_polygon_list(value: Any) -> bool:
         if kind != "O" or getattr(value, "ndim", 0) != 1:
             return False
     items = list(value)
-    if not items or is_geometry(items[0]):
-        return bool(items)
+    if not items:
+        return False
+    if is_geometry(items[0]):
+        return True
     first: Any = next((item for item in items if not hasattr(item, "__len__") or len(item)), None)
     if not _holds_points(first):
         return False

@@ -81,11 +81,12 @@ def box_pairs(
     second = None if b is None else read_boxes(b, "b", format_b, FLAT, degrees, clockwise)
     codes_a = codes_b = None
     if labels_a is not None:
-        own = one_a_row(as_labels(labels_a, "labels_a"), "labels_a", first)
-        others = (
-            one_a_row(as_labels(labels_b, "labels_b"), "labels_b", second) if second else own[:0]
-        )
-        codes_a, codes_b = label_codes(own, others)
-    least = as_number(threshold, "threshold")
-    found = _core.pairs(first, codes_a, second, codes_b, least, as_mode(mode))
-    return Pairs(*(like(a, column) for column in found))
+        first_labels = one_a_row(as_labels(labels_a, "labels_a"), "labels_a", first)
+        if second is None:
+            second_labels = first_labels[:0]
+        else:
+            second_labels = one_a_row(as_labels(labels_b, "labels_b"), "labels_b", second)
+        codes_a, codes_b = label_codes(first_labels, second_labels)
+    threshold = as_number(threshold, "threshold")
+    i, j, overlap = _core.pairs(first, codes_a, second, codes_b, threshold, as_mode(mode))
+    return Pairs(like(a, i), like(a, j), like(a, overlap))

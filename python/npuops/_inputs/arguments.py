@@ -28,7 +28,7 @@ def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math
 
 
 def as_number(value: Any, name: str) -> float:
-    if type(value) is float and value == value:
+    if type(value) is float and not math.isnan(value):
         return value
     try:
         number = None if isinstance(value, (str, bytes)) else float(value)
@@ -36,7 +36,7 @@ def as_number(value: Any, name: str) -> float:
         number = None
     if number is None:
         raise TypeError(f"{name} is {value!r}; expected a number.")
-    if number != number:
+    if math.isnan(number):
         raise ValueError(f"{name} is nan; expected a number.")
     return number
 
@@ -64,7 +64,7 @@ def as_axis(axis: Any, ndim: int, name: str = "axis") -> int:
 
 
 def as_axis_set(axis: Any, ndim: int, name: str = "axis") -> int:
-    """A bit for each axis of None (all), an integer or a tuple."""
+    """Bit k is set if axis k is chosen. `axis` is an integer, a tuple, or None for all."""
     if axis is None:
         return (1 << ndim) - 1
     if not isinstance(axis, (tuple, list)):
@@ -77,4 +77,4 @@ def as_axis_set(axis: Any, ndim: int, name: str = "axis") -> int:
 
 def axes_in(axis_set: int, ndim: int) -> tuple[int, ...]:
     """The axes whose bits are set."""
-    return tuple(k for k in range(ndim) if axis_set >> k & 1)
+    return tuple(k for k in range(ndim) if axis_set & (1 << k))

@@ -54,9 +54,9 @@ def working_dtype(dtype: DType, name: str) -> DType:
     """Float32 for floats up to that wide, else float64."""
     if dtype is FLOAT32 or dtype is FLOAT64:
         return dtype
-    return (
-        FLOAT32 if dtype.itemsize < 8 and is_floating(dtype, name) else floating_dtype(dtype, name)
-    )
+    if dtype.itemsize < 8 and is_floating(dtype, name):
+        return FLOAT32
+    return floating_dtype(dtype, name)
 
 
 def _has_mask(value: Any) -> bool:
@@ -67,13 +67,16 @@ def _has_mask(value: Any) -> bool:
 
 
 def as_array(value: Any, name: str, only_indices: bool = False) -> Array:
-    """A view where there can be one. `only_indices` admits a tensor that needs a gradient."""
+    """Without a copy if possible.
+
+    A function that returns `only_indices` cuts no gradient, so it takes a tensor that needs one.
+    """
     if type(value) is np.ndarray:
         return value
     try:
-        return (
-            tensors.to_array(value, name, only_indices) if is_tensor(value) else _view(value, name)
-        )
+        if is_tensor(value):
+            return tensors.to_array(value, name, only_indices)
+        return _view(value, name)
     except ValueError as error:
         raise ValueError(f"{name} is not a rectangular array: {error}") from None
     except (BufferError, RuntimeError) as error:
@@ -107,10 +110,9 @@ def cast(array: Array, dtype: DType) -> Array:
     """`astype` without a needless copy, for a tensor's bfloat16 too."""
     if array.dtype == dtype:
         return array
-    if array.dtype == TENSOR_BFLOAT16:
-        array = np.asarray(array.view(np.uint16).astype(np.uint32) << np.uint32(16)).view(
-            np.float32
-        )
+    if array.dtype == TENSOR_BFLOAT16:  # it is the upper half of a float32
+        bits = array.view(np.uint16).astype(np.uint32) << np.uint32(16)
+        array = np.asarray(bits).view(np.float32)
     if dtype == TENSOR_BFLOAT16:
         return tensors.to_array(tensors.to_tensor(array).bfloat16(), "result")
     return array.astype(dtype, copy=False)
@@ -143,4 +145,7 @@ def like(first: Any, result: Array) -> Array:
 
 def scalar_or_like(first: Any, result: Array) -> Array:
     """As `like`, but without axes a NumPy scalar, as NumPy's reductions give."""
-    return like(first, result) if result.ndim or is_tensor(first) else result[()]
+    if result.ndim == 0 and not is_tensor(first):
+        scalar: Array = result[()]
+        return scalar
+    return like(first, result)

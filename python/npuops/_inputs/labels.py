@@ -37,7 +37,7 @@ def _of_one_type(array: Array, name: str) -> Array:
                 raise ValueError(f"{name}[{row}] is {item!r}; expected a string, as in other rows.")
         return array.astype(str)
     if all(isinstance(item, (int, np.integer)) for item in items):
-        return np.array([*map(int, items)], object).reshape(array.shape)
+        return np.array([int(item) for item in items], object).reshape(array.shape)
     try:
         return array.astype(float)
     except TypeError as error:
@@ -46,9 +46,11 @@ def _of_one_type(array: Array, name: str) -> Array:
 
 def label_codes(*sets: Array) -> list[Array]:
     """Int64 labels that are equal exactly where the given ones are."""
-    filled = [labels for labels in sets if len(labels)] or sets
-    if len({labels.dtype.kind == "U" for labels in filled}) > 1:
+    non_empty = [labels for labels in sets if len(labels)] or sets
+    is_text = [labels.dtype.kind == "U" for labels in non_empty]
+    if any(is_text) and not all(is_text):
         raise TypeError("one set of labels has strings and the other integers; expected one kind.")
+    # NumPy joins uint64 and a signed dtype as floats; those take the slow way below.
     if all(labels.dtype.kind in "biu" for labels in sets) and np.result_type(*sets).kind != "f":
         return [packed(labels, INT64) for labels in sets]
     codes: dict[Any, int] = {}

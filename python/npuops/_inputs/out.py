@@ -10,6 +10,11 @@ from npuops._inputs.tensors import is_tensor
 from npuops._types import Array, DType
 
 
+def _is_broadcast(array: Array) -> bool:
+    axes = zip(array.shape, array.strides, strict=True)
+    return array.size > 0 and any(extent > 1 and stride == 0 for extent, stride in axes)
+
+
 class Out:
     """A caller's `out=`, checked against the result's shape and kind."""
 
@@ -18,19 +23,16 @@ class Out:
             raise TypeError(f"out is a {type(out).__name__}; expected an array or a tensor.")
         array = as_array(out, "out")
         self.dtype = array.dtype
-        if not (is_floating(self.dtype, "out") if floating else self.dtype.name == "int64"):
-            expected = "a floating dtype" if floating else "int64"
-            raise TypeError(f"out has dtype {self.dtype}; expected {expected}.")
+        if floating and not is_floating(self.dtype, "out"):
+            raise TypeError(f"out has dtype {self.dtype}; expected a floating dtype.")
+        if not floating and self.dtype.name != "int64":
+            raise TypeError(f"out has dtype {self.dtype}; expected int64.")
         if is_tensor(out) and array.shape == (0,):  # torch's way to ask for a resize
             array = as_array(out.set_(out.new_empty(shape)), "out")
         if array.shape != shape:
             raise ValueError(f"out has shape {array.shape}; expected {shape}.")
-        repeats = any(n > 1 and not step for n, step in zip(shape, array.strides, strict=True))
-        if (
-            not array.flags.writeable
-            or (repeats and array.size)
-            or (is_tensor(out) and out.is_neg())
-        ):
+        is_negated_view = is_tensor(out) and out.is_neg()  # then the array is a copy
+        if not array.flags.writeable or _is_broadcast(array) or is_negated_view:
             raise ValueError("out is read-only or a broadcast view; expected a writeable array.")
         self._out: Array = out
         self._array = array

@@ -1,12 +1,14 @@
-"""What every reduction shares: the shape that is left, and the words for its parameters."""
+"""The shape that a reduction leaves."""
 
 from npuops._types import Shape
 
 
 def reduced_shape(shape: Shape, axes: int, keepdims: bool) -> Shape:
-    kept: Shape = ()
-    for extent in shape:
-        if keepdims or not axes & 1:
-            kept += (1 if axes & 1 else extent,)
-        axes >>= 1
-    return kept
+    """`axes` has a bit for each reduced axis."""
+    result = []
+    for axis, extent in enumerate(shape):
+        if not axes & (1 << axis):
+            result.append(extent)
+        elif keepdims:
+            result.append(1)
+    return tuple(result)

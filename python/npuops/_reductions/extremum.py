@@ -21,15 +21,17 @@ class Extremes(NamedTuple):
 
 def search_axes(axis: Any, ndim: int) -> int:
     """The axis set of a search: one axis or all. As in NumPy, a scalar has an axis 0."""
-    every = (1 << ndim) - 1
-    return every if axis is None else every & 1 << as_axis(axis, ndim or 1)
+    all_axes = (1 << ndim) - 1
+    if axis is None:
+        return all_axes
+    return all_axes & (1 << as_axis(axis, ndim or 1))
 
 
 def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, out: Any) -> Array:
-    is_plain = keepdims is last is False and out is None
+    is_plain = keepdims is False and last is False and out is None
     if is_plain and (found := _core.plain_search(x, axis, largest)) is not None:
         return found
-    array = x if type(x) is np.ndarray else as_array(x, "x", True)
+    array = x if type(x) is np.ndarray else as_array(x, "x", only_indices=True)
     code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
     keepdims, last = as_flag(keepdims, "keepdims"), as_flag(last, "last")
     if out is not None:
@@ -39,7 +41,9 @@ def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, 
     indices = _core.arg_extremum(array, code, axes, largest, last, None, None)
     if keepdims:
         indices = indices.reshape(reduced_shape(array.shape, axes, True))
-    return indices if array is x and indices.ndim else scalar_or_like(x, indices)
+    if array is x and indices.ndim > 0:  # the common case, without a further call
+        return indices
+    return scalar_or_like(x, indices)
 
 
 def argmax(

@@ -28,7 +28,7 @@ class VarMean(NamedTuple):
     mean: Floats
 
 
-def spread_dtype(source: DType, dtype: Any, for_tensor: bool) -> DType:
+def variance_dtype(source: DType, dtype: Any, for_tensor: bool) -> DType:
     """The dtype of a variance: the one asked for, else the input's floating dtype."""
     if dtype is None:
         return floating_dtype(source, "x")
@@ -48,24 +48,24 @@ def as_correction(correction: Any, ddof: Any) -> float:
     return as_number(ddof, "ddof")
 
 
-def _spread(
+def _var_or_std(
     x: Any, axis: Axes, correction: float, keepdims: bool, dtype: Any, root: bool, out: Any
 ) -> Array:
-    is_plain = correction == 0 and keepdims is False and dtype is out is None
+    is_plain = correction == 0 and keepdims is False and dtype is None and out is None
     if is_plain and (found := _core.plain_variance(x, axis, root)) is not None:
         return found
     array = as_array(x, "x")
     code, axes = element_code(array.dtype, "x"), as_axis_set(axis, array.ndim)
     shape = reduced_shape(array.shape, axes, as_flag(keepdims, "keepdims"))
-    dtype = spread_dtype(array.dtype, dtype, array is not x and tensors.is_tensor(x))
+    dtype = variance_dtype(array.dtype, dtype, array is not x and tensors.is_tensor(x))
     if out is None:
-        spreads = np.empty(shape, working_dtype(dtype, "dtype"))
-        _core.variance(array, code, axes, correction, root, spreads, None)
-        return scalar_or_like(x, cast(spreads, dtype))
+        result = np.empty(shape, working_dtype(dtype, "dtype"))
+        _core.variance(array, code, axes, correction, root, result, None)
+        return scalar_or_like(x, cast(result, dtype))
     target = Out(out, shape, floating=True)
-    spreads = target.destination(working_dtype(target.dtype, "out"), array)
-    _core.variance(array, code, axes, correction, root, spreads, None)
-    return target.finish(spreads)
+    result = target.destination(working_dtype(target.dtype, "out"), array)
+    _core.variance(array, code, axes, correction, root, result, None)
+    return target.finish(result)
 
 
 def var(
@@ -114,7 +114,7 @@ def var(
     >>> var([[1e9 + 1, 5.0], [1e9 + 3, 5.0]], axis=0)
     array([1., 0.])
     """
-    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, False, out)
+    return _var_or_std(x, axis, as_correction(correction, ddof), keepdims, dtype, False, out)
 
 
 def std(
@@ -162,7 +162,7 @@ def std(
     >>> std([[1, 5], [7, 5]], axis=0)
     array([3., 0.])
     """
-    return _spread(x, axis, as_correction(correction, ddof), keepdims, dtype, True, out)
+    return _var_or_std(x, axis, as_correction(correction, ddof), keepdims, dtype, True, out)
 
 
 def var_mean(
@@ -211,7 +211,8 @@ def var_mean(
     array = as_array(x, "x")
     code, axes = element_code(array.dtype, "x"), as_axis_set(axis, array.ndim)
     shape = reduced_shape(array.shape, axes, as_flag(keepdims, "keepdims"))
-    dtype = spread_dtype(array.dtype, dtype, tensors.is_tensor(x))
-    both = [np.empty(shape, working_dtype(dtype, "dtype")) for _ in VarMean._fields]
-    _core.variance(array, code, axes, as_correction(correction, ddof), False, both[0], both[1])
-    return VarMean(*(scalar_or_like(x, cast(result, dtype)) for result in both))
+    dtype = variance_dtype(array.dtype, dtype, tensors.is_tensor(x))
+    variances = np.empty(shape, working_dtype(dtype, "dtype"))
+    means = np.empty_like(variances)
+    _core.variance(array, code, axes, as_correction(correction, ddof), False, variances, means)
+    return VarMean(scalar_or_like(x, cast(variances, dtype)), scalar_or_like(x, cast(means, dtype)))
