@@ -1,5 +1,6 @@
 """What holds for every public function."""
 
+import ast
 import inspect
 import re
 import sys
@@ -37,6 +38,20 @@ def test_text_is_never_taken_for_a_flag(part):
 
                 with pytest.raises(ValueError, match=f"{flag.name} is 'False'"):
                     exec(example, names_around(function) | {name: call, "np": np, "npuops": npuops})
+
+
+@every_module
+def test_an_editor_finds_the_whole_docstring(part):
+    """It reads the stub if there is one, or else the source, and runs neither."""
+    stub = ROOT / "python/npuops" / part / "__init__.pyi"
+    for name, function in public_functions(part).items():
+        sources = [inspect.getsource(function)]
+        if stub.exists() and inspect.isfunction(function):
+            sources.append(stub.read_text())
+        for source in sources:
+            nodes = ast.parse(source).body
+            first = next(node for node in nodes if getattr(node, "name", None) == name)
+            assert ast.get_docstring(first) == inspect.getdoc(function), name
 
 
 @pytest.mark.parametrize("part", ["", "npu", "dask"])
