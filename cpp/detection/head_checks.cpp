@@ -130,8 +130,10 @@ bool lists_detections(const HeadReader& rows, Index image) {
     rows.read(image, row, 0, HeadReader::kClassChannel + 1, values);
     const double score = values[HeadReader::kBoxChannels];
     const double label = values[HeadReader::kClassChannel];
-    if (row == 0 && (is_filler(values) || !(score > 0 && values[3] > 0))) return false;
-    if (!(score <= previous && score >= 0) || label != std::trunc(label)) return false;
+    const bool is_detection = !is_filler(values) && score > 0 && values[3] > 0;
+    if (row == 0 && !is_detection) return false;
+    const bool falls = score <= previous && score >= 0;
+    if (!falls || label != std::trunc(label)) return false;
     previous = score;
   }
   return true;
@@ -296,7 +298,8 @@ Objection check_angles(const HeadReader& head, Index image, const BestScores& be
   // A blank image may give any constant angle. It finds nothing under either reading.
   const bool finds_object = best.top && best.scores[*best.top] >= kConfident;
   if (most(sample, [](const Anchor& a) { return a.last[2] < kFaint; })) {
-    if (range.most == 0 || !(finds_object || range.most >= kConfident)) return std::nullopt;
+    const bool finds_nothing = !finds_object && range.most < kConfident;
+    if (finds_nothing || range.most == 0) return std::nullopt;  // both readings agree
     return looks_like(head,
                       "a head of upright boxes: its last channel is no angle but a class score, "
                       "in [0, 1] and mostly near 0. Use decode_boxes.");

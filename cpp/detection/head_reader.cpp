@@ -131,7 +131,7 @@ BestScores HeadReader::best_scores(Index image, double threshold) const {
   const ScoreThreshold least = threshold;
   for (Index anchor = 0; anchor < std::ssize(scores); ++anchor) {
     if (passes(scores[anchor], least)) {
-      best.passing.push_back(Index{anchor});
+      best.passing.push_back(anchor);
     } else if (std::isnan(scores[anchor])) {
       fail(name_of(image, anchor) + " has a NaN class score; expected numbers.");
     }
