@@ -47,12 +47,10 @@ def shaped(value: Any, name: str, *axes: int | str, only_indices: bool = False) 
 
 
 def with_padding_emptied(boxes: Array, has_negative_side: Array | bool = False) -> Array:
-    """Zeros, which overlap nothing, in place of the rows that npuops' own functions would refuse.
+    """Zeros, which overlap nothing, in place of the rows that npuops' own functions refuse.
 
-    Those are the rows that are not finite, and the ones that `has_negative_side` marks.
+    Those are the rows that are not finite, and the ones that `has_negative_side` marks. Looking for
+    them takes as long as a small call, so callers do it only after a refusal.
     """
-    is_finite = np.isfinite(boxes)
-    if is_finite.all() and not np.count_nonzero(has_negative_side):
-        return boxes
-    is_padding = has_negative_side | ~np.all(is_finite, axis=1)
+    is_padding = has_negative_side | ~np.all(np.isfinite(boxes), axis=1)
     return np.where(is_padding[:, None], 0, boxes)

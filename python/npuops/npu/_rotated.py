@@ -1,5 +1,6 @@
 """torch_npu's operators on rotated boxes."""
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -109,18 +110,18 @@ def npu_rotated_iou(
     )
 
 
-def _as_nms_boxes(rows: Array, has_corners: bool) -> Array:
-    """Rows of `cx, cy, w, h, angle`, in which two negative sides have become positive."""
-    if has_corners:
-        first, second = rows[:, :2].astype(float), rows[:, 2:4].astype(float)
-        with np.errstate(invalid="ignore"):  # infinite padding
-            rows = np.column_stack([(first + second) / 2, second - first, rows[:, 4]])
-    is_negative = rows[:, 2:4] < 0
-    if not is_negative.any():
-        return with_padding_emptied(rows)
+def _from_corners(rows: Array) -> Array:
+    """From `x1, y1, x2, y2, angle` to `cx, cy, w, h, angle`, in float64."""
+    first, second = rows[:, :2].astype(float), rows[:, 2:4].astype(float)
+    with np.errstate(invalid="ignore"):  # infinite padding
+        return np.column_stack([(first + second) / 2, second - first, rows[:, 4]])
+
+
+def _valid_for_nms(rows: Array) -> Array:
+    """Two negative sides count as two positive ones, and one alone marks padding."""
     boxes = rows.copy()
-    boxes[:, 2:4] = np.abs(boxes[:, 2:4])
-    return with_padding_emptied(boxes, is_negative[:, 0] != is_negative[:, 1])
+    boxes[:, 2:4] = np.abs(rows[:, 2:4])
+    return with_padding_emptied(boxes, (rows[:, 2] < 0) != (rows[:, 3] < 0))
 
 
 def npu_nms_rotated(
@@ -170,13 +171,19 @@ def npu_nms_rotated(
         rows = rows.reshape(0, 5)
     rows = shaped(rows, "self", "N", 5)
     size = as_integer(max_output_size, "max_output_size", -1)
-    kept = npuops.nms(
-        _as_nms_boxes(rows, has_corners),
-        shaped(scores, "scores", len(rows), only_indices=True),
-        iou_threshold,
+    if has_corners:
+        rows = _from_corners(rows)
+    nms = functools.partial(
+        npuops.nms,
+        scores=shaped(scores, "scores", len(rows), only_indices=True),
+        iou_threshold=iou_threshold,
         score_threshold=as_number(scores_threshold, "scores_threshold"),
         max_output=None if size == -1 else size,
         degrees=True,
         clockwise=not has_corners,
     )
+    try:
+        kept = nms(rows)
+    except ValueError:  # there is padding
+        kept = nms(_valid_for_nms(rows))
     return like(self, kept.astype(np.int32)), like(self, np.array([len(kept)], np.int32))

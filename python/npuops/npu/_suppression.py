@@ -24,12 +24,14 @@ def _nms(
     max_output: int | None = None,
 ) -> Indices:
     """Each row of `corners` holds any two opposite corners of a box."""
-    first, second = corners[:, :2], corners[:, 2:]
-    boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=1)
     threshold = _as_written(iou_threshold, "iou_threshold")
-    return npuops.nms(
-        with_padding_emptied(boxes), scores, threshold, labels=labels, max_output=max_output
-    )
+    try:
+        return npuops.nms(corners, scores, threshold, labels=labels, max_output=max_output)
+    except ValueError:  # there is padding, or corners in another order
+        first, second = corners[:, :2], corners[:, 2:]
+        boxes = np.hstack([np.minimum(first, second), np.maximum(first, second)])
+    boxes = with_padding_emptied(boxes)
+    return npuops.nms(boxes, scores, threshold, labels=labels, max_output=max_output)
 
 
 def _places_in_class(labels: Array) -> Indices:

@@ -10,12 +10,11 @@ from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import BATCHES
 from npuops._inputs.arguments import as_flag, as_integer
 from npuops._inputs.tensors import is_tensor
-from npuops._types import Array, ArrayLike, Floats
+from npuops._types import Array, ArrayLike, Floats, Mode
 from npuops.npu._device import result_like, shaped, with_padding_emptied
 
 
-def _xyxy(value: Any, name: str) -> Array:
-    boxes = shaped(value, name, "N", 4)
+def _valid_xyxy(boxes: Array) -> Array:
     x1, y1, x2, y2 = boxes.T
     return with_padding_emptied(boxes, (x2 < x1) | (y2 < y1))
 
@@ -46,10 +45,13 @@ def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
     >>> npu_iou([[0, 0, 4, 2], [9, 9, 10, 10]], [[0, 0, 4, 4]])
     array([[0.5, 0. ]], dtype=float32)
     """
-    truth, boxes = _xyxy(gtboxes, "gtboxes"), _xyxy(bboxes, "bboxes")
-    if as_integer(mode, "mode", 0, 1) == 1:
-        return result_like(bboxes, npuops.box_iou(truth, boxes, mode="iof"))
-    return result_like(bboxes, npuops.box_iou(truth, boxes))
+    truth, boxes = shaped(gtboxes, "gtboxes", "N", 4), shaped(bboxes, "bboxes", "N", 4)
+    measure: Mode = "iof" if as_integer(mode, "mode", 0, 1) == 1 else "iou"
+    try:
+        overlap = npuops.box_iou(truth, boxes, mode=measure)
+    except ValueError:  # there is padding
+        overlap = npuops.box_iou(_valid_xyxy(truth), _valid_xyxy(boxes), mode=measure)
+    return result_like(bboxes, overlap)
 
 
 def _losses(kind: str, a: Array, b: Array, format: str) -> Array:
