@@ -6,7 +6,7 @@
 
 #include "detection/candidates.hpp"
 #include "geometry/shapes/rows.hpp"
-#include "index/sort.hpp"
+#include "runtime/sort.hpp"
 
 namespace npuops {
 

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "evaluation/protocols.hpp"
-#include "index/sort.hpp"
+#include "geometry/kernels/table.hpp"
+#include "runtime/sort.hpp"
 
 namespace npuops {
 

@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "geometry/shapes/rows.hpp"
-#include "index/sort.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/sort.hpp"
 
 namespace npuops {
 

@@ -3,7 +3,7 @@
 #include <span>
 
 #include "index/kernels/table.hpp"
-#include "index/sort.hpp"
+#include "runtime/sort.hpp"
 
 namespace npuops {
 

@@ -1,6 +1,6 @@
 // Most significant digit first, each digit being fitted to the range of the keys that are left, so
 // that outliers cost one more pass and no more.
-#include "index/sort.hpp"
+#include "runtime/sort.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -13,18 +13,20 @@
 namespace npuops {
 namespace {
 
-constexpr Row kInsertionLimit = 24;
-constexpr Row kRoughRun = 24;
+using Count = std::uint32_t;
+
+constexpr Count kInsertionLimit = 24;
+constexpr Count kRoughRun = 24;
 constexpr int kMaxDigitBits = 11;
-constexpr Row kSmallSort = 512;               // whose spare room is on the stack
-constexpr Row kLargeSort = 1 << 14;           // from here on, buckets are sorted on threads
+constexpr Count kSmallSort = 512;             // whose spare room is on the stack
+constexpr Count kLargeSort = 1 << 14;         // from here on, buckets are sorted on threads
 constexpr double kBucketSortNanoseconds = 8;  // an item, by bench_nms
 
 // `from` may be `to`.
-void insertion_sort(const Keyed* from, Row count, Keyed* to) {
-  for (Row k = 0; k < count; ++k) {
+void insertion_sort(const Keyed* from, Count count, Keyed* to) {
+  for (Count k = 0; k < count; ++k) {
     const Keyed item = from[k];
-    Row place = k;
+    Count place = k;
     for (; place > 0 && to[place - 1].key > item.key; --place) to[place] = to[place - 1];
     to[place] = item;
   }
@@ -34,51 +36,51 @@ struct KeyRange {
   std::uint64_t low, high;
 };
 
-KeyRange range_of(const Keyed* items, Row count) {
+KeyRange range_of(const Keyed* items, Count count) {
   KeyRange range{items->key, items->key};
-  for (Row k = 1; k < count; ++k)
+  for (Count k = 1; k < count; ++k)
     range = {std::min(range.low, items[k].key), std::max(range.high, items[k].key)};
   return range;
 }
 
 // One pass: the items go to `to`, by the top bits of their range.
 struct Buckets {
-  Buckets(const Keyed* from, Row count, KeyRange range, Row bits, Keyed* to) {
+  Buckets(const Keyed* from, Count count, KeyRange range, Count bits, Keyed* to) {
     if (count > kLargeSort) check_interrupt();
     const std::uint64_t low = range.low;
     const int shift = std::max(
         static_cast<int>(std::bit_width(range.high - low)) - std::min<int>(bits, kMaxDigitBits), 0);
-    digits = static_cast<Row>((range.high - low) >> shift) + 1;
+    digits = static_cast<Count>((range.high - low) >> shift) + 1;
     std::fill_n(ends, digits, 0);
-    for (Row k = 0; k < count; ++k) ++ends[(from[k].key - low) >> shift];
-    Row most = 0;
-    for (Row digit = 0, start = 0, end = digits; digit < end; ++digit) {
+    for (Count k = 0; k < count; ++k) ++ends[(from[k].key - low) >> shift];
+    Count most = 0;
+    for (Count digit = 0, start = 0, end = digits; digit < end; ++digit) {
       most = std::max(most, ends[digit]);
       start += std::exchange(ends[digit], start);
     }
     largest = most;
-    for (Row k = 0; k < count; ++k) to[ends[(from[k].key - low) >> shift]++] = from[k];
+    for (Count k = 0; k < count; ++k) to[ends[(from[k].key - low) >> shift]++] = from[k];
   }
 
-  Row digits, largest;
-  Row ends[1 << kMaxDigitBits];
+  Count digits, largest;
+  Count ends[1 << kMaxDigitBits];
 };
 
 // Sorts `from` into `to`, which is either `from` or `spare`.
-void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
+void sort_into(Keyed* from, Keyed* spare, Count count, Keyed* to) {
   const KeyRange range = count > kInsertionLimit ? range_of(from, count) : KeyRange{};
   if (range.low == range.high) return insertion_sort(from, count, to);
   const Buckets buckets(from, count, range, std::bit_width(count) + 1, spare);
   if (buckets.largest <= kInsertionLimit) return insertion_sort(spare, count, to);
-  const Row* ends = buckets.ends;
+  const Count* ends = buckets.ends;
 
   // Neighbouring small buckets share one insertion sort.
   parallel_for(buckets.digits,
                count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
                [&](Index begin, Index end) {
-                 Row sorted = begin == 0 ? 0 : ends[begin - 1];
-                 for (Row start = sorted; begin < end; start = ends[begin++]) {
-                   const Row size = ends[begin] - start;
+                 Count sorted = begin == 0 ? 0 : ends[begin - 1];
+                 for (Count start = sorted; begin < end; start = ends[begin++]) {
+                   const Count size = ends[begin] - start;
                    if (size <= kInsertionLimit) continue;
                    insertion_sort(spare + sorted, start - sorted, to + sorted);
                    sort_into(spare + start, from + start, size, to + start);
@@ -89,7 +91,7 @@ void sort_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
 }
 
 // As `sort_into`, but what shares a small bucket stays as it came.
-void group_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
+void group_into(Keyed* from, Keyed* spare, Count count, Keyed* to) {
   const KeyRange range = count > kRoughRun ? range_of(from, count) : KeyRange{};
   if (range.low == range.high) {
     if (to != from) std::copy_n(from, count, to);
@@ -103,7 +105,7 @@ void group_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
   parallel_for(buckets.digits,
                count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
                [&](Index begin, Index end) {
-                 for (Row start = begin == 0 ? 0 : buckets.ends[begin - 1]; begin < end;
+                 for (Count start = begin == 0 ? 0 : buckets.ends[begin - 1]; begin < end;
                       start = buckets.ends[begin++]) {
                    group_into(spare + start, from + start, buckets.ends[begin] - start, to + start);
                  }
@@ -113,7 +115,7 @@ void group_into(Keyed* from, Keyed* spare, Row count, Keyed* to) {
 template <class Sort>
 void with_spare_room(std::span<Keyed> items, Sort sort) {
   Keyed small[kSmallSort];
-  const auto count = static_cast<Row>(items.size());
+  const auto count = static_cast<Count>(items.size());
   const Buffer<Keyed> large(count > kSmallSort ? count : 0);
   sort(items.data(), count > kSmallSort ? large.data() : small, count, items.data());
 }

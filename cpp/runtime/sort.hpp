@@ -5,17 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "geometry/kernels/table.hpp"
-
 namespace npuops {
 
 struct Keyed {
   std::uint64_t key;
-  Row row;
-  Row tag;  // free for the caller
+  std::uint32_t row;
+  std::uint32_t tag;  // free for the caller
 };
 
-template <class T = Row>
+template <class T = std::uint32_t>
 std::vector<T> rows_of(std::span<const Keyed> items) {
   std::vector<T> rows(items.size());
   std::transform(items.begin(), items.end(), rows.begin(), [](Keyed item) { return item.row; });
