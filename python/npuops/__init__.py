@@ -31,6 +31,7 @@ from npuops._geometry.polygons import Polygons
 from npuops._index.locate import points_in_boxes
 from npuops._index.pairs import Pairs, box_pairs
 from npuops._reductions.extremum import Extremes, argmax, argmin, max_with_index, min_with_index
+from npuops._reductions.topk import topk
 from npuops._reductions.variance import VarMean, std, var, var_mean
 from npuops._runtime import Info, get_num_threads, info, set_num_threads
 from npuops._table.objects import Objects
@@ -78,6 +79,7 @@ __all__ = [
     "set_num_threads",
     "soft_nms",
     "std",
+    "topk",
     "var",
     "var_mean",
 ]

@@ -22,7 +22,7 @@ from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'var', 'var_mean']
+__all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
 from npuops import dask as dask
 from npuops import files as files
 from npuops import npu as npu
@@ -1075,6 +1075,46 @@ def min_with_index(x: _Tensor, axis: int | None = None, *, keepdims: bool = Fals
     """
 @overload
 def min_with_index(x: ArrayLike, axis: int | None = None, *, keepdims: bool = False, last: bool = False) -> Extremes: ...
+
+@overload
+def topk(x: _Tensor, k: int, axis: int = -1, *, largest: bool = True) -> _TensorExtremes[_Tensor]:
+    r"""The `k` largest elements along an axis, and their indices.
+
+    The best comes first, and equal elements come by rising index. A NaN beats every number, also
+    with `largest=False`, so `k=1` agrees with `max_with_index` and `min_with_index`.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool.
+    k : int
+        From 0 to the length of the axis.
+    axis : int
+        The axis to search.
+    largest : bool
+        If False, take the smallest elements.
+
+    Returns
+    -------
+    values : array
+        In the dtype and shape of `x`, but with `k` along the axis.
+    indices : int64 array
+        Of the same shape.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
+
+    Examples
+    --------
+    >>> topk([1, 7, 9, 7, 3], 3)
+    Extremes(values=array([9, 7, 7]), indices=array([2, 1, 3]))
+    """
+@overload
+def topk(x: ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> Extremes: ...
 
 @overload
 def std(x: _Tensor, axis: Axes = None, *, correction: float = 0, keepdims: bool = False, dtype: Any = None, out: Destination | None = None, ddof: float | None = None) -> _Tensor:

@@ -29,6 +29,9 @@ def arg_extremum(
     values: Array | None,
     /,
 ) -> Array: ...
+def topk(
+    x: Array, dtype: int, k: int, axis: int, largest: bool, indices: Array, values: Array, /
+) -> None: ...
 def variance(
     x: Array,
     dtype: int,

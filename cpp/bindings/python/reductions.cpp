@@ -42,6 +42,14 @@ py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool las
   return result;
 }
 
+void array_topk(const Array& x, int dtype, Index k, int axis, bool largest,
+                const Array& indices_out, const Array& values_out) {
+  const ArrayView view = view_of(x, dtype);
+  const auto indices = span_of<Index>(indices_out.array);
+  const auto values = span_of<std::byte>(values_out.array);
+  run_reduction(view, [&] { topk(view, k, indices, {.axis = axis, .largest = largest}, values); });
+}
+
 struct PlainCall {
   ArrayView x;
   AxisSet axes;
@@ -127,6 +135,7 @@ void bind_reductions(py::module_& module) {
   module.def("plain_search", plain_search);
   module.def("plain_variance", plain_variance);
   module.def("arg_extremum", search);
+  module.def("topk", array_topk);
   module.def("variance", array_variance);
   module.def("summarize", summarize_array);
   module.def("join_summaries", join);

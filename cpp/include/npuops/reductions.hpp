@@ -26,6 +26,18 @@ struct ExtremumOptions {
 NPUOPS_API void arg_extremum(const ArrayView& x, std::span<Index> indices,
                              ExtremumOptions options = {}, std::span<std::byte> values = {});
 
+struct TopkOptions {
+  int axis = -1;  // a negative one counts from the end
+  bool largest = true;
+};
+
+// Writes where the k largest or smallest elements along an axis lie: the best first, and equal ones
+// by rising index. A NaN beats every number. The outputs have the shape of x, with k along the
+// axis. `values`, unless empty, gets the elements themselves, in the dtype of x and native byte
+// order.
+NPUOPS_API void topk(const ArrayView& x, Index k, std::span<Index> indices,
+                     TopkOptions options = {}, std::span<std::byte> values = {});
+
 struct VarianceOptions {
   AxisSet axes = kAllAxes;
   double correction = 0;  // the divisor is max(N - correction, 0)

@@ -8,6 +8,7 @@ void fill_table(const Tag* /*target*/, ReductionKernels& table) {
   table.vector_bytes = kVectorBytes;
   add_pack(table);
   add_extremum(table);
+  add_topk(table);
   add_moments(table);
 }
 

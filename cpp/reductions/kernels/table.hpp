@@ -47,6 +47,29 @@ inline constexpr std::int64_t kUnbeatable = INT64_MAX;
 using ExtremumKernel = void (*)(const Panel&, ExtremumOptions, Index* depths,
                                 std::int64_t* best_keys);
 
+// The k best of each lane of a panel. Each array of scratch has room for a lane and kTopkSlack
+// more.
+struct TopkJob {
+  Index k;
+  bool largest;
+  std::uint32_t* depths;  // the result
+  std::uint32_t* found;   // scratch
+  void* keys;             // scratch, as wide as the elements
+  void* found_keys;       // the same
+};
+
+inline constexpr Index kTopkSlack = 2 * kMaxVectorLanes;
+// The row kernel sorts up to this many winners. Of more, it takes one lane at a time, and leaves
+// them by rising depth, with their keys in `found_keys` as signed integers of which the largest is
+// best.
+inline constexpr Index kMaxSortedWinners = 64;
+inline constexpr Index kMaxColumnWinners = 16;
+
+// The row kernel writes the depth of a lane's j-th best at [lane * k + j]. It also takes lanes that
+// are shorter than a vector, if a whole one can be read. The column kernel writes [j * lanes +
+// lane].
+using TopkKernel = void (*)(const Panel&, const TopkJob&);
+
 // Running moments, one entry a lane, padded to whole vectors. The mean is the sum of two doubles,
 // so that an offset of 1e9 does not round away the differences between blocks.
 struct Moments {
@@ -62,6 +85,8 @@ struct ElementKernels {
   void (*pack)(const Packing&, char* to);
   ExtremumKernel extremum_rows;
   ExtremumKernel extremum_columns;
+  TopkKernel topk_rows;
+  TopkKernel topk_columns;
   MomentsKernel moments_rows;
   MomentsKernel moments_columns;
   void (*to_doubles)(const char* from, Index count, double* to);  // whole vectors
@@ -86,6 +111,7 @@ NPUOPS_KERNEL_TABLE(ReductionKernels)
 namespace NPUOPS_TARGET {
 void add_pack(ReductionKernels& table);
 void add_extremum(ReductionKernels& table);
+void add_topk(ReductionKernels& table);
 void add_moments(ReductionKernels& table);
 }  // namespace NPUOPS_TARGET
 #endif

@@ -13,7 +13,7 @@ from npuops._types import Array, ArrayLike, Destination, Indices
 
 
 class Extremes(NamedTuple):
-    """What `max_with_index` and `min_with_index` return: the extremes, and where they are."""
+    """What `max_with_index`, `min_with_index` and `topk` return: values, and where they are."""
 
     values: Array
     indices: Indices

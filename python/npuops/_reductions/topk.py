@@ -1,0 +1,55 @@
+"""The k largest or smallest elements along an axis."""
+
+import numpy as np
+
+from npuops import _core
+from npuops._inputs.arguments import as_axis, as_flag, as_integer
+from npuops._inputs.arrays import INT64, as_array, element_code, like, native
+from npuops._reductions.extremum import Extremes
+from npuops._types import ArrayLike
+
+
+def topk(x: ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> Extremes:
+    """The `k` largest elements along an axis, and their indices.
+
+    The best comes first, and equal elements come by rising index. A NaN beats every number, also
+    with `largest=False`, so `k=1` agrees with `max_with_index` and `min_with_index`.
+
+    Parameters
+    ----------
+    x : array_like
+        Of any layout, and any real dtype or bool.
+    k : int
+        From 0 to the length of the axis.
+    axis : int
+        The axis to search.
+    largest : bool
+        If False, take the smallest elements.
+
+    Returns
+    -------
+    values : array
+        In the dtype and shape of `x`, but with `k` along the axis.
+    indices : int64 array
+        Of the same shape.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    numpy.exceptions.AxisError
+        If `x` has no such axis.
+
+    Examples
+    --------
+    >>> topk([1, 7, 9, 7, 3], 3)
+    Extremes(values=array([9, 7, 7]), indices=array([2, 1, 3]))
+    """
+    array = as_array(x, "x")
+    code, axis = element_code(array.dtype, "x"), as_axis(axis, array.ndim)
+    shape = list(array.shape)
+    shape[axis] = k = as_integer(k, "k", 0, shape[axis])
+    values = np.empty(shape, native(array.dtype))
+    indices = np.empty(shape, INT64)
+    _core.topk(array, code, k, axis, as_flag(largest, "largest"), indices, values)
+    return Extremes(like(x, values), like(x, indices))
