@@ -45,10 +45,8 @@ Boxes::Boxes(const IndirectShapes& shapes, const BoxOptions& how)
       options(how),
       store(shapes.store_.get()) {}
 
-IndirectShapes::IndirectShapes(std::unique_ptr<const ShapeStore> store)
+IndirectShapes::IndirectShapes(std::shared_ptr<const ShapeStore> store)
     : store_(std::move(store)) {}
-
-IndirectShapes::~IndirectShapes() = default;
 
 ShapeStore::~ShapeStore() = default;
 

@@ -59,16 +59,16 @@ struct BoxOptions {
 
 class ShapeStore;
 
-// Shapes that no fixed number of columns can hold, such as `Polygons`.
+// Shapes that no fixed number of columns can hold, such as `Polygons` and `Masks`. They never
+// change, so copies share them.
 class NPUOPS_API IndirectShapes {
  protected:
-  explicit IndirectShapes(std::unique_ptr<const ShapeStore> store);
-  ~IndirectShapes();
+  explicit IndirectShapes(std::shared_ptr<const ShapeStore> store);
 
  private:
   friend class Boxes;
 
-  std::unique_ptr<const ShapeStore> store_;
+  std::shared_ptr<const ShapeStore> store_;
 };
 
 // Contiguous rows, one a shape. Their values are checked by the calls that read them.
