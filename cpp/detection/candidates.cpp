@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "geometry/masks/image_sizes.hpp"
 #include "geometry/shapes/validate.hpp"
 #include "index/neighbours.hpp"
 #include "runtime/checks.hpp"
@@ -73,6 +74,8 @@ Candidates::Candidates(const Detections& detections, const NmsOptions& options, 
     }
     rows_ = {list_.data(), 0, count};
   }
+  const LabelledRows compared{detections.boxes, rows_, detections.labels};
+  check_image_sizes(compared, compared);
   criterion_ = {exchanged(measure_of(options.mode)), options.iou_threshold};
   limit_ = std::min(options.max_output.value_or(rows_.count), rows_.count);
 }

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <numeric>
 
+#include "geometry/masks/image_sizes.hpp"
 #include "index/label_groups.hpp"
 #include "index/neighbour_batch.hpp"
 #include "index/neighbours.hpp"
@@ -103,6 +104,8 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
   starts_.resize(a.boxes.count + 1);
   validate(search.a);
   if (b != nullptr) validate(search.b);
+  check_image_sizes({search.a, all_rows(search.a), a.labels},
+                    {search.b, all_rows(search.b), b != nullptr ? b->labels : a.labels});
   const LabelGroups groups_a(all_rows(search.a), a.labels);
   const LabelGroups groups_b(b != nullptr ? all_rows(search.b) : RowRange{},
                              b != nullptr ? b->labels : std::span<const Index>{});

@@ -25,6 +25,7 @@ from npuops._geometry.convert import (
     box_from_corners,
     box_normalize,
 )
+from npuops._geometry.masks import Masks
 from npuops._geometry.overlap import box_intersection, box_iou, box_iou_3d
 from npuops._geometry.points import box_contains
 from npuops._geometry.polygons import Polygons
@@ -44,6 +45,7 @@ __all__ = [
     "Extremes",
     "Groups",
     "Info",
+    "Masks",
     "Merged",
     "Objects",
     "Pairs",

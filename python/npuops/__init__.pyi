@@ -16,13 +16,14 @@ from npuops._detection.nms import Rescored as Rescored
 from npuops._evaluation.report import Curve as Curve
 from npuops._evaluation.report import Errors as Errors
 from npuops._evaluation.report import Evaluation as Evaluation
+from npuops._geometry.masks import Masks as Masks
 from npuops._geometry.polygons import Polygons as Polygons
 from npuops._index.pairs import Pairs as Pairs
 from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+__all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
 from npuops import dask as dask
 from npuops import files as files
 from npuops import npu as npu

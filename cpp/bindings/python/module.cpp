@@ -5,6 +5,7 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_runtime(module);
   npuops::python::bind_reductions(module);
   npuops::python::bind_geometry(module);
+  npuops::python::bind_masks(module);
   npuops::python::bind_index(module);
   npuops::python::bind_detection(module);
   npuops::python::bind_evaluation(module);

@@ -9,6 +9,7 @@ namespace npuops::python {
 void bind_runtime(py::module_& module);
 void bind_reductions(py::module_& module);
 void bind_geometry(py::module_& module);
+void bind_masks(py::module_& module);
 void bind_index(py::module_& module);
 void bind_detection(py::module_& module);
 void bind_evaluation(py::module_& module);

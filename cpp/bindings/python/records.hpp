@@ -3,6 +3,7 @@
 
 #include "bindings/python/outlines.hpp"
 #include "geometry/shapes/shape_store.hpp"
+#include "npuops/masks.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/points.hpp"
 
@@ -59,8 +60,10 @@ inline Outlines& outlines_of(py::handle set) { return *field<Outlines*, "outline
 inline Boxes boxes_of(py::handle set) {
   const py::array rows = field<Array, "rows">(set).array;
   const auto format = field<Format, "format">(set);
-  if (format == Format::Indirect) return {outlines_of(set).polygons(), options_of(set, rows)};
-  return {floats_in(rows), format, options_of(set, rows)};
+  if (format != Format::Indirect) return {floats_in(rows), format, options_of(set, rows)};
+  if (const auto masks = field<py::object, "masks">(set); !masks.is_none())
+    return {masks.cast<const Masks&>(), options_of(set, rows)};
+  return {outlines_of(set).polygons(), options_of(set, rows)};
 }
 
 // Packed rows, if `formats` has the number of a format for their count of columns.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "geometry/masks/image_sizes.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
 #include "geometry/shapes/pairing.hpp"
 #include "runtime/arithmetic.hpp"
@@ -77,6 +78,7 @@ void overlap_aligned(const Boxes& a, const Boxes& b, Measure measure, FloatOutpu
 
 void overlap(const Boxes& a, const Boxes& b, FloatOutput out, OverlapOptions options) {
   check_size("out", out.size, overlap_count(a.axes(), b.axes(), options.aligned));
+  check_image_sizes(a, b, options.aligned);
   (options.aligned ? overlap_aligned : overlap_matrices)(a, b, measure_of(options.mode), out);
   mark_bad_results(a, b, options.aligned, out);
 }

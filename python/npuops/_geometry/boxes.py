@@ -9,6 +9,7 @@ import numpy as np
 
 from npuops import _core
 from npuops._geometry.formats import POLYGON, ROWS, layout_of, takes_points
+from npuops._geometry.masks import Masks
 from npuops._geometry.polygons import Polygons, is_geometry, is_polygon_list
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, packed, working_dtype
@@ -19,7 +20,7 @@ from npuops._types import Array, Shape
 class BoxSet:
     """npuops::Boxes, for the binding."""
 
-    rows: Array  # (..., N, columns), packed, float32 or float64; polygons have no columns
+    rows: Array  # (..., N, columns), packed, float32 or float64; polygons and masks have none
     format: int
     degrees: bool
     clockwise: bool
@@ -28,7 +29,8 @@ class BoxSet:
     bad_rows: int = _core.BAD_ROWS["refuse"]
     negative_sides: int = _core.NEGATIVE_SIDES["bad"]
     outlines: _core.Outlines | None = None  # of polygons
-    source: Any = None  # keeps the points of `outlines` alive: a Polygons, or an array
+    source: Any = None  # what `outlines` or `masks` came from: a Polygons, an array or a Masks
+    masks: _core.Masks | None = None
 
     @property
     def axes(self) -> Shape:
@@ -52,6 +54,8 @@ def read_boxes(
         code = as_choice(format, "format", ROWS).get(row) if len(row) == 1 else None
         if code is not None and value.flags.c_contiguous:
             return BoxSet(value, code, degrees, clockwise, name, row)
+    if isinstance(value, Masks):
+        return _read_masks(value, name, format, degrees, clockwise)
     if holds_polygons(value):
         return _read_polygons(value, name, format, degrees, clockwise)
     array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
@@ -72,6 +76,15 @@ def _read_polygons(
     rows = np.empty((len(polygons), 0), polygons.points.dtype)
     outlines = polygons._outlines
     return BoxSet(rows, POLYGON, degrees, clockwise, name, (), outlines=outlines, source=polygons)
+
+
+def _read_masks(
+    masks: Masks, name: str, format: str | None, degrees: bool, clockwise: bool
+) -> BoxSet:
+    if format is not None:
+        raise ValueError(f'{name} holds masks, and format is "{format}"; expected no format.')
+    rows = np.empty((len(masks), 0), FLOAT64)
+    return BoxSet(rows, POLYGON, degrees, clockwise, name, (), source=masks, masks=masks._runs)
 
 
 def _read_array(

@@ -27,6 +27,18 @@ def _picked(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
     return np.arange(new_starts[-1]) + shifts, new_starts
 
 
+def picked_rows(rows: Any, count: int) -> Indices:
+    """The rows, of `count`, that a slice, a mask or a list of indices picks."""
+    if isinstance(rows, slice):
+        return np.arange(*rows.indices(count), dtype=INT64)
+    if not isinstance(rows, list):
+        rows = as_array(rows, "rows")
+    picks: Indices = np.arange(count, dtype=INT64)[rows]
+    if picks.ndim != 1:
+        raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
+    return picks
+
+
 def is_geometry(value: Any) -> bool:
     shapely = sys.modules.get("shapely")
     return shapely is not None and isinstance(value, shapely.Geometry)
@@ -186,11 +198,7 @@ class Polygons:
             first, last = self.polygon_starts[row : row + 2]
             rings = [self.points[slice(*self.ring_starts[k : k + 2])] for k in range(first, last)]
             return rings[0] if len(rings) == 1 else rings
-        if not isinstance(rows, (slice, list)):
-            rows = as_array(rows, "rows")
-        picks = np.arange(len(self))[rows]
-        if picks.ndim != 1:
-            raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
+        picks = picked_rows(rows, len(self))
         ring_picks, polygon_starts = _picked(self.polygon_starts, picks)
         points, ring_starts = _picked(self.ring_starts, ring_picks)
         return from_parts(self.points[points], ring_starts, polygon_starts)

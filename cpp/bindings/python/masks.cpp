@@ -1,0 +1,134 @@
+#include "npuops/masks.hpp"
+
+#include "bindings/python/module.hpp"
+
+namespace npuops::python {
+namespace {
+
+// From int64 rows of h, w.
+std::span<const PixelSize> sizes_in(const Array& sizes) {
+  static_assert(sizeof(PixelSize) == 2 * sizeof(Index));
+  return span_of<const PixelSize>(sizes.array);
+}
+
+Masks from_dense(const std::vector<std::pair<Array, int>>& arrays, const std::string& name) {
+  std::vector<ArrayView> views;
+  views.reserve(arrays.size());
+  for (const auto& [array, dtype] : arrays) views.push_back(view_of(array, dtype));
+  return result_without_gil([&] { return Masks::from_dense(views, name.c_str()); });
+}
+
+// The text of a str or of bytes, which lives as long as they do.
+std::optional<std::string_view> text_in(py::handle counts) {
+  if (!PyBytes_Check(counts.ptr()) && !PyUnicode_Check(counts.ptr())) return std::nullopt;
+  py::detail::make_caster<std::string_view> caster;
+  if (!caster.load(counts, false)) return std::nullopt;
+  return static_cast<std::string_view>(caster);
+}
+
+// From a list of two plain ints, as pycocotools and JSON give it.
+std::optional<PixelSize> size_in(py::handle size) {
+  if (!PyList_CheckExact(size.ptr()) || PyList_GET_SIZE(size.ptr()) != 2) return std::nullopt;
+  Index sides[2];
+  for (int k = 0; k < 2; ++k) {
+    PyObject* side = PyList_GET_ITEM(size.ptr(), k);
+    if (!PyLong_CheckExact(side)) return std::nullopt;
+    int overflow = 0;
+    sides[k] = PyLong_AsLongLongAndOverflow(side, &overflow);
+    if (overflow != 0) return std::nullopt;
+  }
+  return PixelSize{sides[0], sides[1]};
+}
+
+// Each dict has a "size", and as "counts" text or a packed int64 array. None for any other list.
+py::object from_rle(const py::list& dicts, const std::string& name) {
+  const py::str size_key("size");
+  const py::str counts_key("counts");
+  std::vector<Rle> rles;
+  std::vector<py::object> alive;  // another thread may change the dicts
+  for (const py::handle dict : dicts) {
+    if (!PyDict_CheckExact(dict.ptr())) return py::none();
+    const py::handle sides = PyDict_GetItem(dict.ptr(), size_key.ptr());
+    const py::handle counts = PyDict_GetItem(dict.ptr(), counts_key.ptr());
+    const std::optional<PixelSize> size = sides && counts ? size_in(sides) : std::nullopt;
+    if (!size) return py::none();
+    if (const auto text = text_in(counts)) {
+      rles.push_back({.size = *size, .text = *text});
+    } else if (is_packed<Index>(counts, 1)) {
+      rles.push_back({.size = *size, .counts = span_of<const Index>(as_array(counts))});
+    } else {
+      return py::none();
+    }
+    alive.push_back(py::reinterpret_borrow<py::object>(counts));
+  }
+  return py::cast(result_without_gil([&] { return Masks::from_rle(rles, name.c_str()); }));
+}
+
+Masks from_polygons(const Outlines& outlines, const Array& sizes, bool even_odd,
+                    const std::string& name) {
+  return result_without_gil([&, each = sizes_in(sizes)] {
+    return Masks::from_polygons(outlines.rings, each, even_odd ? Fill::EvenOdd : Fill::Union,
+                                name.c_str());
+  });
+}
+
+// Row k of values that are laid end to end.
+template <class T>
+std::span<const T> ragged_row(std::span<const T> values, std::span<const Index> starts, Index k) {
+  if (k + 1 >= std::ssize(starts) || starts[k] < 0 || starts[k] > starts[k + 1] ||
+      starts[k + 1] > std::ssize(values)) {
+    throw py::value_error(
+        "expected starts that rise within the values, one for each row and an end.");
+  }
+  return values.subspan(starts[k], starts[k + 1] - starts[k]);
+}
+
+Masks from_columns(const Array& sizes, const Outlines& outlines, const Array& text,
+                   const Array& text_starts, const Array& counts, const Array& count_starts,
+                   const std::string& name) {
+  const auto characters = span_of<const char>(text.array);
+  const auto first_characters = span_of<const Index>(text_starts.array);
+  const auto runs = span_of<const Index>(counts.array);
+  const auto first_runs = span_of<const Index>(count_starts.array);
+  return result_without_gil([&, each = sizes_in(sizes)] {
+    std::vector<Rle> rles(each.size());
+    for (Index k = 0; k < std::ssize(each); ++k) {
+      const std::span<const char> own = ragged_row(characters, first_characters, k);
+      rles[k] = {each[k], {own.data(), own.size()}, ragged_row(runs, first_runs, k)};
+    }
+    return Masks::from_segmentations(rles, outlines.rings, name.c_str());
+  });
+}
+
+py::array image_sizes(const Masks& masks) {
+  py::array sizes = new_array(py::dtype::of<Index>(), std::array<Index, 2>{masks.size(), 2});
+  const auto rows = span_of<PixelSize>(sizes);
+  for (Index k = 0; k < std::ssize(rows); ++k) rows[k] = masks.image_size(k);
+  return sizes;
+}
+
+py::tuple to_rle(const Masks& masks) {
+  const RleTexts texts = result_without_gil([&] { return masks.to_rle(); });
+  return py::make_tuple(py::bytes(texts.text), array_of(texts.starts));
+}
+
+}  // namespace
+
+void bind_masks(py::module_& module) {
+  py::class_<Masks>(module, "Masks")
+      .def_static("from_dense", from_dense)
+      .def_static("from_rle", from_rle)
+      .def_static("from_polygons", from_polygons)
+      .def_static("from_columns", from_columns)
+      .def_static("concatenate",
+                  [](const std::vector<Masks>& parts) { return Masks::concatenate(parts); })
+      .def("select",
+           [](const Masks& masks, const Array& rows) {
+             return masks.select(span_of<const Index>(rows.array));
+           })
+      .def("__len__", &Masks::size)
+      .def("image_sizes", image_sizes)
+      .def("to_rle", to_rle);
+}
+
+}  // namespace npuops::python

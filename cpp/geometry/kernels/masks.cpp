@@ -1,0 +1,142 @@
+// The pixels that two masks share, and the places where one line of pixels differs from another.
+#include "geometry/kernels/mask_table.hpp"
+#include "simd/simd.hpp"
+
+namespace npuops::NPUOPS_TARGET {
+namespace {
+
+// The part of a mask that lies in some of its columns.
+template <class Pixels>
+struct Window {
+  using Coordinate = typename Pixels::Coordinate;
+  using Key = typename Pixels::Key;
+
+  Window(const MaskRuns& mask, Index first, Index last)
+      : gaps(static_cast<const Key*>(mask.data)),
+        gaps_end(gaps + 2 * mask.gaps),
+        tops(reinterpret_cast<const Coordinate*>(gaps_end) + (first - mask.left)),
+        bottoms(tops + mask.columns) {
+    if (first > mask.left) gaps = first_gap_from(first);
+    if (last < mask.left + mask.columns) gaps_end = first_gap_from(last);
+  }
+
+  // A binary search without branches.
+  const Key* first_gap_from(Index column) const {
+    const Key* low = gaps;
+    for (Index count = (gaps_end - gaps) / 2; count > 0; count /= 2) {
+      const bool is_before = low[count / 2 * 2] >> Pixels::kBits < column;
+      low += is_before ? (count + 1) / 2 * 2 : 0;
+    }
+    return low;
+  }
+
+  const Key *gaps, *gaps_end;
+  const Coordinate *tops, *bottoms;
+};
+
+template <class Pixels>
+NPUOPS_INLINE Index envelope_in_envelope(const Window<Pixels>& a, const Window<Pixels>& b,
+                                         Index columns) {
+  using Coordinate = typename Pixels::Coordinate;
+  using Key = typename Pixels::Key;
+  using V = Vector<Coordinate>;
+  Vector<Key> sums{};
+  const auto add = [&](Index k, V is_used) {
+    const V top = max(load<V>(a.tops + k), load<V>(b.tops + k)) & is_used;
+    const V bottom = min(load<V>(a.bottoms + k), load<V>(b.bottoms + k)) & is_used;
+    const auto lengths = bit_cast<Vector<Key>>(max(bottom, top) - top);  // two a lane
+    sums += (lengths >> Pixels::kBits) + (lengths & ((Key{1} << Pixels::kBits) - 1));
+  };
+  Index k = 0;
+  for (; k + kLanes<Coordinate> < columns; k += kLanes<Coordinate>) add(k, ~V{});
+  add(k, from_lanes<V>([](int lane) { return lane; }) < static_cast<Coordinate>(columns - k));
+  return fold_lanes<sizeof(Key)>(sums, [](Vector<Key> x, Vector<Key> y) { return x + y; })[0];
+}
+
+template <class Pixels>
+NPUOPS_INLINE Index gaps_in_envelope(const Window<Pixels>& a, const Window<Pixels>& b,
+                                     Index first) {
+  using Coordinate = typename Pixels::Coordinate;
+  Index shared = 0;
+  for (const auto* gap = a.gaps; gap != a.gaps_end; gap += 2) {
+    const Index column = (gap[0] >> Pixels::kBits) - first;
+    const int top = max<int>(static_cast<Coordinate>(gap[0]), b.tops[column]);
+    const int bottom = min<int>(static_cast<Coordinate>(gap[1]), b.bottoms[column]);
+    shared += max(bottom, top) - top;
+  }
+  return shared;
+}
+
+template <class Pixels>
+NPUOPS_INLINE Index gaps_in_gaps(const Window<Pixels>& a, const Window<Pixels>& b) {
+  Index shared = 0;
+  for (const auto *p = a.gaps, *q = b.gaps; p != a.gaps_end && q != b.gaps_end;) {
+    const auto begin = max(p[0], q[0]);
+    shared += max(min(p[1], q[1]), begin) - begin;
+    const Index step = 2 * static_cast<Index>(p[1] < q[1]);
+    p += step;
+    q += 2 - step;
+  }
+  return shared;
+}
+
+template <class Pixels>
+Index intersection(const MaskRuns& one, const MaskRuns& other) {
+  const Index first = max(one.left, other.left);
+  const Index last = min(one.left + one.columns, other.left + other.columns);
+  const Window<Pixels> a(one, first, last);
+  const Window<Pixels> b(other, first, last);
+  const Index in_envelopes = envelope_in_envelope(a, b, last - first);
+  if (in_envelopes == 0) return 0;
+  return in_envelopes - gaps_in_envelope(a, b, first) - gaps_in_envelope(b, a, first) +
+         gaps_in_gaps(a, b);
+}
+
+Index differences(const char* a, const char* b, Index count, int size, std::int32_t* list) {
+  using Bytes = Vector<std::int8_t>;
+  constexpr Index kStep = 64;
+  constexpr Index kAhead = 2048;  // the hardware's prefetching stops at each page
+  const int shift = __builtin_ctz(size);
+  const Index bytes = count * size;
+  Index found = 0;
+  Index previous = -1;
+  const auto note = [&](Index byte) {
+    list[found] = static_cast<std::int32_t>(byte >> shift);
+    found += static_cast<Index>(byte >> shift != previous);
+    previous = byte >> shift;
+  };
+  const auto compare = [&](Index place, int skipped) {
+    Bytes any{};
+    for (Index k = place; k < place + kStep; k += kVectorBytes)
+      any |= load<Bytes>(a + k) ^ load<Bytes>(b + k);
+    if (lane_bits(bit_cast<U64>(any) != 0) == 0) return;
+    std::uint64_t bits = 0;
+    for (Index k = 0; k < kStep; k += kVectorBytes)
+      bits |= lane_bits(load<Bytes>(a + place + k) != load<Bytes>(b + place + k)) << k;
+    for (bits &= ~std::uint64_t{0} << skipped; bits != 0; bits &= bits - 1)
+      note(place + __builtin_ctzll(bits));
+  };
+  if (bytes < kStep) {
+    for (Index k = 0; k < bytes; ++k) {
+      if (a[k] != b[k]) note(k);
+    }
+    return found;
+  }
+  Index place = 0;
+  for (; place + kStep <= bytes; place += kStep) {
+    prefetch(a + place, kAhead);
+    compare(place, 0);
+  }
+  if (place < bytes) compare(bytes - kStep, static_cast<int>(place + kStep - bytes));
+  return found;
+}
+
+}  // namespace
+
+void fill_table(const Tag* /*target*/, MaskKernels& table) {
+  table.narrow_intersection = intersection<NarrowPixels>;
+  table.wide_intersection = intersection<WidePixels>;
+  table.differences = differences;
+}
+
+}  // namespace npuops::NPUOPS_TARGET

@@ -1,0 +1,98 @@
+// The ways to make a mask. Each object's memory serves one mask after another, on one thread.
+#pragma once
+
+#include <vector>
+
+#include "geometry/masks/mask.hpp"
+#include "runtime/buffer.hpp"
+
+namespace npuops {
+
+// From runs that come by rising x, then y. They may touch or overlap, but not be empty.
+class MaskBuilder {
+ public:
+  // The size must have passed `check_image_size`.
+  void start(PixelSize image);
+
+  void add(PixelRun run) {
+    if (run.x != last_) {
+      if (run.x != last_ + 1) skip_to(run.x);
+      last_ = run.x;
+      tops_[run.x] = run.y;
+      bottoms_[run.x] = run.end;
+      return;
+    }
+    if (run.y > bottoms_[run.x]) gaps_.push_back({run.x, bottoms_[run.x], run.y});
+    bottoms_[run.x] = std::max(bottoms_[run.x], run.end);
+  }
+
+  Mask finish();
+
+ private:
+  static constexpr Index kNoColumn = -2;  // which no column follows
+
+  void skip_to(Index column);
+  void* take(Index bytes);
+
+  PixelSize image_{};
+  Index first_ = 0, last_ = kNoColumn;
+  Buffer<std::int32_t> tops_, bottoms_;
+  std::vector<PixelRun> gaps_;
+  // Masks are cut from blocks that grow, and each keeps its block alive.
+  std::shared_ptr<void> block_;
+  Index block_size_ = 0, block_used_ = 0;
+};
+
+// From runs in any order, which it unites.
+class RunUnion {
+ public:
+  void start(PixelSize image);
+  void add(PixelRun run) { runs_.push_back(run); }
+  // Adds the runs between the flips so far, and forgets those. Each column must have an even
+  // number.
+  void add_flipped();
+  // Turns column x from outside to inside at y, or back.
+  void flip(Index x, Index y) {
+    flips_.push_back({static_cast<std::int32_t>(x), static_cast<std::int32_t>(y), 0});
+  }
+  // Any flips count too.
+  Mask finish();
+
+ private:
+  void sort(std::vector<PixelRun>& items);
+
+  MaskBuilder builder_;
+  std::vector<PixelRun> runs_, flips_, spare_;
+  std::vector<Index> places_;
+};
+
+// Whole pixels: columns [left, right) of rows [top, bottom).
+struct PixelBox {
+  Index left, top, right, bottom;
+};
+
+// From the rows of pixels in a box, top to bottom. Only where a row differs from the one above does
+// a column's run begin or end, so the rows are never transposed or kept.
+class RowEncoder {
+ public:
+  // Kernels may write this many bytes past the end of `row()`.
+  static constexpr Index kSlack = 64;
+
+  // The box must lie in the image, and may be empty.
+  void start(PixelSize image, PixelBox box);
+  // For the caller to fill with the next row: a byte a pixel of the box, 0 for outside. Inside is
+  // one other value, the same for the whole mask.
+  std::uint8_t* row() { return row_; }
+  void add_row();
+  // Rows that were not added are empty.
+  Mask finish();
+
+ private:
+  RunUnion runs_;
+  Index left_ = 0, width_ = 0, y_ = 0;
+  Buffer<std::uint8_t> rows_;
+  std::uint8_t *row_ = nullptr, *above_ = nullptr;
+  Buffer<std::int32_t> changes_;
+};
+
+}  // namespace npuops

@@ -1,0 +1,71 @@
+// Between masks and arrays of all their pixels.
+#include "geometry/masks/builder.hpp"
+#include "geometry/masks/changes.hpp"
+#include "geometry/masks/mask_store.hpp"
+#include "runtime/checks.hpp"
+
+namespace npuops {
+namespace {
+
+class DenseReader {
+ public:
+  Mask read(const Plane& plane, MaskName name) {
+    constexpr std::int32_t kOutside = -1;
+    runs_.start(plane.size);
+    tops_.assign(plane.size.width, kOutside);
+    const auto end_run = [&](Index x, Index y) {
+      if (tops_[x] == kOutside) return;
+      runs_.add({static_cast<std::int32_t>(x), tops_[x], static_cast<std::int32_t>(y)});
+      tops_[x] = kOutside;
+    };
+    // Every value first appears at a change, so only those need a check.
+    double inside = 0;
+    finder_.find(plane, [&](Index x, Index y, const char* element) {
+      const double value = plane.value_at(element);
+      if (value == 0) return end_run(x, y);
+      if (value != inside) {
+        if (inside != 0 || (value != 1 && value != 255)) refuse(name, value, inside);
+        inside = value;
+      }
+      if (tops_[x] == kOutside) tops_[x] = static_cast<std::int32_t>(y);
+    });
+    for (Index x = 0; x < plane.size.width; ++x) end_run(x, plane.size.height);
+    return runs_.finish();
+  }
+
+ private:
+  [[noreturn]] static void refuse(MaskName name, double value, double inside) {
+    const std::string values = inside == 0
+                                   ? "the value " + text_of(value, 6)
+                                   : "both " + text_of(inside) + " and " + text_of(value, 6);
+    fail(name.text() + " holds " + values +
+         "; expected only 0 and 1, or only 0 and 255. Compare probabilities or logits with a "
+         "threshold first, and pass an image of ids to from_labels.");
+  }
+
+  ChangeFinder finder_;
+  RunUnion runs_;
+  std::vector<std::int32_t> tops_;  // of the run that each column is in
+};
+
+}  // namespace
+
+Masks Masks::from_dense(std::span<const ArrayView> arrays, const char* name) {
+  std::vector<Plane> planes;
+  double nanoseconds = 0;
+  for (const ArrayView& array : arrays) {
+    if (array.rank != 2 && array.rank != 3) {
+      fail(MaskName{name}.text() + " has an array of shape " +
+           text_of(std::span(array.shape, array.rank)) + "; expected (H, W) or (N, H, W).");
+    }
+    check_image_size(Plane(array).size, {name, array.rank == 2 ? std::ssize(planes) : -1});
+    const Index count = array.rank == 2 ? 1 : array.shape[0];
+    checked_count(MaskName{name}.text(), std::span(&count, 1), kMaxBoxes);
+    for (Index k = 0; k < count; ++k) nanoseconds += planes.emplace_back(array, k).nanoseconds();
+  }
+  return make_masks<DenseReader>(
+      std::ssize(planes), nanoseconds,
+      [&](DenseReader& reader, Index row) { return reader.read(planes[row], {name, row}); });
+}
+
+}  // namespace npuops

@@ -1,0 +1,23 @@
+#include "geometry/masks/mask.hpp"
+
+#include "runtime/checks.hpp"
+
+namespace npuops {
+
+std::string MaskName::text() const {
+  const std::string name = set != nullptr ? set : "masks";
+  return row < 0 ? name : name + "[" + std::to_string(row) + "]";
+}
+
+std::string text_of(PixelSize size) {
+  return std::to_string(size.height) + " x " + std::to_string(size.width);
+}
+
+void check_image_size(PixelSize size, MaskName name) {
+  if (std::min(size.height, size.width) >= 0 && std::max(size.height, size.width) <= kMaxImageSide)
+    return;
+  fail(name.text() + " has an image of " + text_of(size) + " pixels; expected sides from 0 to " +
+       std::to_string(kMaxImageSide) + ".");
+}
+
+}  // namespace npuops

@@ -1,0 +1,97 @@
+// One mask, and the way to read its runs.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <string>
+
+#include "geometry/kernels/mask_table.hpp"
+#include "npuops/masks.hpp"
+#include "runtime/arithmetic.hpp"
+
+namespace npuops {
+
+// Nanoseconds an item, for `parallel_for`.
+namespace mask_work {
+inline constexpr double kByte = 0.02, kElement = 0.4, kRow = 6, kGeometry = 20, kDetection = 80;
+}
+
+// The pixels of column x from y up to `end`.
+struct PixelRun {
+  std::int32_t x, y, end;
+};
+
+// It never changes, and copies share its memory. `MaskBuilder` makes one.
+struct Mask {
+  PixelSize image{};
+  MaskRuns runs{};
+  Index area = 0;
+  std::int32_t top = 0, bottom = 0;
+  std::shared_ptr<const void> memory;
+};
+
+inline bool is_narrow(PixelSize image) {
+  return std::max(image.height, image.width) <= kMaxNarrowSide;
+}
+
+// Calls visit(NarrowPixels{}) or visit(WidePixels{}), whichever masks of this image are made of.
+template <class Visit>
+auto with_pixels(PixelSize image, const Visit& visit) {
+  return is_narrow(image) ? visit(NarrowPixels{}) : visit(WidePixels{});
+}
+
+// A mask's memory, in its own types.
+template <class Pixels>
+struct MaskArrays {
+  using Coordinate = typename Pixels::Coordinate;
+  using Key = typename Pixels::Key;
+
+  MaskArrays(const MaskRuns& runs, Pixels /*types*/)
+      : gaps(static_cast<const Key*>(runs.data), 2 * runs.gaps),
+        tops(reinterpret_cast<const Coordinate*>(gaps.data() + gaps.size())),
+        bottoms(tops + runs.columns) {}
+
+  static Key key_of(Index x, Index y) { return static_cast<Key>(x << Pixels::kBits | y); }
+  static std::int32_t x_of(Key key) { return static_cast<std::int32_t>(key >> Pixels::kBits); }
+  static std::int32_t y_of(Key key) { return static_cast<Coordinate>(key); }
+
+  std::span<const Key> gaps;
+  const Coordinate *tops, *bottoms;
+};
+
+// Calls visit(run) by rising x, then y. No run is empty, and no two of a column touch.
+template <class Visit>
+void for_each_run(const Mask& mask, const Visit& visit) {
+  with_pixels(mask.image, [&](auto types) {
+    const MaskArrays arrays(mask.runs, types);
+    auto gap = arrays.gaps.begin();
+    for (std::int32_t k = 0; k < mask.runs.columns; ++k) {
+      const std::int32_t x = mask.runs.left + k;
+      std::int32_t y = arrays.tops[k];
+      for (; gap != arrays.gaps.end() && arrays.x_of(*gap) == x; gap += 2) {
+        visit(PixelRun{x, y, arrays.y_of(gap[0])});
+        y = arrays.y_of(gap[1]);
+      }
+      if (y < arrays.bottoms[k]) visit(PixelRun{x, y, arrays.bottoms[k]});
+    }
+  });
+}
+
+// At least as many as it has runs.
+inline Index most_runs(const Mask& mask) { return mask.runs.columns + mask.runs.gaps; }
+
+// Calls an input, or one row of it, in a message. The text is made only for an error.
+struct MaskName {
+  const char* set;
+  Index row = -1;
+
+  std::string text() const;
+};
+
+// As messages write it, such as "480 x 640".
+std::string text_of(PixelSize size);
+
+// Throws unless both sides are in [0, kMaxImageSide].
+void check_image_size(PixelSize size, MaskName name);
+
+}  // namespace npuops
