@@ -12,9 +12,13 @@ namespace npuops {
 namespace {
 
 constexpr Index kLeastBoxesForThreads = 8192;  // a smaller pass ends before they would pay
+// How many boxes are searched ahead. More keep threads busy, but waste more if they are dropped.
 constexpr Index kLeastWindow = 16;
 constexpr Index kMostWindow = 1024;
+// After a window that was mostly wasted, so many kept boxes are searched one by one. The pause
+// grows each time, so that a scene which never gains wastes only a few windows.
 constexpr Index kLeastPause = 64;
+constexpr Index kPauseGrowth = 4;
 constexpr Index kPrefetchDistance = 2;
 constexpr double kSearchNanoseconds = 300;  // a kept box, by bench_nms
 
@@ -32,7 +36,7 @@ std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
   while (next_ < size_ && window_[next_].place < place) ++next_;
   if (next_ == size_) {
     if (2 * used_ < size_) {  // duplicates are next to each other in rank, or the scene is crowded
-      pause_ = last_pause_ = 4 * last_pause_ + kLeastPause;
+      pause_ = last_pause_ = kPauseGrowth * last_pause_ + kLeastPause;
       size_ = next_ = used_ = 0;
       return std::nullopt;
     }
@@ -53,8 +57,8 @@ std::optional<std::span<const Row>> Lookahead::look_up(Index place) {
 
 void Lookahead::search_from(Index place, bool has_threads) {
   const Index most = has_threads ? kMostWindow : kMaxBatch;
-  const Index wanted =
-      std::clamp(10 * used_ >= 9 * size_ ? 2 * size_ : size_ / 2, kLeastWindow, most);
+  const bool was_well_used = 10 * used_ >= 9 * size_;
+  const Index wanted = std::clamp(was_well_used ? 2 * size_ : size_ / 2, kLeastWindow, most);
   window_.reserve(most);
   window_[0].place = static_cast<Row>(place);
   for (size_ = 1, ++place; place < std::ssize(ranked_) && size_ < wanted; ++place) {

@@ -17,7 +17,15 @@ namespace {
 // The time a box, from bench_nms; parallel_for decides by it whether threads pay.
 constexpr double kSuppressNanoseconds = 80;
 
+// So few boxes are sorted in one round, since picking out the best would cost more than it saves.
 constexpr Index kFewToRank = 96;
+
+// With `max_output`, NMS first tries only the best boxes. These numbers decide how many, and so
+// change the time and never the result.
+constexpr Index kTriedPerOutput = 4;  // a guess at how many boxes a detector gives an object
+constexpr Index kTriedBesides = 256;  // so that a small `max_output` seldom needs a second try
+constexpr Index kTryGrowth = 8;       // so that all the failed tries cost little beside the last
+constexpr Index kLeastTrySaving = 4;  // a try must be this many times smaller than the whole
 
 // Builds the index over a group, and tags each item with its slot.
 void build_index(const Boxes& boxes, std::span<Keyed> group, ShapeIndex& index) {
@@ -186,7 +194,8 @@ std::vector<Index> nms(const Detections& detections, const NmsOptions& options) 
   const Index limit = candidates.limit();
   if (limit == 0) return {};
   // What the best boxes keep does not depend on the rest, so a few of them may be enough.
-  for (Index wanted = 4 * limit + 256; 4 * wanted < rows.count; wanted *= 8) {
+  for (Index wanted = kTriedPerOutput * limit + kTriedBesides;
+       kLeastTrySaving * wanted < rows.count; wanted *= kTryGrowth) {
     const std::vector<Row> best = best_rows(detections.scores, rows, wanted);
     std::vector<Index> kept = suppress(detections, {best.data(), 0, std::ssize(best)},
                                        candidates.criterion(), limit, nullptr);

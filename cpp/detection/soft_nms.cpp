@@ -13,8 +13,8 @@ namespace {
 
 constexpr double kDecayNanoseconds = 500;  // a box, in a scene of bench_nms
 
-// The best living slot, as scores fall: a tree of winners over the slots. Boxes that overlap have
-// nearby slots, so the changes of one step share their paths to the root.
+// The best remaining slot, as scores fall: a tree of winners over the slots. Boxes that overlap
+// have nearby slots, so the changes of one step share their paths to the root.
 class Tournament {
  public:
   static constexpr double kOut = -1;
@@ -79,26 +79,26 @@ Rescored soft_nms(const Detections& detections, const NmsOptions& options, Decay
                [&](Index begin, Index end) {
                  ShapeIndex index(common_kind(detections.boxes, detections.boxes));
                  Neighbours neighbours(index, index.set(), criterion);
-                 Tournament living;
+                 Tournament remaining;
 
                  const auto remove = [&](Row slot) {
-                   living.lower(slot, Tournament::kOut);
+                   remaining.lower(slot, Tournament::kOut);
                    index.remove(slot);
                  };
                  const auto weaken = [&](Row slot, double overlap) {
-                   const double score = living.score(slot) * factor_for(overlap, decay);
+                   const double score = remaining.score(slot) * factor_for(overlap, decay);
                    const bool narrow =
                        detections.scores.dtype == DType::Float32;  // as the caller will see it
                    if (!passes(narrow ? static_cast<float>(score) : score, least))
                      return remove(slot);
-                   living.lower(slot, score);
+                   remaining.lower(slot, score);
                  };
                  for (Index group = begin; group < end; ++group) {
                    sort_by_place(detections.boxes, groups[group]);
                    index.assign(detections.boxes, groups[group]);
-                   living.assign(detections, index);
-                   for (Index kept = 0; kept < max_output && living.best().score >= 0; ++kept) {
-                     const Tournament::Entry best = living.best();
+                   remaining.assign(detections, index);
+                   for (Index kept = 0; kept < max_output && remaining.best().score >= 0; ++kept) {
+                     const Tournament::Entry best = remaining.best();
                      is_kept[best.row] = 1;
                      final_scores[best.row] = best.score;
                      remove(best.slot);

@@ -77,7 +77,8 @@ class Locator {
                                           index_.rows(), run, lowest);
     for (Index k = 0; k < count; ++k) {
       const auto row = static_cast<Index>(lowest[k]);
-      holders[items_[first + k].row] = row | -Index{row == kNone};  // a branch would be a coin toss
+      // Turns kNone into -1 without a branch, which would be unpredictable.
+      holders[items_[first + k].row] = row | -Index{row == kNone};
     }
     budget_.spend(found);
   }

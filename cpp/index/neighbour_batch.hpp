@@ -17,7 +17,7 @@ class NeighbourBatch {
   NeighbourBatch(const ShapeIndex& index, const ShapeSet& queries, Criterion criterion)
       : index_(index), queries_(queries), criterion_(criterion) {}
 
-  // For each k below `count`, which is 1 to kMaxBatch, finds the living shapes that
+  // For each k below `count`, which is 1 to kMaxBatch, finds the remaining shapes that
   // `admits(query(k), slot)` and that overlap shape query(k) beyond the criterion. Returns false in
   // a crowd, or if the index takes no batches.
   template <class Query, class Admits>

@@ -23,7 +23,7 @@ class Neighbours {
   Neighbours(const ShapeIndex& index, const ShapeSet& queries, Criterion criterion)
       : index_(index), queries_(queries), criterion_(criterion) {}
 
-  // Calls visit(slot, overlap) for each living shape that `admits(slot)` and that overlaps query
+  // Calls visit(slot, overlap) for each remaining shape that `admits(slot)` and that overlaps query
   // `one` beyond the criterion.
   template <class Admits, class Visit>
   void for_each(Row one, Admits admits, Visit visit) {

@@ -34,12 +34,12 @@ void ShapeIndex::build_tree(bool shares_frame) {
   Index count = std::max<Index>(divide_up(size_, kFanOut), 1);
   const Index nodes = count + count / (kFanOut - 1) + std::ssize(tree_.levels);
   nodes_.reserve(nodes);
-  living_.reserve(nodes);
+  remaining_.reserve(nodes);
   bounds_.reserve(count);
   const auto children = [](Index node, Index below) {
     return static_cast<int>(std::min<Index>(kFanOut, below - node * kFanOut));
   };
-  tree_ = {{{nodes_.data(), living_.data()}}, 1, 0, 0, nullptr};
+  tree_ = {{{nodes_.data(), remaining_.data()}}, 1, 0, 0, nullptr};
   const auto build_leaves = [&](Index begin, Index end) {
     for (Index n = begin; n < end; ++n) {
       bounds_[n] = kernels().build_leaf(set_.shapes(), tree_.levels[0], n, children(n, size_),
@@ -53,7 +53,8 @@ void ShapeIndex::build_tree(bool shares_frame) {
   // Leaves that are not sorted by place would make branches that cover everything.
   while (size_ > kFewShapes && count > kMostRoots) {
     const Level below = tree_.levels[tree_.height - 1];
-    const Level level = tree_.levels[tree_.height++] = {below.nodes + count, below.living + count};
+    const Level level =
+        tree_.levels[tree_.height++] = {below.nodes + count, below.remaining + count};
     for (Index n = 0; n < divide_up(count, kFanOut); ++n) {
       bounds_[n] =
           kernels().build_branch(bounds_.data(), level, n, children(n, count), tree_.shared_frame);
@@ -72,7 +73,7 @@ bool ShapeIndex::fits(const Frame& frame) const {
                 all_.bottom - frame.y, frame.z - all_.floor, all_.ceiling - frame.z});
   const double side =
       set_.kind() == ShapeKind::Cuboid ? std::cbrt(all_.least) : std::sqrt(all_.least);
-  return living_[0] != 0 && reach <= kMostSides * side;
+  return remaining_[0] != 0 && reach <= kMostSides * side;
 }
 
 }  // namespace npuops

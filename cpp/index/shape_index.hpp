@@ -41,12 +41,12 @@ class ShapeIndex {
   // Searches no longer find it.
   void remove(Row slot) {
     for (int level = 0; level < tree_.height; ++level, slot /= kFanOut) {
-      Living& living = tree_.levels[level].living[slot / kFanOut];
-      living &= ~(1U << slot % kFanOut);
-      if (living != 0) return;
+      ChildBits& remaining = tree_.levels[level].remaining[slot / kFanOut];
+      remaining &= ~(1U << slot % kFanOut);
+      if (remaining != 0) return;
     }
     while (tree_.first_root < tree_.roots &&
-           tree_.levels[tree_.height - 1].living[tree_.first_root] == 0) {
+           tree_.levels[tree_.height - 1].remaining[tree_.first_root] == 0) {
       ++tree_.first_root;
     }
   }
@@ -60,7 +60,7 @@ class ShapeIndex {
   Index size_ = 0;
   Buffer<Row> rows_;
   Buffer<Node> nodes_;
-  Buffer<Living> living_;
+  Buffer<ChildBits> remaining_;
   Buffer<NodeBounds> bounds_;
   NodeBounds all_{};
   Tree tree_{};

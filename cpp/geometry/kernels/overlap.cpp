@@ -68,7 +68,7 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
     const Index i = tile.first_a + row;
     T* line = &cell(i, tile.first_b);
     Row* found = list_b + pooled;
-    // For upright boxes even counting is dear, so a crowded row speaks for the next few.
+    // For upright boxes even counting is costly, so the rows after a crowded one count as crowded.
     const bool is_counted = !IsUpright<S> || !is_crowded || row % 8 == 0;
     const Index count = is_counted ? columns.meeting(tile.columns, rows, row,
                                                      static_cast<Row>(tile.first_b), found) -

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "geometry/losses/chain_rule.hpp"
-#include "geometry/losses/contour.hpp"
+#include "geometry/losses/corner_derivatives.hpp"
 #include "geometry/losses/gradient_arrays.hpp"
 #include "geometry/shapes/pairing.hpp"
 #include "npuops/overlap.hpp"
@@ -115,7 +115,7 @@ std::array<double, 2> measure_slopes(Measure measure, double shared, double own,
   return {1 / (by_own ? own : other), by_own ? -shared / own / own : 0};
 }
 
-void by_contours(const Pass& pass, bool aligned) {
+void by_polygon_rows(const Pass& pass, bool aligned) {
   ShapeSet own(ShapeKind::Indirect);
   ShapeSet other(ShapeKind::Indirect);
   own.assign(pass.own, all_rows(pass.own));
@@ -127,7 +127,7 @@ void by_contours(const Pass& pass, bool aligned) {
       nanoseconds_for(pairs.count() * pair_cost(pass.own, pass.other), kAlignedPairNanoseconds);
   parallel_for(pass.own.count, nanoseconds, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
-      Contour contour(pass.own, row, own.origin(row));
+      CornerDerivatives derivatives(pass.own, row, own.origin(row));
       for (Index k = row * repeats; k < (row + 1) * repeats; ++k) {
         const Broadcast::Place place = pairs[k];
         const double weight = get(pass.weights, place.out);
@@ -139,9 +139,9 @@ void by_contours(const Pass& pass, bool aligned) {
         if (shared[0] == 0) continue;
         const auto [by_shared, by_size] = measure_slopes(
             pass.measure, shared[0], own.stored_size(row), other.stored_size(place.b));
-        contour.add_slopes(other, place.b, weight * by_shared, weight * by_size);
+        derivatives.add_slopes(other, place.b, weight * by_shared, weight * by_size);
       }
-      contour.write(pass.out);
+      derivatives.write(pass.out);
     }
   });
 }
@@ -162,7 +162,7 @@ void overlap_gradients(const Boxes& a, const Boxes& b, FloatInput weights, Gradi
   for (const Pass& pass : passes) {
     if (pass.out.size == 0) continue;
     if (kind == ShapeKind::Indirect) {
-      by_contours(pass, options.aligned);
+      by_polygon_rows(pass, options.aligned);
     } else {
       (options.aligned ? by_aligned_rows : by_matrix_rows)(pass);
     }

@@ -3,7 +3,7 @@
 #include <atomic>
 
 #include "geometry/losses/chain_rule.hpp"
-#include "geometry/losses/contour.hpp"
+#include "geometry/losses/corner_derivatives.hpp"
 #include "geometry/losses/gradient_arrays.hpp"
 #include "geometry/losses/penalty.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
@@ -18,32 +18,34 @@ namespace {
 constexpr double kPairNanoseconds = 50;  // by bench_overlap; parallel_for decides by it
 constexpr Index kBlock = 64;
 
-// One set's part in a block of pairs.
-struct Side {
-  Side(const Boxes& rows, const ShapeSet& prepared, FloatOutput gradient, Index first_row,
-       Index count)
+// The predictions or the targets of one block of pairs, and the gradients by them.
+struct LossInput {
+  LossInput(const Boxes& rows, const ShapeSet& prepared, FloatOutput gradient, Index first_row,
+            Index count)
       : boxes(rows), set(prepared), out(gradient), first(first_row) {
     set.kernels().sizes(set.shapes(), count, sizes);
   }
 
-  Body body(Index k, Point viewpoint, double base) {
+  // Its corners are seen from `viewpoint`, and its heights from `base`. They last until the next
+  // call.
+  LossShape shape_at(Index k, Point viewpoint, double base) {
     corners = set.corners_from(viewpoint, k);
     slopes = {};
-    Body body{corners, slopes, sizes[k]};
-    find_collapsed_sides(boxes, first + k, body);
+    LossShape shape{corners, slopes, sizes[k]};
+    find_collapsed_sides(boxes, first + k, shape);
     if (set.kind() == ShapeKind::Rectangle || set.kind() == ShapeKind::Cuboid)
-      body.axis = set.width_axis(k);
+      shape.axis = set.width_axis(k);
     if (set.kind() == ShapeKind::Cuboid) {
-      body.floor = (set.z_and_depth(k).x - base) - 0.5 * set.z_and_depth(k).y;
-      body.ceiling = (set.z_and_depth(k).x - base) + 0.5 * set.z_and_depth(k).y;
+      shape.floor = (set.z_and_depth(k).x - base) - 0.5 * set.z_and_depth(k).y;
+      shape.ceiling = (set.z_and_depth(k).x - base) + 0.5 * set.z_and_depth(k).y;
     }
-    return body;
+    return shape;
   }
 
-  // Keeps the penalty's derivatives as the kernels' fields.
-  void keep(Index k, const Body& body) {
+  // Stores them as the kernels do: by each corner's x and y, then by z and by the depth.
+  void keep_penalty_derivatives(Index k, const LossShape& shape) {
     const bool is_solid = set.kind() == ShapeKind::Cuboid;
-    const double by_area = body.by_size * (is_solid ? body.ceiling - body.floor : 1);
+    const double by_area = shape.by_size * (is_solid ? shape.ceiling - shape.floor : 1);
     for (int c = 0; c < 4; ++c) {
       const Point slope =
           slopes[c] + 0.5 * by_area * quarter_turned(corners[(c + 3) % 4] - corners[(c + 1) % 4]);
@@ -51,11 +53,12 @@ struct Side {
       by_penalty[2 * c + 1][k] = slope.y;
     }
     const double area = is_solid ? 4 * set.half_sides(k).x * set.half_sides(k).y : 0;
-    by_penalty[8][k] = is_solid ? body.by_floor + body.by_ceiling : 0;
-    by_penalty[9][k] = is_solid ? 0.5 * (body.by_ceiling - body.by_floor) + body.by_size * area : 0;
+    by_penalty[8][k] = is_solid ? shape.by_floor + shape.by_ceiling : 0;
+    by_penalty[9][k] =
+        is_solid ? 0.5 * (shape.by_ceiling - shape.by_floor) + shape.by_size * area : 0;
   }
 
-  void write(const Side& other, Index count, const double* by_iou, bool has_penalty) const {
+  void write(const LossInput& other, Index count, const double* by_iou, bool has_penalty) const {
     if (out.data == nullptr) return;
     double fields[kGradientFields][kBlock];
     const Shapes sums{&fields[0][0], kBlock};
@@ -73,21 +76,21 @@ struct Side {
   Index first;
   double sizes[kBlock];
   double by_penalty[kGradientFields][kBlock];
-  std::array<Point, 4> corners, slopes;  // of the latest body
+  std::array<Point, 4> corners, slopes;  // of the latest shape
 };
 
-void losses_of_boxes(Side& a, Side& b, Loss kind, std::span<double> values) {
+void losses_of_boxes(LossInput& a, LossInput& b, Loss kind, std::span<double> values) {
   Penalties penalties(kind, a.set.kind());
   double by_iou[kBlock] = {};
   for (Index k = 0; k < std::ssize(values); ++k) {
     Penalty penalty{0, 0};
     if (kind != Loss::Iou) {
       const double base = a.set.kind() == ShapeKind::Cuboid ? a.set.z_and_depth(k).x : 0;
-      Body first = a.body(k, a.set.origin(k), base);
-      Body second = b.body(k, a.set.origin(k), base);
+      LossShape first = a.shape_at(k, a.set.origin(k), base);
+      LossShape second = b.shape_at(k, a.set.origin(k), base);
       penalty = penalties.of(values[k], first, second);
-      if (a.out.data != nullptr) a.keep(k, first);
-      if (b.out.data != nullptr) b.keep(k, second);
+      if (a.out.data != nullptr) a.keep_penalty_derivatives(k, first);
+      if (b.out.data != nullptr) b.keep_penalty_derivatives(k, second);
     }
     values[k] = 1 - values[k] + penalty.value;
     by_iou[k] = penalty.by_iou - 1;
@@ -96,13 +99,14 @@ void losses_of_boxes(Side& a, Side& b, Loss kind, std::span<double> values) {
   b.write(a, std::ssize(values), by_iou, kind != Loss::Iou);
 }
 
-void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<double> values) {
+void losses_of_polygons(const LossInput& a, const LossInput& b, Loss kind,
+                        std::span<double> values) {
   Penalties penalties(kind, ShapeKind::Indirect);
   for (Index k = 0; k < std::ssize(values); ++k) {
-    Contour own(a.boxes, a.first + k, a.set.origin(k));
-    Contour other(b.boxes, b.first + k, a.set.origin(k));
-    Body first{own.corners, own.slopes, a.sizes[k]};
-    Body second{other.corners, other.slopes, b.sizes[k]};
+    CornerDerivatives own(a.boxes, a.first + k, a.set.origin(k));
+    CornerDerivatives other(b.boxes, b.first + k, a.set.origin(k));
+    LossShape first{own.corners, own.slopes, a.sizes[k]};
+    LossShape second{other.corners, other.slopes, b.sizes[k]};
     if (a.boxes.store == nullptr) find_collapsed_sides(a.boxes, a.first + k, first);
     if (b.boxes.store == nullptr) find_collapsed_sides(b.boxes, b.first + k, second);
     const double iou = values[k];
@@ -110,11 +114,12 @@ void losses_of_polygons(const Side& a, const Side& b, Loss kind, std::span<doubl
     values[k] = 1 - iou + penalty.value;
     const double per_union =
         iou > 0 ? (penalty.by_iou - 1) * (1 + iou) / (first.size + second.size) : 0;
-    const auto write = [&](Contour& contour, const Side& side, const Side& against,
-                           const Body& body) {
-      if (side.out.data == nullptr) return;
-      contour.add_slopes(against.set, k, per_union * (1 + iou), body.by_size - per_union * iou);
-      contour.write(side.out);
+    const auto write = [&](CornerDerivatives& derivatives, const LossInput& input,
+                           const LossInput& against, const LossShape& shape) {
+      if (input.out.data == nullptr) return;
+      derivatives.add_slopes(against.set, k, per_union * (1 + iou),
+                             shape.by_size - per_union * iou);
+      derivatives.write(input.out);
     };
     write(own, a, b, first);
     write(other, b, a, second);
@@ -149,10 +154,13 @@ void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutpu
         const std::span<double> values(room, end - begin);
         block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(),
                                               end - begin, Measure::OverUnion, values, 0);
-        Side a(predicted, block.first, gradients.by_a, begin, end - begin);
-        Side b(target, block.second, gradients.by_b, begin, end - begin);
-        shapes == ShapeKind::Indirect ? losses_of_polygons(a, b, kind, values)
-                                      : losses_of_boxes(a, b, kind, values);
+        LossInput a(predicted, block.first, gradients.by_a, begin, end - begin);
+        LossInput b(target, block.second, gradients.by_b, begin, end - begin);
+        if (shapes == ShapeKind::Indirect) {
+          losses_of_polygons(a, b, kind, values);
+        } else {
+          losses_of_boxes(a, b, kind, values);
+        }
         for (Index k = begin; k < end; ++k) put(losses, k, values[k - begin]);
       });
   if (is_clean) return;

@@ -17,7 +17,7 @@ double share_of_max(double x, double y, double noise = 0) {
   return std::abs(x - y) <= noise ? 0.5 : static_cast<double>(x > y);
 }
 
-Bounds joint_bounds(const Body& a, const Body& b) {
+Bounds joint_bounds(const LossShape& a, const LossShape& b) {
   Bounds bounds = bounds_of(a.corners);
   for (const Point p : b.corners) bounds.add(p);
   return bounds;
@@ -25,35 +25,35 @@ Bounds joint_bounds(const Body& a, const Body& b) {
 
 // Whether corner k would stay ahead in this direction if the sides of 0 grew. Without such sides,
 // every corner does.
-bool stays_ahead(const Body& body, std::size_t k, Point direction) {
-  const double by_width = dot(body.collapsed_width, direction);
-  const double by_height = dot(body.collapsed_height, direction);
+bool stays_ahead(const LossShape& shape, std::size_t k, Point direction) {
+  const double by_width = dot(shape.collapsed_width, direction);
+  const double by_height = dot(shape.collapsed_height, direction);
   const bool is_right = k == 1 || k == 2;
   const bool is_bottom = k >= 2;
   return (is_right ? by_width : -by_width) >= 0 && (is_bottom ? by_height : -by_height) >= 0;
 }
 
 // Adds the derivatives of dot(weight, the extent of the joint bounds).
-void add_extent_slopes(const Bounds& bounds, Point weight, Body& a, Body& b) {
+void add_extent_slopes(const Bounds& bounds, Point weight, LossShape& a, LossShape& b) {
   const auto add = [&](double Point::* axis, double extreme, double sign) {
     Point outward{0, 0};
     outward.*axis = sign;
-    const auto is_extreme = [&](const Body& body, std::size_t k) {
-      return body.corners[k].*axis == extreme && stays_ahead(body, k, outward);
+    const auto is_extreme = [&](const LossShape& shape, std::size_t k) {
+      return shape.corners[k].*axis == extreme && stays_ahead(shape, k, outward);
     };
-    const auto extremes_of = [&](const Body& body) {
+    const auto extremes_of = [&](const LossShape& shape) {
       int count = 0;
-      for (std::size_t k = 0; k < body.corners.size(); ++k) count += is_extreme(body, k) ? 1 : 0;
+      for (std::size_t k = 0; k < shape.corners.size(); ++k) count += is_extreme(shape, k) ? 1 : 0;
       return count;
     };
     const int in_a = extremes_of(a);
     const int in_b = extremes_of(b);
     const double per_shape = sign * weight.*axis * (in_a > 0 && in_b > 0 ? 0.5 : 1);
-    for (const auto& [body, count] : {std::pair(&a, in_a), std::pair(&b, in_b)}) {
+    for (const auto& [shape, count] : {std::pair(&a, in_a), std::pair(&b, in_b)}) {
       if (count == 0) continue;
       const double per_corner = per_shape / count;
-      for (std::size_t k = 0; k < body->corners.size(); ++k)
-        body->slopes[k].*axis += is_extreme(*body, k) ? per_corner : 0;
+      for (std::size_t k = 0; k < shape->corners.size(); ++k)
+        shape->slopes[k].*axis += is_extreme(*shape, k) ? per_corner : 0;
     }
   };
   add(&Point::x, bounds.low.x, -1);
@@ -62,11 +62,11 @@ void add_extent_slopes(const Bounds& bounds, Point weight, Body& a, Body& b) {
   add(&Point::y, bounds.high.y, 1);
 }
 
-double joint_depth(const Body& a, const Body& b) {
+double joint_depth(const LossShape& a, const LossShape& b) {
   return std::max(a.ceiling, b.ceiling) - std::min(a.floor, b.floor);
 }
 
-void add_depth_slopes(double weight, Body& a, Body& b) {
+void add_depth_slopes(double weight, LossShape& a, LossShape& b) {
   a.by_ceiling += weight * share_of_max(a.ceiling, b.ceiling);
   b.by_ceiling += weight * share_of_max(b.ceiling, a.ceiling);
   a.by_floor -= weight * share_of_max(b.floor, a.floor);
@@ -76,7 +76,7 @@ void add_depth_slopes(double weight, Body& a, Body& b) {
 // The sides of two rectangles take turns around their hull. Where one reaches farther than the
 // other, its side is the hull's; where not, a corner of the other stands in for both its ends,
 // or if the two are parallel, the other's side does.
-double hull_of_rectangles(const Body& a, const Body& b, std::span<Point> slopes) {
+double hull_of_rectangles(const LossShape& a, const LossShape& b, std::span<Point> slopes) {
   const auto snapped = [](double x) { return std::abs(x) > kNoise ? x : 0; };
   const double cos = snapped(dot(a.axis, b.axis));
   const double sin = snapped(cross(a.axis, b.axis));
@@ -119,13 +119,13 @@ double hull_of_rectangles(const Body& a, const Body& b, std::span<Point> slopes)
   return 0.5 * twice;
 }
 
-Point centre_of(const Body& body) {
+Point centre_of(const LossShape& shape) {
   Point sum{0, 0};
-  for (const Point p : body.corners) sum = sum + p;
-  return (1 / static_cast<double>(body.corners.size())) * sum;
+  for (const Point p : shape.corners) sum = sum + p;
+  return (1 / static_cast<double>(shape.corners.size())) * sum;
 }
 
-double distance_penalty(Body& a, Body& b) {
+double distance_penalty(LossShape& a, LossShape& b) {
   const Bounds bounds = joint_bounds(a, b);
   const double depth = joint_depth(a, b);
   const double diagonal = dot(bounds.extent(), bounds.extent()) + depth * depth;
@@ -133,42 +133,42 @@ double distance_penalty(Body& a, Body& b) {
   const Point offset = centre_of(a) - centre_of(b);
   const double lift = 0.5 * ((a.floor - b.floor) + (a.ceiling - b.ceiling));
   const double value = (dot(offset, offset) + lift * lift) / diagonal;
-  for (const auto& [body, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
+  for (const auto& [shape, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
     const Point by_corner =
-        2 * sign / diagonal / static_cast<double>(body->corners.size()) * offset;
-    for (Point& slope : body->slopes) slope = slope + by_corner;
-    body->by_floor += sign * lift / diagonal;
-    body->by_ceiling += sign * lift / diagonal;
+        2 * sign / diagonal / static_cast<double>(shape->corners.size()) * offset;
+    for (Point& slope : shape->slopes) slope = slope + by_corner;
+    shape->by_floor += sign * lift / diagonal;
+    shape->by_ceiling += sign * lift / diagonal;
   }
   add_extent_slopes(bounds, -2 * value / diagonal * bounds.extent(), a, b);
   add_depth_slopes(-2 * value / diagonal * depth, a, b);
   return value;
 }
 
-Penalty proportion_penalty(double iou, Body& a, Body& b) {
+Penalty proportion_penalty(double iou, LossShape& a, LossShape& b) {
   constexpr double kScale = 4 / (std::numbers::pi * std::numbers::pi);
-  const auto sides_of = [](const Body& body) { return body.corners[2] - body.corners[0]; };
-  const auto slant_of = [&](const Body& body) {
-    return std::atan2(sides_of(body).x, std::abs(sides_of(body).y));  // -0 would give half a turn
+  const auto sides_of = [](const LossShape& shape) { return shape.corners[2] - shape.corners[0]; };
+  const auto slant_of = [&](const LossShape& shape) {
+    return std::atan2(sides_of(shape).x, std::abs(sides_of(shape).y));  // -0 would give half a turn
   };
   const double difference = slant_of(a) - slant_of(b);
   const double v = kScale * difference * difference;
   if (v == 0) return {0, 0};
   const double alpha = v / (1 - iou + v);
-  for (const auto& [body, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
-    const Point sides = sides_of(*body);
+  for (const auto& [shape, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
+    const Point sides = sides_of(*shape);
     if (dot(sides, sides) == 0) continue;
     const Point slope = sign * alpha * (2 - alpha) * 2 * kScale * difference / dot(sides, sides) *
                         Point{sides.y, -sides.x};
-    body->slopes[2] = body->slopes[2] + slope;
-    body->slopes[0] = body->slopes[0] - slope;
+    shape->slopes[2] = shape->slopes[2] + slope;
+    shape->slopes[0] = shape->slopes[0] - slope;
   }
   return {alpha * v, alpha * alpha};
 }
 
 }  // namespace
 
-void find_collapsed_sides(const Boxes& boxes, Index row, Body& box) {
+void find_collapsed_sides(const Boxes& boxes, Index row, LossShape& box) {
   const std::span<const Point> p = box.corners;
   const bool lacks_width = p[0] == p[1] && p[3] == p[2];
   const bool lacks_height = p[0] == p[3] && p[1] == p[2];
@@ -188,7 +188,7 @@ void find_collapsed_sides(const Boxes& boxes, Index row, Body& box) {
   if (lacks_height) box.collapsed_height = quarter_turned(width_axis);
 }
 
-double Penalties::hull_area(const Body& a, const Body& b) {
+double Penalties::hull_area(const LossShape& a, const LossShape& b) {
   by_points_.assign(a.corners.size() + b.corners.size(), {0, 0});
   if (kind_ == ShapeKind::Rectangle || kind_ == ShapeKind::Cuboid)
     return hull_of_rectangles(a, b, by_points_);
@@ -217,7 +217,7 @@ double Penalties::hull_area(const Body& a, const Body& b) {
   return 0.5 * twice;
 }
 
-Penalty Penalties::generalized(double iou, Body& a, Body& b) {
+Penalty Penalties::generalized(double iou, LossShape& a, LossShape& b) {
   const bool by_bounds = is_upright(kind_);
   const Bounds bounds = by_bounds ? joint_bounds(a, b) : Bounds{};
   const double area = by_bounds ? bounds.extent().x * bounds.extent().y : hull_area(a, b);
@@ -236,7 +236,7 @@ Penalty Penalties::generalized(double iou, Body& a, Body& b) {
   return {1 - covered, covered / (1 + iou)};
 }
 
-Penalty Penalties::of(double iou, Body& a, Body& b) {
+Penalty Penalties::of(double iou, LossShape& a, LossShape& b) {
   if (a.corners.empty() || b.corners.empty()) return {0, 0};
   switch (loss_) {
     case Loss::Iou:

@@ -8,10 +8,10 @@
 
 namespace npuops {
 
-// One shape of the pair. Both are seen from the same place.
-struct Body {
+// One shape of the pair, with the derivatives by it. The corners of both have the same origin.
+struct LossShape {
   std::span<const Point> corners;
-  std::span<Point> slopes;  // by each corner; they are added to
+  std::span<Point> slopes;  // the derivatives by each corner, which a penalty adds to
   double size;
   Point axis{};                   // along the width, of a rectangle or a cuboid
   double floor = 0, ceiling = 0;  // of a cuboid
@@ -22,7 +22,7 @@ struct Body {
 };
 
 // Fills in the collapsed sides of the box in this row, from its four corners.
-void find_collapsed_sides(const Boxes& boxes, Index row, Body& box);
+void find_collapsed_sides(const Boxes& boxes, Index row, LossShape& box);
 
 struct Penalty {
   double value, by_iou;
@@ -33,11 +33,11 @@ class Penalties {
  public:
   Penalties(Loss loss, ShapeKind kind) : loss_(loss), kind_(kind) {}
 
-  Penalty of(double iou, Body& a, Body& b);
+  Penalty of(double iou, LossShape& a, LossShape& b);
 
  private:
-  Penalty generalized(double iou, Body& a, Body& b);
-  double hull_area(const Body& a, const Body& b);
+  Penalty generalized(double iou, LossShape& a, LossShape& b);
+  double hull_area(const LossShape& a, const LossShape& b);
 
   Loss loss_;
   ShapeKind kind_;

@@ -1,4 +1,4 @@
-// Losses for training: 1 less a measure of how well two shapes agree, row by row.
+// Losses for training: 1 - IoU (or GIoU, DIoU, CIoU) for each pair of a prediction and its target.
 #pragma once
 
 #include "npuops/overlap.hpp"
@@ -7,13 +7,14 @@ namespace npuops {
 
 enum class Loss : std::uint8_t {
   Iou,
-  // Less the share of the enclosure that neither covers. That is an upright box around upright
-  // boxes, and otherwise the convex hull; for cuboids the hull from above, over both their heights.
+  // IoU minus the share of the enclosure that neither shape covers. The enclosure is an upright box
+  // for upright boxes, and else the convex hull; for cuboids the hull from above, over both
+  // heights.
   Giou,
-  // Less the squared distance of the centres, each the mean of its corners, over the squared
-  // diagonal of both shapes' upright bounds.
+  // IoU minus the squared distance of the centres over the squared diagonal of both shapes' upright
+  // bounds. A centre is the mean of the corners.
   Diou,
-  Ciou,  // Diou, less a term for unlike proportions; for upright boxes
+  Ciou,  // DIoU minus a term for different aspect ratios; for upright boxes
 };
 inline constexpr Named<Loss> kLossNames[] = {
     {"iou", Loss::Iou},

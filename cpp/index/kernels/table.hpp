@@ -32,11 +32,11 @@ struct alignas(64) Node {
 
 // Bit k: child k is there, and has not been removed. These lie apart from the nodes, which then
 // stay unchanged in every core's cache.
-using Living = std::uint16_t;
+using ChildBits = std::uint16_t;
 
 struct Level {
   Node* nodes;
-  Living* living;
+  ChildBits* remaining;
 };
 
 // Child k of node n is node 16 n + k of the level below; below level 0 are the shapes.
@@ -67,7 +67,7 @@ struct TreeKernels {
   // frame it chooses one.
   NodeBounds (*build_leaf)(Shapes, Level, Index n, int count, const Frame*);
   NodeBounds (*build_branch)(const NodeBounds* below, Level, Index n, int count, const Frame*);
-  // Lists the living shapes that might overlap shape `one` of a beyond the criterion.
+  // Lists the remaining shapes that might overlap shape `one` of a beyond the criterion.
   // Both lists have room for `room` entries, and no fewer than the roots; past that it gives -1.
   Index (*search)(const Tree&, Shapes a, Index one, Criterion, Row* found, Row* scratch,
                   Index room);

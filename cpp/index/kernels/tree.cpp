@@ -12,9 +12,9 @@ struct ChildBounds {
 };
 
 // By the middle and extent of one child: a far child does not drag the frame from the others.
-NPUOPS_INLINE Frame frame_near(const ChildBounds* parts, unsigned living) {
-  if (living == 0) return {0, 0, 0, 1};
-  const int child = __builtin_ctz(living);
+NPUOPS_INLINE Frame frame_near(const ChildBounds* parts, unsigned remaining) {
+  if (remaining == 0) return {0, 0, 0, 1};
+  const int child = __builtin_ctz(remaining);
   const ChildBounds& part = parts[child / kDoubles];
   const Point twice_middle = part.bounds.low + part.bounds.high;
   const Point extent = part.bounds.extent();
@@ -30,7 +30,7 @@ NPUOPS_INLINE NodeBounds build_node(Children children, Level level, Index n, int
   const auto far = splat<F64>(kInfinity);
   ChildBounds parts[kFanOut / kDoubles];
   ChildBounds all{{{far, far}, {-far, -far}}, far, F64{}, far, -far};
-  unsigned living = 0;
+  unsigned remaining = 0;
   for (int k = 0; k < kFanOut; k += kDoubles) {
     const ChildBounds part = parts[k / kDoubles] = children(k);
     const Mask64 there = (lane_numbers() < static_cast<double>(count - k)) & (part.most > 0);
@@ -42,11 +42,11 @@ NPUOPS_INLINE NodeBounds build_node(Children children, Level level, Index n, int
            there ? max(all.most, part.most) : all.most,
            there ? min(all.floor, part.floor) : all.floor,
            there ? max(all.ceiling, part.ceiling) : all.ceiling};
-    living |= static_cast<unsigned>(lane_bits(there)) << k;
+    remaining |= static_cast<unsigned>(lane_bits(there)) << k;
   }
-  level.living[n] = static_cast<Living>(living);
+  level.remaining[n] = static_cast<ChildBits>(remaining);
   Node& node = level.nodes[n];
-  const Frame frame = node.frame = shared != nullptr ? *shared : frame_near(parts, living);
+  const Frame frame = node.frame = shared != nullptr ? *shared : frame_near(parts, remaining);
   for (int k = 0; k < kFanOut; k += kDoubles) {
     const ChildBounds& part = parts[k / kDoubles];
     store_as(node.left + k, within_float((part.bounds.low.x - frame.x) * frame.scale));
@@ -197,7 +197,7 @@ NPUOPS_INLINE Index descend(const Tree& tree, Row queries, WindowFor window_for,
   const auto visit = [&](Level level, Row entry, Row* end) {
     const Row n = entry & kNodeMask;
     const unsigned bits = children_meeting<S>(level.nodes[n], window_for(entry, level.nodes[n]));
-    return append_set_bits(end, (entry & ~kNodeMask) + n * kFanOut, bits & level.living[n]);
+    return append_set_bits(end, (entry & ~kNodeMask) + n * kFanOut, bits & level.remaining[n]);
   };
   Row* nodes = tree.height % 2 == 0 ? scratch : found;
   Row* children = tree.height % 2 == 0 ? found : scratch;

@@ -1,5 +1,5 @@
 // As in kernels/gradient.cpp: moving an edge outward adds area along the part of it that is inside.
-#include "geometry/losses/contour.hpp"
+#include "geometry/losses/corner_derivatives.hpp"
 
 #include "geometry/losses/chain_rule.hpp"
 #include "geometry/losses/gradient_arrays.hpp"
@@ -32,7 +32,7 @@ Meeting meeting_of(Point edge, Point p, Point q) {
 
 }  // namespace
 
-Contour::Contour(const Boxes& boxes, Index row, Point viewpoint)
+CornerDerivatives::CornerDerivatives(const Boxes& boxes, Index row, Point viewpoint)
     : boxes_(boxes), row_(row), viewpoint_(viewpoint) {
   std::vector<Point> points;
   std::vector<std::span<const Point>> rings;
@@ -64,7 +64,7 @@ Contour::Contour(const Boxes& boxes, Index row, Point viewpoint)
 }
 
 // Just left of an edge is inside after an odd number of other edges have crossed that line.
-void Contour::cut_edges() {
+void CornerDerivatives::cut_edges() {
   InterruptBudget budget;
   std::vector<double> cuts;
   for (Index k = 0; k < std::ssize(corners); ++k, budget.spend(std::ssize(corners))) {
@@ -92,7 +92,8 @@ void Contour::cut_edges() {
   }
 }
 
-void Contour::add_slopes(const ShapeSet& others, Index shape, double by_shared, double by_size) {
+void CornerDerivatives::add_slopes(const ShapeSet& others, Index shape, double by_shared,
+                                   double by_size) {
   const EdgeTree* other = as_polygons(others.store()).tree(others.row_in_store(shape));
   InterruptBudget budget;
   const Index edges = other != nullptr ? Index{other->leaf_count} * kLeafEdges : 0;
@@ -118,7 +119,7 @@ void Contour::add_slopes(const ShapeSet& others, Index shape, double by_shared, 
   }
 }
 
-void Contour::write(FloatOutput out) const {
+void CornerDerivatives::write(FloatOutput out) const {
   if (boxes_.store == nullptr) {
     double fields[kGradientFields] = {};
     std::memcpy(fields, slopes.data(), 4 * sizeof(Point));

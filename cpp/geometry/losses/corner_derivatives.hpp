@@ -8,10 +8,10 @@
 
 namespace npuops {
 
-class Contour {
+class CornerDerivatives {
  public:
   // The row's corners, as seen from `viewpoint`.
-  Contour(const Boxes& boxes, Index row, Point viewpoint);
+  CornerDerivatives(const Boxes& boxes, Index row, Point viewpoint);
 
   // Adds the derivatives of by_shared * (its area within that shape of `others`) + by_size * (its
   // own area).
@@ -19,7 +19,8 @@ class Contour {
   // As derivatives by what the caller wrote.
   void write(FloatOutput out) const;
 
-  std::vector<Point> corners, slopes;
+  std::vector<Point> corners;
+  std::vector<Point> slopes;  // the derivatives by each corner
 
  private:
   // A part of the edge from one corner to the next, as shares of it.
