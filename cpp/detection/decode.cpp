@@ -8,14 +8,11 @@
 #include "detection/head_reader.hpp"
 #include "detection/ranking.hpp"
 #include "geometry/shapes/validate.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kElementNanoseconds = 0.4;  // of the head; parallel_for decides by it
 
 NmsOptions suppression_of(const DecodeOptions& options) {
   return {.iou_threshold = options.iou_threshold,
@@ -91,7 +88,7 @@ std::vector<Decoded> decode(const ArrayView& array, const HeadFamily& family,
   if (!options.layout) check_not_transposed(head, options);
   std::vector<Decoded> decoded(head.images());
   std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
-  const double nanoseconds = nanoseconds_for(array.size, kElementNanoseconds);
+  const double nanoseconds = nanoseconds_for(array.size, work::kElement);
   parallel_for(head.images(), nanoseconds, [&](Index begin, Index end) {
     for (Index image = begin; image < end; ++image) {
       try {

@@ -20,7 +20,6 @@ constexpr Index kMostWindow = 1024;
 constexpr Index kLeastPause = 64;
 constexpr Index kPauseGrowth = 4;
 constexpr Index kPrefetchDistance = 2;
-constexpr double kSearchNanoseconds = 300;  // a kept box, by bench_nms
 
 }  // namespace
 
@@ -69,7 +68,7 @@ void Lookahead::search_from(Index place, bool has_threads) {
   check_interrupt();
 
   std::atomic<bool> is_crowded{false};
-  parallel_blocks(size_, kMaxBatch, kSearchNanoseconds, [&](Index begin, Index end) {
+  parallel_blocks(size_, kMaxBatch, work::kSearch, [&](Index begin, Index end) {
     const std::span<Found> part(&window_[begin], end - begin);
     if (!is_crowded && search_together(part)) return;
     is_crowded = true;

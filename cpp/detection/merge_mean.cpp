@@ -6,13 +6,10 @@
 
 #include "detection/candidates.hpp"
 #include "detection/merge.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kMemberNanoseconds = 60;  // by bench_nms; parallel_for decides by it
 
 using Difference = std::array<double, 8>;
 
@@ -97,7 +94,7 @@ void merge_by_mean(const Detections& detections, const Groups& groups, Merged& m
   const int columns = info_of(boxes.format).columns;
   const auto difference_of = difference_for(boxes.format);
   merged.boxes.resize(groups.size() * columns);
-  parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), kMemberNanoseconds),
+  parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), work::kDetection),
                [&](Index begin, Index end) {
                  for (Index group = begin; group < end; ++group) {
                    // Weights are relative to the owner's, the largest, so their sum neither

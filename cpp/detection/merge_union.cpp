@@ -6,13 +6,10 @@
 #include "geometry/polygons/polygon_store.hpp"
 #include "geometry/polygons/rings.hpp"
 #include "geometry/shapes/corners.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kMemberNanoseconds = 100;  // by bench_nms; parallel_for decides by it
 
 using Columns = std::array<double, 8>;
 
@@ -125,7 +122,7 @@ void merge_by_union(const Boxes& boxes, const Groups& groups, Merged& merged) {
     return merge_into_hulls(as_polygons(*boxes.store).rings(), groups, merged);
   const int columns = info_of(boxes.format).columns;
   merged.boxes.resize(groups.size() * columns);
-  parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), kMemberNanoseconds),
+  parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), work::kDetection),
                [&](Index begin, Index end) {
                  Encloser encloser(boxes);
                  for (Index group = begin; group < end; ++group) {

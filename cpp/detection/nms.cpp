@@ -8,14 +8,10 @@
 #include "detection/suppress.hpp"
 #include "index/label_groups.hpp"
 #include "index/neighbours.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-// The time a box, from bench_nms; parallel_for decides by it whether threads pay.
-constexpr double kSuppressNanoseconds = 80;
 
 // So few boxes are sorted in one round, since picking out the best would cost more than it saves.
 constexpr Index kFewToRank = 96;
@@ -144,16 +140,15 @@ std::vector<Index> suppress(const Detections& detections, RowRange rows, Criteri
     return rows_of<Index>(Suppressor(detections, criterion, owners).run(groups[0], limit));
   }
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
-  parallel_for(groups.size(),
-               nanoseconds_for(rows.count * pair_cost(detections.boxes, detections.boxes),
-                               kSuppressNanoseconds),
-               [&](Index begin, Index end) {
-                 Suppressor suppressor(detections, criterion, owners);
-                 for (Index group = begin; group < end; ++group) {
-                   for (const Keyed& item : suppressor.run(groups[group], limit))
-                     is_kept[item.row] = 1;
-                 }
-               });
+  parallel_for(
+      groups.size(),
+      nanoseconds_for(rows.count * pair_cost(detections.boxes, detections.boxes), work::kDetection),
+      [&](Index begin, Index end) {
+        Suppressor suppressor(detections, criterion, owners);
+        for (Index group = begin; group < end; ++group) {
+          for (const Keyed& item : suppressor.run(groups[group], limit)) is_kept[item.row] = 1;
+        }
+      });
   return best_first(detections.scores, rows, is_kept, limit);
 }
 

@@ -5,13 +5,10 @@
 #include "index/label_groups.hpp"
 #include "index/neighbours.hpp"
 #include "npuops/nms.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kDecayNanoseconds = 500;  // a box, in a scene of bench_nms
 
 // The best remaining slot, as scores fall: a tree of winners over the slots. Boxes that overlap
 // have nearby slots, so the changes of one step share their paths to the root.
@@ -75,7 +72,7 @@ Rescored soft_nms(const Detections& detections, const NmsOptions& options, Decay
   std::vector<std::uint8_t> is_kept(detections.boxes.count);
   const Buffer<double> final_scores(detections.boxes.count);
 
-  parallel_for(groups.size(), nanoseconds_for(candidates.rows().count, kDecayNanoseconds),
+  parallel_for(groups.size(), nanoseconds_for(candidates.rows().count, 2 * work::kSearch),
                [&](Index begin, Index end) {
                  ShapeIndex index(common_kind(detections.boxes, detections.boxes));
                  Neighbours neighbours(index, index.set(), criterion);

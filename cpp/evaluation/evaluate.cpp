@@ -7,15 +7,12 @@
 #include "detection/candidates.hpp"
 #include "evaluation/accumulation.hpp"
 #include "geometry/shapes/kinds.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kDetectionNanoseconds = 100;  // by bench_nms; parallel_for decides by it
 
 // The rows of each class, rising.
 class ClassGroups {
@@ -117,8 +114,8 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
   const ClassGroups true_rows(truth, classes);
   // By class, since threads that wrote by row would share cache lines.
   const Buffer<Index> matches_in_order(found.boxes.count + 1);
-  const double nanoseconds = nanoseconds_for(
-      found.boxes.count * pair_cost(found.boxes, truth.boxes), kDetectionNanoseconds);
+  const double nanoseconds =
+      nanoseconds_for(found.boxes.count * pair_cost(found.boxes, truth.boxes), work::kDetection);
   parallel_for(classes, nanoseconds, [&](Index begin, Index end) {
     for (Index label = begin; label < end; ++label) {
       score_class(task, found_rows[label], true_rows[label], subsets, result.thresholds,

@@ -12,7 +12,6 @@ namespace {
 
 constexpr Index kSample = 64;
 constexpr Index kCrowdedCell = 2 * kFanOut;
-constexpr double kKeyNanoseconds = 5;  // a row, by bench_nms
 
 using Triple = std::array<double, 3>;  // x, y and z, which only cuboids have
 
@@ -62,7 +61,7 @@ void sort_on_grid(const Boxes& boxes, std::span<Keyed> items, Triple typical) {
   const std::vector<Row> list = rows_of(items);
   const RowRange rows{list.data(), 0, std::ssize(list)};
   const Grid grid = grid_over(boxes, rows, typical);
-  parallel_blocks(rows.count, kBlock, kKeyNanoseconds, [&](Index begin, Index end) {
+  parallel_blocks(rows.count, kBlock, work::kRow, [&](Index begin, Index end) {
     std::uint64_t keys[kBlock];
     kernels<IndexKernels>().place_keys(boxes, slice(rows, begin, end), grid, keys);
     for (Index k = begin; k < end; ++k) items[k].key = keys[k - begin];

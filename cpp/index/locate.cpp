@@ -11,8 +11,7 @@
 namespace npuops {
 namespace {
 
-constexpr double kPointNanoseconds = 25;  // by bench_overlap; parallel_for decides by it
-constexpr Index kBlock = 1 << 15;         // it stays in the second-level cache
+constexpr Index kBlock = 1 << 15;  // it stays in the second-level cache
 constexpr Index kRun = 16;
 constexpr Index kFewCandidates = kFewShapes / kFanOut;  // which is room for the roots of any tree
 
@@ -109,7 +108,7 @@ void locate_points(const Points& points, const Boxes& shapes, std::span<Index> h
   sort_by_place(shapes, groups[0]);
   ShapeIndex index(info_of(shapes.format).kind);
   index.assign(shapes, groups[0]);
-  parallel_blocks(count, kBlock, kPointNanoseconds, [&](Index begin, Index end) {
+  parallel_blocks(count, kBlock, work::kGeometry, [&](Index begin, Index end) {
     Locator(points, dimensions, index, end - begin)
         .locate(begin, holders.subspan(begin, end - begin));
   });

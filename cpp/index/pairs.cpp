@@ -8,7 +8,6 @@
 #include "index/label_groups.hpp"
 #include "index/neighbour_batch.hpp"
 #include "index/neighbours.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -16,9 +15,6 @@ namespace {
 
 using Pair = OverlappingPairs::Pair;
 
-constexpr double kSearchNanoseconds = 200;  // a box, in a scene of bench_nms
-constexpr double kWriteNanoseconds = 10;    // a pair
-constexpr double kCornerNanoseconds = 20;   // more for each corner of a pair of polygons
 constexpr Index kAhead = 32;  // pairs; rows come by place, so memory is asked for early
 constexpr Index kQueriesABatch = 1024;
 
@@ -114,8 +110,7 @@ void OverlappingPairs::find(const LabelledBoxes& a, const LabelledBoxes* b, Pair
 
   const Index cost = pair_cost(search.a, search.b);
   const Index queries_a_batch = std::max<Index>(kQueriesABatch / cost, 1);
-  const double query_nanoseconds =
-      kSearchNanoseconds + nanoseconds_for(cost - 1, kCornerNanoseconds);
+  const double query_nanoseconds = work::kSearch + nanoseconds_for(cost - 1, work::kGeometry);
   std::mutex mutex;
   const auto join = [&](Match match, ShapeIndex& index) {
     // Queries that follow each other in place find the same nodes in cache.
@@ -149,8 +144,7 @@ void OverlappingPairs::write(std::span<Index> i, std::span<Index> j, FloatOutput
   check_size("j", std::ssize(j), size());
   check_size("overlaps", overlaps.size, size());
   parallel_for(
-      std::ssize(batches_), nanoseconds_for(size(), kWriteNanoseconds),
-      [&](Index begin, Index end) {
+      std::ssize(batches_), nanoseconds_for(size(), work::kRow), [&](Index begin, Index end) {
         for (const std::vector<Pair>& batch : std::span(batches_).subspan(begin, end - begin)) {
           Index place = 0;
           for (Index k = 0; k < std::ssize(batch); ++k) {

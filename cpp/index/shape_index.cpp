@@ -30,7 +30,6 @@ void ShapeIndex::assign(const Boxes& boxes, std::span<const Keyed> layout) {
 }
 
 void ShapeIndex::build_tree(bool shares_frame) {
-  constexpr double kLeafNanoseconds = 4;  // a shape, by bench_nms
   Index count = std::max<Index>(divide_up(size_, kFanOut), 1);
   const Index nodes = count + count / (kFanOut - 1) + std::ssize(tree_.levels);
   nodes_.reserve(nodes);
@@ -48,7 +47,7 @@ void ShapeIndex::build_tree(bool shares_frame) {
   };
   build_leaves(0, 1);
   if (shares_frame) tree_.shared_frame = &nodes_[0].frame;
-  parallel_for(count - 1, nanoseconds_for(size_, kLeafNanoseconds),
+  parallel_for(count - 1, nanoseconds_for(size_, work::kRow),
                [&](Index begin, Index end) { build_leaves(begin + 1, end + 1); });
   // Leaves that are not sorted by place would make branches that cover everything.
   while (size_ > kFewShapes && count > kMostRoots) {

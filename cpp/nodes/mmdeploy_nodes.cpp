@@ -5,14 +5,11 @@
 #include "detection/candidates.hpp"
 #include "nodes/arguments.hpp"
 #include "nodes/node_lists.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kScoreNanoseconds = 10;  // most do not pass; parallel_for decides by it
 
 // Rows of batch, class and box, in that order and best score first. Both thresholds are strict.
 // A bad box overlaps nothing, so it is kept if its score passes, as mmdeploy keeps one with a NaN.
@@ -46,7 +43,7 @@ Operation make_nms_rotated(const Attributes& attributes) {
         kept[k] = nms({shapes, values.part(k * count, count)}, options);
       }
     };
-    parallel_for(std::ssize(kept), nanoseconds_for(scores.size, kScoreNanoseconds), suppress);
+    parallel_for(std::ssize(kept), nanoseconds_for(scores.size, work::kRow), suppress);
     std::vector<Index> selected;
     for (Index k = 0; k < std::ssize(kept); ++k) {
       for (const Index row : kept[k])

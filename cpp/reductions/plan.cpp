@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "runtime/arithmetic.hpp"
+#include "runtime/work.hpp"
 
 namespace npuops {
 namespace {
@@ -20,12 +21,6 @@ constexpr Index kShortTransposedBytes = 256;
 constexpr Index kEnoughTasks = 64;
 constexpr Index kLeastPartBytes = 131072;
 constexpr Index kLeastPartDepth = 512;  // so that joining parts costs little beside reading them
-
-// Times from bench_reductions; parallel_for decides by them whether threads pay.
-constexpr double kByteNanoseconds = 0.02;
-constexpr double kPackedElementNanoseconds = 0.3;
-constexpr double kRowOutputNanoseconds = 8;  // a row ends by folding a vector
-constexpr double kColumnOutputNanoseconds = 1;
 
 }  // namespace
 
@@ -137,10 +132,10 @@ ReductionPlan::ReductionPlan(const ArrayView& x, AxisSet axes, Order order, Inde
   choose_pieces();
 
   const Index bytes = outputs * reduced * size_;
-  nanoseconds =
-      nanoseconds_for(bytes, kByteNanoseconds) +
-      nanoseconds_for(outputs * reduced, packed_ ? kPackedElementNanoseconds : 0) +
-      nanoseconds_for(outputs, by_rows ? kRowOutputNanoseconds : kColumnOutputNanoseconds);
+  // An output along a row costs more than one down a column, as it ends by folding a vector.
+  nanoseconds = nanoseconds_for(bytes, work::kByte) +
+                nanoseconds_for(outputs * reduced, packed_ ? work::kElement : 0) +
+                nanoseconds_for(outputs, by_rows ? work::kRow : work::kCell);
   if (steps.count() > 1) {
     parts = std::max<Index>(
         1, std::min({kEnoughTasks / tiles.count(), steps.count(),

@@ -6,12 +6,10 @@
 #include "reductions/flat_axes.hpp"
 #include "reductions/reduce.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/work.hpp"
 
 namespace npuops {
 namespace {
-
-// What the arithmetic adds to the plan's time for reading, from bench_reductions.
-constexpr double kElementNanoseconds = 0.05;
 
 Moments moments_of(const TileState<double>& state) {
   return {state.field(0), state.field(1), state.field(2)};
@@ -154,7 +152,8 @@ void write_variance(const ArrayView& x, VarianceOptions options, VarianceOutputs
   const auto& table = kernels<ReductionKernels>();
   ReductionPlan plan(x, options.axes, Order::Free, table.vector_bytes / Index{sizeof(double)},
                      table.of[static_cast<int>(x.dtype)]);
-  plan.nanoseconds += nanoseconds_for(x.size, kElementNanoseconds);
+  // The arithmetic on an element takes about as long as reading two more bytes.
+  plan.nanoseconds += nanoseconds_for(x.size, 2 * work::kByte);
   VarianceReducer reducer(x, plan, table, options, out);
   reduce(plan, reducer);
 }

@@ -5,6 +5,7 @@
 
 #include "npuops/array.hpp"
 #include "runtime/ieee_mode.hpp"
+#include "runtime/work.hpp"
 
 namespace npuops {
 
@@ -16,7 +17,7 @@ void run_in_chunks(Index count, double nanoseconds, RangeBody body, const void* 
 
 // Calls body(begin, end) on ranges that cover [0, count), in any order and on any thread, under
 // IeeeMode. Results must not depend on where the ranges end. `nanoseconds` is a rough figure for
-// all the work on one thread. The first exception stops the rest and is thrown here.
+// all the work on one thread, from work.hpp. The first exception stops the rest and is thrown here.
 // A call from inside a body runs on that thread, unless the outer count was 1.
 template <class Body>
 void parallel_for(Index count, double nanoseconds, const Body& body) {

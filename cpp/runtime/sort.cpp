@@ -6,7 +6,6 @@
 #include <bit>
 #include <utility>
 
-#include "runtime/arithmetic.hpp"
 #include "runtime/buffer.hpp"
 #include "runtime/parallel.hpp"
 
@@ -18,9 +17,8 @@ using Count = std::uint32_t;
 constexpr Count kInsertionLimit = 24;
 constexpr Count kRoughRun = 24;
 constexpr int kMaxDigitBits = 11;
-constexpr Count kSmallSort = 512;             // whose spare room is on the stack
-constexpr Count kLargeSort = 1 << 14;         // from here on, buckets are sorted on threads
-constexpr double kBucketSortNanoseconds = 8;  // an item, by bench_nms
+constexpr Count kSmallSort = 512;      // whose spare room is on the stack
+constexpr Count kLargeSort = 1 << 14;  // from here on, buckets are sorted on threads
 
 // `from` may be `to`.
 void insertion_sort(const Keyed* from, Count count, Keyed* to) {
@@ -75,8 +73,7 @@ void sort_into(Keyed* from, Keyed* spare, Count count, Keyed* to) {
   const Count* ends = buckets.ends;
 
   // Neighbouring small buckets share one insertion sort.
-  parallel_for(buckets.digits,
-               count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
+  parallel_for(buckets.digits, count > kLargeSort ? nanoseconds_for(count, work::kRow) : 0,
                [&](Index begin, Index end) {
                  Count sorted = begin == 0 ? 0 : ends[begin - 1];
                  for (Count start = sorted; begin < end; start = ends[begin++]) {
@@ -102,8 +99,7 @@ void group_into(Keyed* from, Keyed* spare, Count count, Keyed* to) {
     if (to != spare) std::copy_n(spare, count, to);
     return;
   }
-  parallel_for(buckets.digits,
-               count > kLargeSort ? nanoseconds_for(count, kBucketSortNanoseconds) : 0,
+  parallel_for(buckets.digits, count > kLargeSort ? nanoseconds_for(count, work::kRow) : 0,
                [&](Index begin, Index end) {
                  for (Count start = begin == 0 ? 0 : buckets.ends[begin - 1]; begin < end;
                       start = buckets.ends[begin++]) {

@@ -14,10 +14,6 @@
 namespace npuops {
 namespace {
 
-// Times from bench_overlap; parallel_for decides by them whether threads pay.
-constexpr double kMatrixCellNanoseconds = 3;
-constexpr double kAlignedPairNanoseconds = 40;
-
 constexpr Index kRowsATask = 64;
 
 struct Sums {
@@ -71,7 +67,7 @@ void by_matrix_rows(const Pass& pass) {
     }
     write_gradients(pass.own, batch * rows + i, height, sums.shapes(), pass.out);
   };
-  const double nanoseconds = nanoseconds_for(pass.weights.size, kMatrixCellNanoseconds);
+  const double nanoseconds = nanoseconds_for(pass.weights.size, 2 * work::kCell);
   parallel_for(pass.own.count / rows * down, nanoseconds, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) run_task(task / down, task % down * kRowsATask);
   });
@@ -80,7 +76,7 @@ void by_matrix_rows(const Pass& pass) {
 void by_aligned_rows(const Pass& pass) {
   Broadcast pairs(pass.own.axes(), pass.other.axes());
   const Index repeats = pairs.group_by_a();
-  const double nanoseconds = nanoseconds_for(repeats, kAlignedPairNanoseconds);
+  const double nanoseconds = nanoseconds_for(repeats, 2 * work::kGeometry);
   parallel_blocks(pass.own.count, kRowsATask, nanoseconds, [&](Index first, Index last) {
     PairBlock block(pass.own, pass.other, pairs);
     Sums sums;
@@ -124,7 +120,7 @@ void by_polygon_rows(const Pass& pass, bool aligned) {
                                       : pairs_of(pass.other, pass.own, aligned, true);
   const Index repeats = pairs.group_by_a();
   const double nanoseconds =
-      nanoseconds_for(pairs.count() * pair_cost(pass.own, pass.other), kAlignedPairNanoseconds);
+      nanoseconds_for(pairs.count() * pair_cost(pass.own, pass.other), 2 * work::kGeometry);
   parallel_for(pass.own.count, nanoseconds, [&](Index begin, Index end) {
     for (Index row = begin; row < end; ++row) {
       CornerDerivatives derivatives(pass.own, row, own.origin(row));

@@ -8,14 +8,12 @@
 #include "geometry/losses/penalty.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
 #include "geometry/shapes/pairing.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
 
-constexpr double kPairNanoseconds = 50;  // by bench_overlap; parallel_for decides by it
 constexpr Index kBlock = 64;
 
 // The predictions or the targets of one block of pairs, and the gradients by them.
@@ -146,7 +144,7 @@ void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutpu
   const Broadcast pairs(predicted.axes(), target.axes());
   std::atomic<bool> is_clean{true};
   parallel_blocks(
-      losses.size, kBlock, nanoseconds_for(pair_cost(predicted, target), kPairNanoseconds),
+      losses.size, kBlock, nanoseconds_for(pair_cost(predicted, target), 2 * work::kGeometry),
       [&](Index begin, Index end) {
         PairBlock block(predicted, target, pairs);
         if (!block.assign(begin, end)) is_clean = false;

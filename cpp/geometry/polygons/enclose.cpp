@@ -5,14 +5,12 @@
 #include "geometry/polygons/rings.hpp"
 #include "geometry/shapes/validate.hpp"
 #include "npuops/convert.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
 
-constexpr double kPointNanoseconds = 25;  // by bench_overlap; parallel_for decides by it
 constexpr int kCuboidValues = 8 * 3;
 
 std::string label_of(const BoxOptions& options, Index row) {
@@ -89,7 +87,7 @@ void to_rectangles(const Rings& points, FloatOutput rectangles, const BoxOptions
     append_points(points, row, own);
     check_points(own, label_of(options, row));
   }
-  const double nanoseconds = nanoseconds_for(points.points.size / 2, kPointNanoseconds);
+  const double nanoseconds = nanoseconds_for(points.points.size / 2, work::kGeometry);
   parallel_for(points.count, nanoseconds, [&](Index begin, Index end) {
     std::vector<Point> own;
     Hull hull;
@@ -119,7 +117,7 @@ void to_cuboids(FloatInput corners, FloatOutput cuboids, const BoxOptions& optio
          " is tilted; expected an upright cuboid: four corners at one z, "
          "and four straight above them. The third column must be the height.");
   }
-  parallel_for(count, nanoseconds_for(8 * count, kPointNanoseconds), [&](Index begin, Index end) {
+  parallel_for(count, nanoseconds_for(8 * count, work::kGeometry), [&](Index begin, Index end) {
     Hull hull;
     for (Index row = begin; row < end; ++row) {
       const std::array<Corner, 8> own = corners_at(corners, row);

@@ -4,14 +4,11 @@
 #include <mutex>
 
 #include "geometry/polygons/rings.hpp"
-#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
-
-constexpr double kCornerNanoseconds = 10;  // by bench_overlap; parallel_for decides by it
 
 struct PreparedPolygon {
   Bounds bounds{{0, 0}, {0, 0}};
@@ -97,8 +94,7 @@ PolygonStore::PolygonStore(const Rings& rings) : rings_(rings) {
   rows.resize(rings.count);
   trees_.resize(rings.count);
   std::mutex mutex;
-  const double nanoseconds =
-      nanoseconds_for(rings.count + rings.points.size / 2, kCornerNanoseconds);
+  const double nanoseconds = nanoseconds_for(rings.count + rings.points.size / 2, work::kGeometry);
   parallel_for(rings.count, nanoseconds, [&](Index begin, Index end) {
     std::list<EdgeTrees> own(1);
     Preparer preparer(rings, own.front());

@@ -10,14 +10,13 @@ namespace npuops {
 namespace {
 
 constexpr Index kBlock = 256;
-constexpr double kRowNanoseconds = 15;  // by bench_overlap; parallel_for decides by it
 
 // Checks the arguments, and calls write(rows) on short ranges.
 template <class Write>
 void for_each_block(const Boxes& boxes, FloatOutput out, int columns, Write write) {
   check_size("out", out.size, columns * boxes.count);
   validate(boxes);
-  parallel_blocks(boxes.count, kBlock, kRowNanoseconds,
+  parallel_blocks(boxes.count, kBlock, 2 * work::kRow,
                   [&](Index begin, Index end) { write(slice(all_rows(boxes), begin, end)); });
 }
 

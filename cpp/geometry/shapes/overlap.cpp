@@ -12,11 +12,6 @@
 namespace npuops {
 namespace {
 
-// Times from bench_overlap; parallel_for decides by them whether threads pay.
-constexpr double kMatrixRowNanoseconds = 10;
-constexpr double kMatrixCellNanoseconds = 1.5;
-constexpr double kAlignedPairNanoseconds = 20;
-
 constexpr Index kCellsATile = 1 << 15;  // its results stay in the second-level cache
 constexpr Index kLeastTileRows = 16;    // which share the work on the columns' bounds
 
@@ -38,9 +33,8 @@ void overlap_matrices(const Boxes& a, const Boxes& b, Measure measure, FloatOutp
   const Index height = std::clamp<Index>(cells / width, 1, kMaxTileSide);
   const Index across = divide_up(columns, width);
   const Index down = divide_up(rows, height);
-  const double nanoseconds =
-      nanoseconds_for(batches.count() * rows, kMatrixRowNanoseconds) +
-      nanoseconds_for(out.size, nanoseconds_for(cost, kMatrixCellNanoseconds));
+  const double nanoseconds = nanoseconds_for(batches.count() * rows, work::kRow) +
+                             nanoseconds_for(out.size, nanoseconds_for(cost, work::kCell));
   parallel_for(batches.count() * down * across, nanoseconds, [&](Index begin, Index end) {
     for (Index task = begin; task < end; ++task) {
       const Broadcast::Place batch = batches[task / (down * across)];
@@ -66,7 +60,7 @@ void overlap_aligned(const Boxes& a, const Boxes& b, Measure measure, FloatOutpu
   const Index cost = pair_cost(a, b);
   const Index size = std::max<Index>(PairBlock::kSize / cost, 1);
   parallel_blocks(
-      out.size, size, nanoseconds_for(cost, kAlignedPairNanoseconds), [&](Index begin, Index end) {
+      out.size, size, nanoseconds_for(cost, work::kGeometry), [&](Index begin, Index end) {
         PairBlock block(a, b, pairs);
         block.assign(begin, end);
         block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(),

@@ -9,7 +9,6 @@
 namespace npuops {
 namespace {
 
-constexpr double kCellNanoseconds = 0.3;  // by bench_overlap; parallel_for decides by it
 constexpr Index kPointsATask = 1024;
 constexpr Index kShapesATask = 64;
 
@@ -47,7 +46,7 @@ void contains(const Boxes& shapes, const Points& points, std::span<bool> out) {
   const Index down = divide_up(rows, kShapesATask);
   const Index across = divide_up(columns, kPointsATask);
   const double nanoseconds =
-      nanoseconds_for(std::ssize(out), kCellNanoseconds) * std::sqrt(pair_cost(shapes, shapes));
+      nanoseconds_for(std::ssize(out), work::kElement) * std::sqrt(pair_cost(shapes, shapes));
   parallel_for(batches.count() * down * across, nanoseconds, [&](Index begin, Index end) {
     PointBlock block(points, dimensions, kPointsATask);
     for (Index task = begin; task < end; ++task) {

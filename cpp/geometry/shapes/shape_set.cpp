@@ -79,9 +79,8 @@ bool ShapeSet::prepare_as_polygons(const Boxes& boxes, RowRange rows) {
 
 bool ShapeSet::prepare(const Boxes& boxes, RowRange rows) {
   constexpr Index kRowsATask = 512;
-  constexpr double kPrepareNanoseconds = 6;  // a row, by bench_overlap
   std::atomic<bool> valid{true};
-  parallel_blocks(rows.count, kRowsATask, kPrepareNanoseconds, [&](Index begin, Index end) {
+  parallel_blocks(rows.count, kRowsATask, work::kRow, [&](Index begin, Index end) {
     if (kernels_.prepare(boxes, slice(rows, begin, end), {&fields_[begin], pitch_}) >= 0)
       valid = false;
   });

@@ -11,8 +11,6 @@
 namespace npuops {
 namespace {
 
-// Time to check one row, measured by bench_overlap; parallel_for decides by it whether threads pay.
-constexpr double kValidateNanoseconds = 3;
 constexpr Index kRowsATask = 512;
 constexpr int kShownDigits = 6;
 
@@ -30,7 +28,7 @@ std::string subscript(std::span<const Index> axes, Index row) {
 std::optional<Row> first_bad_row(const Boxes& boxes, RowRange rows) {
   const auto& table = kernels<GeometryKernels>();
   std::atomic<Index> first{rows.count};
-  parallel_blocks(rows.count, kRowsATask, kValidateNanoseconds, [&](Index begin, Index end) {
+  parallel_blocks(rows.count, kRowsATask, work::kRow / 2, [&](Index begin, Index end) {
     const Index place = table.first_bad_row(boxes, slice(rows, begin, end));
     Index known = first;
     while (place >= 0 && begin + place < known &&
