@@ -2,12 +2,10 @@ import os
 import re
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import npuops
-from reference import workloads
-from support import linux_only, optional, posix_only, random_quads, run_code, unavailable
+from support import linux_only, optional, posix_only, run_code, unavailable
 
 needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
 
@@ -17,34 +15,6 @@ def test_the_build_has_openmp():
         unavailable("built without OpenMP, so no test uses threads")
     npuops.set_num_threads(2)
     assert npuops.get_num_threads() == 2
-
-
-def every_result():
-    """The bytes of calls that are large enough to use threads."""
-    rng = np.random.default_rng(0)
-    x = rng.normal(1e3, 1, (70, 130, 1100))
-    boxes, scores = workloads.detections(40_000)
-    labels, quads = rng.integers(0, 9, 40_000), random_quads(rng, 900, 200)
-    results = [npuops.var_mean(x, axis) for axis in (None, 0, 2, (0, 1), (0, 2))]
-    results += [npuops.max_with_index(x.round(), axis) for axis in (None, 0, 2)]
-    results += [
-        [npuops.box_iou(quads, boxes[:2000]), npuops.box_iou(boxes, boxes[::-1], aligned=True)]
-    ]
-    results += [[npuops.nms(boxes, scores, 0.5), npuops.nms(boxes, scores, 0.5, labels=labels)]]
-    results += [npuops.box_pairs(boxes), npuops.soft_nms(boxes, scores, labels=labels)]
-    results += [npuops.merge_boxes(boxes, scores, 0.5, labels=labels)]
-    results += npuops.decode_obb(workloads.yolo_head(4, 15, 21_504, 1000))
-    return [array.tobytes() for result in results for array in result]
-
-
-@needs_openmp
-def test_results_do_not_depend_on_the_thread_count(simd_target):
-    npuops.set_num_threads(1)
-    alone = every_result()
-    for threads in (2, 3, 7):
-        npuops.set_num_threads(threads)
-        assert npuops.get_num_threads() == npuops.info()["threads"] == threads
-        assert every_result() == alone
 
 
 @needs_openmp

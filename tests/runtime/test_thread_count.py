@@ -1,0 +1,153 @@
+"""Every operator gives the same bits on any number of threads."""
+
+import functools
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+import npuops
+from reference import workloads
+from support import optional, public_functions, random_quads
+
+COUNT = 40_000
+TASKS = Path("/proc/self/task")
+
+
+@functools.cache
+def inputs():
+    """Large enough for each call to start threads."""
+    rng = np.random.default_rng(0)
+    boxes, scores = workloads.detections(COUNT)
+    heights = rng.uniform(1, 9, (COUNT, 2))
+    cuboids = np.column_stack(
+        [boxes[:, :2], heights[:, 0], boxes[:, 2:4], heights[:, 1], boxes[:, 4]]
+    )
+    head = workloads.yolo_head(4, 15, 21_504, 1000)
+    found, truth = workloads.validation_set(400)
+    tiles = [f"scene{k % 7}__1024__{k // 7 * 100}___0" for k in found["images"]]
+    x = rng.normal(1e3, 1, (70, 130, 1100))
+    return SimpleNamespace(
+        x=x,
+        ties=x.round(),
+        boxes=boxes,
+        scores=scores,
+        labels=rng.integers(0, 9, COUNT),
+        many=np.tile(boxes, (5, 1)),
+        quads=random_quads(rng, 900, 200),
+        rings=workloads.outlines(boxes[:10_000].astype(float), 12, 0.4),
+        cuboids=cuboids,
+        points=rng.uniform(0, boxes[:, :2].max(), (100_000, 2)),
+        head=np.tile(head, (4, 1, 1)),
+        found=npuops.Objects(**found),
+        truth=npuops.Objects(**truth),
+        tiled=npuops.Objects(**found | {"images": tiles}),
+    )
+
+
+def over_axes(reduce, x):
+    return [reduce(x, axis) for axis in (None, 0, 2)]
+
+
+def over_axis_sets(reduce, x):
+    return [reduce(x, axis) for axis in (None, 0, 2, (0, 1), (0, 2))]
+
+
+def evaluation(given, protocol):
+    result = npuops.evaluate(given.found, given.truth, protocol=protocol)
+    return result.matches, list(result.ap.values()), list(result.summary.values())
+
+
+def merged_tiles(given):
+    merged = npuops.merge_tiles(given.tiled, method="mean")
+    return merged.shapes, merged.scores, merged.labels
+
+
+def gradients(name, a, b, **options):
+    torch = optional("torch")
+    leaves = [torch.tensor(np.array(x), requires_grad=True) for x in (a, b)]
+    result = getattr(npuops.torch, name)(*leaves, backend="native", **options)
+    by_leaves = torch.autograd.grad(result, leaves, torch.ones_like(result))
+    return [x.detach().numpy() for x in (result, *by_leaves)]
+
+
+# The first word of a key is the function's name.
+CALLS = {
+    "argmax": lambda g: over_axes(npuops.argmax, g.ties),
+    "argmin": lambda g: over_axes(npuops.argmin, g.ties),
+    "max_with_index": lambda g: over_axes(npuops.max_with_index, g.ties),
+    "min_with_index": lambda g: over_axes(npuops.min_with_index, g.ties),
+    "std": lambda g: over_axes(npuops.std, g.x),
+    "var": lambda g: over_axes(npuops.var, g.x),
+    "var_mean": lambda g: over_axis_sets(npuops.var_mean, g.x),
+    "box_area": lambda g: npuops.box_area(g.many),
+    "box_area of polygons": lambda g: npuops.box_area(g.rings),
+    "box_bounds": lambda g: npuops.box_bounds(g.many),
+    "box_corners": lambda g: npuops.box_corners(g.many),
+    "box_normalize": lambda g: npuops.box_normalize(g.many, "le135"),
+    "box_from_corners": lambda g: npuops.box_from_corners(g.rings),
+    "box_iou": lambda g: npuops.box_iou(g.quads, g.boxes[:2000]),
+    "box_iou aligned": lambda g: npuops.box_iou(g.many, g.many[::-1], aligned=True),
+    "box_iou of polygons": lambda g: npuops.box_iou(g.rings[:500], g.rings[:1000]),
+    "box_iou_3d": lambda g: npuops.box_iou_3d(g.cuboids[:900], g.cuboids[:2000]),
+    "box_intersection": lambda g: npuops.box_intersection(g.rings[:500], g.boxes[:1000]),
+    "box_contains": lambda g: npuops.box_contains(g.boxes[:100], g.points),
+    "box_contains of polygons": lambda g: npuops.box_contains(g.rings[:100], g.points),
+    "points_in_boxes": lambda g: npuops.points_in_boxes(g.points, g.boxes),
+    "points_in_boxes of polygons": lambda g: npuops.points_in_boxes(g.points, g.rings),
+    "box_pairs": lambda g: npuops.box_pairs(g.boxes),
+    "box_pairs of polygons": lambda g: npuops.box_pairs(g.rings, g.boxes),
+    "nms": lambda g: npuops.nms(g.boxes, g.scores, 0.5),
+    "nms by label": lambda g: npuops.nms(g.boxes, g.scores, 0.5, labels=g.labels),
+    "nms of polygons": lambda g: npuops.nms(g.rings, g.scores[: len(g.rings)], 0.5),
+    "nms_3d": lambda g: npuops.nms_3d(g.cuboids, g.scores, 0.3, labels=g.labels),
+    "nms_groups": lambda g: npuops.nms_groups(g.boxes, g.scores, 0.5),
+    "soft_nms": lambda g: npuops.soft_nms(g.boxes, g.scores, labels=g.labels),
+    "merge_boxes": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, labels=g.labels),
+    "merge_boxes by union": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, method="union"),
+    "decode_obb": lambda g: npuops.decode_obb(g.head),
+    "decode_boxes": lambda g: npuops.decode_boxes(g.head[:, :-1]),
+    "evaluate by coco": lambda g: evaluation(g, "coco"),
+    "evaluate by dota": lambda g: evaluation(g, "dota"),
+    "merge_tiles": merged_tiles,
+    "box_iou gradients": lambda g: gradients("box_iou", g.boxes[:900], g.boxes[:2000]),
+    "box_iou aligned gradients": lambda g: gradients("box_iou", g.boxes, g.boxes + 1, aligned=True),
+    "box_iou gradients of polygons": lambda g: gradients("box_iou", g.rings[:200], g.rings[:300]),
+    "box_loss": lambda g: gradients("box_loss", g.boxes, g.boxes + 1, kind="giou"),
+    "box_loss of polygons": lambda g: gradients("box_loss", g.rings, g.boxes[:10_000], kind="giou"),
+}
+
+
+def test_every_operator_is_listed():
+    functions = {name for name in public_functions("") if name.islower()}
+    settings = {"get_num_threads", "set_num_threads", "info"}
+    assert functions - settings <= {key.split()[0] for key in CALLS}
+
+
+def bytes_of(result):
+    if isinstance(result, (list, tuple)):
+        return [bytes_of(part) for part in result]
+    return np.asarray(result).tobytes()
+
+
+def thread_ids():
+    return set(os.listdir(TASKS)) if TASKS.is_dir() else set()
+
+
+@pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
+@pytest.mark.parametrize("name", CALLS)
+def test_results_do_not_depend_on_the_thread_count(simd_target, name):
+    npuops.set_num_threads(1)
+    alone = bytes_of(CALLS[name](inputs()))
+    started = set()
+    for threads in (2, 3, 7):
+        npuops.set_num_threads(threads)
+        assert npuops.get_num_threads() == npuops.info()["threads"] == threads
+        before = thread_ids()
+        result = CALLS[name](inputs())
+        started |= thread_ids() - before  # each count gets a new team, which outlives the call
+        assert bytes_of(result) == alone
+    if TASKS.is_dir() and "NPUOPS_EMULATED" not in os.environ:
+        assert started, "the input is too small to start threads"
