@@ -7,6 +7,14 @@ add_executable(npuops_tests seeded.cpp)
 target_link_libraries(npuops_tests PRIVATE checks)
 add_test(NAME seeded COMMAND npuops_tests)
 
+# It calls `parallel_for`, which a shared library hides.
+if(OpenMP_CXX_FOUND AND NOT BUILD_SHARED_LIBS)
+  add_executable(npuops_threads threads.cpp)
+  target_include_directories(npuops_threads PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
+  target_link_libraries(npuops_threads PRIVATE npuops)
+  add_test(NAME threads COMMAND npuops_threads)
+endif()
+
 if(NPUOPS_FUZZ)
   add_executable(npuops_fuzz fuzz.cpp)
   target_link_libraries(npuops_fuzz PRIVATE checks)
