@@ -28,32 +28,34 @@ inline std::span<const Index> shape_of(const py::array& x) {
   return {reinterpret_cast<const Index*>(x.shape()), static_cast<std::size_t>(x.ndim())};
 }
 
+inline std::span<const Index> strides_of(const py::array& x) {
+  return {reinterpret_cast<const Index*>(x.strides()), static_cast<std::size_t>(x.ndim())};
+}
+
+// The handle must be an ndarray.
+inline py::array as_array(py::handle x) { return py::reinterpret_borrow<py::array>(x); }
+
 // Whether this is an ndarray of native T, and no subclass. In the commonest calls such arrays skip
 // the Python layer, which would take most of the time.
 template <class T>
 bool is_plain(py::handle x) {
   static const py::handle dtype = py::dtype::of<T>().release();
-  return Py_TYPE(x.ptr()) == py::detail::npy_api::get().PyArray_Type_ &&
-         py::detail::array_proxy(x.ptr())->descr == dtype.ptr();
+  static const py::handle ndarray = py::type::handle_of(py::array());
+  return py::type::handle_of(x).is(ndarray) && as_array(x).dtype().is(dtype);
 }
 
 // The same for one of these types, contiguous and aligned, with so many axes.
 template <class... T>
 bool is_packed(py::handle x, int rank) {
-  constexpr int kFlags = int{py::array::c_style} | py::detail::npy_api::NPY_ARRAY_ALIGNED_;
   if (!(is_plain<T>(x) || ...)) return false;
-  const auto* array = py::detail::array_proxy(x.ptr());
-  return array->nd == rank && (array->flags & kFlags) == kFlags;
+  const py::array array = as_array(x);
+  const bool is_aligned = reinterpret_cast<std::uintptr_t>(array.data()) % array.itemsize() == 0;
+  return array.ndim() == rank && (array.flags() & py::array::c_style) != 0 && is_aligned;
 }
-
-inline py::array as_array(py::handle x) { return py::reinterpret_borrow<py::array>(x); }
 
 inline ArrayView view_of(const Array& x, int dtype) {
   constexpr char kForeignOrder = std::endian::native == std::endian::little ? '>' : '<';
-  const ArrayView view{x->data(),
-                       static_cast<DType>(dtype),
-                       shape_of(x.array),
-                       {reinterpret_cast<const Index*>(x->strides()), shape_of(x.array).size()},
+  const ArrayView view{x->data(), static_cast<DType>(dtype), shape_of(x.array), strides_of(x.array),
                        x->dtype().byteorder() == kForeignOrder};
   if (x->itemsize() != size_of(view.dtype)) throw py::type_error("the dtype is not the array's.");
   return view;
@@ -91,7 +93,8 @@ inline FloatOutput floats_out(const std::optional<Array>& x) {
   return x ? floats_out(x->array) : FloatOutput{};
 }
 
-// pybind11's constructors allocate several vectors, which is felt in a small call.
+// This is the one use of pybind11's private interface. Its public constructors allocate vectors,
+// which adds up to a tenth to a small call.
 inline py::array new_array(py::dtype dtype, std::span<const Index> shape) {
   const auto& numpy = py::detail::npy_api::get();
   auto* extents = const_cast<Py_intptr_t*>(reinterpret_cast<const Py_intptr_t*>(shape.data()));
@@ -112,6 +115,7 @@ py::array array_of(const std::vector<T>& values) {
 
 }  // namespace npuops::python
 
+// pybind11 documents this specialisation as the way to add an argument type.
 template <>
 struct pybind11::detail::type_caster<npuops::python::Array> {
   PYBIND11_TYPE_CASTER(npuops::python::Array, const_name("numpy.ndarray"));

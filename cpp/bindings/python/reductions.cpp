@@ -62,18 +62,18 @@ std::optional<DType> plain_dtype(py::handle array) {
   return found;
 }
 
-std::optional<PlainCall> plain_call(PyObject* array, std::optional<DType> dtype, PyObject* axis) {
-  const auto* x = py::detail::array_proxy(array);
-  if (!dtype || x->nd == 0) return std::nullopt;
+std::optional<PlainCall> plain_call(py::handle array, std::optional<DType> dtype, py::handle axis) {
+  if (!dtype) return std::nullopt;
+  const py::array x = as_array(array);
+  const Index rank = x.ndim();
+  if (rank == 0) return std::nullopt;
+  const ArrayView view{x.data(), *dtype, shape_of(x), strides_of(x)};
+  if (axis.is_none()) return PlainCall{view, kAllAxes};
+  if (!PyLong_CheckExact(axis.ptr())) return std::nullopt;
   int overflow = 0;
-  const long k = PyLong_CheckExact(axis) ? PyLong_AsLongAndOverflow(axis, &overflow) : x->nd;
-  if (axis != Py_None && (overflow != 0 || k < -x->nd || k >= x->nd)) return std::nullopt;
-  const auto span = [&](const py::ssize_t* values) {
-    return std::span(reinterpret_cast<const Index*>(values), x->nd);
-  };
-  return PlainCall{
-      {x->data, *dtype, span(x->dimensions), span(x->strides)},
-      axis == Py_None ? kAllAxes : npuops::axis(static_cast<int>((k + x->nd) % x->nd))};
+  const long k = PyLong_AsLongAndOverflow(axis.ptr(), &overflow);
+  if (overflow != 0 || k < -rank || k >= rank) return std::nullopt;
+  return PlainCall{view, npuops::axis(static_cast<int>(k < 0 ? k + rank : k))};
 }
 
 // None unless the call is plain.
@@ -81,7 +81,7 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
   const auto dtype =
       plain_dtype<float, double, std::int64_t, std::int32_t, std::int16_t, std::uint8_t, bool>(
           array);
-  const std::optional<PlainCall> call = plain_call(array.ptr(), dtype, axis.ptr());
+  const std::optional<PlainCall> call = plain_call(array, dtype, axis);
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, py::dtype::of<Index>());
   const std::span indices(static_cast<Index*>(result.mutable_data()), result.size());
@@ -91,8 +91,7 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
 }
 
 py::object plain_variance(py::handle array, py::handle axis, bool root) {
-  const std::optional<PlainCall> call =
-      plain_call(array.ptr(), plain_dtype<float, double>(array), axis.ptr());
+  const std::optional<PlainCall> call = plain_call(array, plain_dtype<float, double>(array), axis);
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, as_array(array).dtype());
   run_reduction(call->x, [&, out = floats_out(result)] {
