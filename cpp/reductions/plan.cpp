@@ -24,6 +24,12 @@ constexpr Index kLeastPartDepth = 512;  // so that joining parts costs little be
 
 }  // namespace
 
+Index ahead_of_packed(const char* from, const char* buffer, Index bytes) {
+  return static_cast<Index>(std::bit_cast<std::uintptr_t>(from) -
+                            std::bit_cast<std::uintptr_t>(buffer)) +
+         bytes;
+}
+
 void Walk::add(Axis axis) {
   if (axis.extent > 1) axes_[rank_++] = axis;
 }
@@ -218,11 +224,7 @@ Panel ReductionPlan::panel(Walk::Stop tile, Walk::Stop step, char* buffer) const
   if (!packed_ && by_rows) return {from, lanes.count, depth.count, lanes.stride, kRowPrefetchBytes};
   if (!packed_) return {from, lanes.count, depth.count, depth.stride, kRowsAPass * depth.stride};
 
-  // While a kernel works on the buffer, it fetches the memory that follows the packed panel.
-  const Index bytes = lanes.count * depth_of(step) * size_;
-  const auto ahead = static_cast<Index>(std::bit_cast<std::uintptr_t>(from) -
-                                        std::bit_cast<std::uintptr_t>(buffer)) +
-                     bytes;
+  const Index ahead = ahead_of_packed(from, buffer, lanes.count * depth_of(step) * size_);
   if (run_.extent > 1) {
     const auto [outer, inner] = joined_axes(step);
     kernels_.pack({from,

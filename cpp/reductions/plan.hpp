@@ -9,6 +9,10 @@ namespace npuops {
 
 inline constexpr Index kPackBytes = 16384;  // half of the smallest first-level cache
 
+// Panel::ahead for `bytes` that were packed from `from`: while a kernel works on the buffer, it
+// fetches the memory that follows them.
+Index ahead_of_packed(const char* from, const char* buffer, Index bytes);
+
 // Whether a reduction needs each element's flat index, or may take the elements in any order.
 enum class Order : std::uint8_t { Kept, Free };
 

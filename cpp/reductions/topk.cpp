@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <string>
+#include <limits>
 
 #include "npuops/reductions.hpp"
 #include "reductions/flat_axes.hpp"
@@ -26,8 +26,12 @@ constexpr Index kElementsAWinner = 32;
 // Interleaved lanes are packed together, so that each cache line is fetched once.
 constexpr Index kTogetherBytes = 128;
 constexpr Index kMaxTileBytes = 1 << 24;
-// The column kernel takes depth * k steps for a vector of lanes. It wins up to this many a lane.
-constexpr Index kColumnStepsALane = 40;
+// The column kernel takes depth * k steps for a vector of lanes. In such steps, this is about what
+// the row kernel spends on each lane, and on each winner.
+constexpr Index kRowSteps = 60;
+constexpr Index kRowStepsAWinner = 9;
+// More winners than this outgrow the cache, where sorting them byte by byte is slow.
+constexpr Index kMaxBytewiseSort = 1 << 15;
 constexpr Index kColumnPrefetchBytes = 256;
 
 // Times from bench_reductions; parallel_for decides by them whether threads pay.
@@ -117,7 +121,7 @@ class Search {
     const Axis lanes = tiles_.cut();
     by_columns_ = lanes.extent >= width_ && k_ <= kMaxColumnWinners &&
                   depth_.count <= kMaxColumnDepth &&
-                  depth_.count * k_ <= kColumnStepsALane * width_;
+                  depth_.count * k_ <= (kRowSteps + kRowStepsAWinner * k_) * width_;
     in_place_ =
         !x_.byte_swapped &&
         (by_columns_ ? lanes.stride == size_ : depth_.stride == size_ && depth_.count >= width_);
@@ -152,8 +156,9 @@ class Search {
       return {from, lanes.count, depth.count, depth.stride, kColumnPrefetchBytes};
     if (in_place_) return {from, lanes.count, depth.count, lanes.stride, kRowPrefetchBytes};
     if (by_columns_) {
+      const Index ahead = ahead_of_packed(from, buffer, lanes.count * depth.count * size_);
       kernels_.pack({from, depth, lanes, x_.byte_swapped, lanes.count}, buffer);
-      return {buffer, lanes.count, depth.count, lanes.count * size_, 0};
+      return {buffer, lanes.count, depth.count, lanes.count * size_, ahead};
     }
     kernels_.pack({from, lanes, depth, x_.byte_swapped, row_pitch() / size_}, buffer);
     return {buffer, lanes.count, depth.count, row_pitch(), 0};
@@ -162,7 +167,7 @@ class Search {
   void select(const Panel& panel, const TopkJob& job) const {
     if (by_columns_) return kernels_.topk_columns(panel, job);
     if (k_ <= kMaxSortedWinners) return kernels_.topk_rows(panel, job);
-    const Buffer<Keyed> items(pieces_ == 1 ? k_ : 0);
+    const Buffer<Keyed> items(pieces_ == 1 ? 2 * k_ : 0);
     Panel row = panel;
     row.lanes = 1;
     TopkJob own = job;
@@ -174,14 +179,20 @@ class Search {
     }
   }
 
+  // `items` has room for 2 k.
   void sort_winners(const TopkJob& job, Keyed* items) const {
     with_integer(size_, [&]<class Key>(Key /*type*/) {
+      constexpr std::uint64_t kBest = std::numeric_limits<Key>::max();
       const auto* keys = static_cast<const Key*>(job.found_keys);
       for (Index n = 0; n < k_; ++n) {
-        items[n] = {std::uint64_t{INT64_MAX} - std::int64_t{keys[n]}, job.depths[n], 0};
+        items[n] = {kBest - std::int64_t{keys[n]}, job.depths[n], 0};
       }
     });
-    sort_by_key({items, items + k_});
+    if (size_ <= 4 && k_ <= kMaxBytewiseSort) {
+      sort_by_short_key({items, items + k_}, items + k_);
+    } else {
+      sort_by_key({items, items + k_});
+    }
     for (Index n = 0; n < k_; ++n) job.depths[n] = items[n].row;
   }
 

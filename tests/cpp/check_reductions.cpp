@@ -109,10 +109,14 @@ std::vector<std::vector<Real>> lines_of(const ArrayView& x, AxisSet axes) {
   return lines;
 }
 
+bool is_better(Real a, Real b, bool largest) {
+  return !std::isnan(b) && (std::isnan(a) || (largest ? a > b : a < b));
+}
+
+bool is_same(Real a, Real b) { return std::isnan(a) ? std::isnan(b) : a == b; }
+
 Index plain_extremum(const std::vector<Real>& line, ExtremumOptions which) {
-  const auto beats = [&](Real a, Real b) {
-    return !std::isnan(b) && (std::isnan(a) || (which.largest ? a > b : a < b));
-  };
+  const auto beats = [&](Real a, Real b) { return is_better(a, b, which.largest); };
   Index best = 0;
   for (Index k = 1; k < std::ssize(line); ++k) {
     if (which.last ? !beats(line[best], line[k]) : beats(line[k], line[best])) best = k;
@@ -135,6 +139,34 @@ void expect_variance(std::vector<Real> line, double variance, double mean) {
          "the variance is within 1e-11");
   const Real scale = std::abs(first + offset) + std::sqrt(exact);
   expect(std::abs(mean - (first + offset)) <= 1e-12 * scale + 1e-322, "the mean is accurate");
+}
+
+void check_topk(const ArrayView& x, Choices& choices) {
+  const TopkOptions options{static_cast<int>(choices.below(x.rank)), choices.one_in(2)};
+  const Index length = x.shape[options.axis];
+  const Index k = 1 + choices.below(std::min(length, choices.pick<Index>({4, 20, 80, length})));
+  Index inner = 1;
+  for (int later = options.axis + 1; later < x.rank; ++later) inner *= x.shape[later];
+  const auto lines = lines_of(x, axis(options.axis));
+  const int size = size_of(x.dtype);
+  const Guarded<Index> indices(std::ssize(lines) * k);
+  const Guarded<char> values(std::ssize(lines) * k * size);
+  topk(x, k, indices.all(), options, std::as_writable_bytes(values.all()));
+
+  std::vector<Index> order(length);
+  for (Index n = 0; n < std::ssize(lines); ++n) {
+    const std::vector<Real>& line = lines[n];
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
+      return is_better(line[a], line[b], options.largest);
+    });
+    for (Index rank = 0; rank < k; ++rank) {
+      const Index at = (n / inner * k + rank) * inner + n % inner;
+      expect(indices[at] == order[rank], "topk gives the start of a stable sort");
+      expect(is_same(element(&values[at * size], x.dtype, false), line[order[rank]]),
+             "topk's values are those at its indices");
+    }
+  }
 }
 
 }  // namespace
@@ -160,6 +192,8 @@ void check_reductions(Choices& choices) {
   }
   const ArrayView x{&memory[layout.first], dtype, layout.shape, layout.strides, swapped};
 
+  if (rank > 0) check_topk(x, choices);
+
   const auto lines = lines_of(x, axes);
   const Index outputs = std::ssize(lines);
   const Guarded<Index> indices(outputs);
@@ -178,9 +212,7 @@ void check_reductions(Choices& choices) {
   for (Index k = 0; k < outputs; ++k) {
     expect(indices[k] == plain_extremum(lines[k], which), "the index is the plain loop's");
     const Real value = element(&values[k * size], dtype, false);
-    const Real wanted = lines[k][indices[k]];
-    expect(std::isnan(wanted) ? std::isnan(value) : value == wanted,
-           "the value is that at the index");
+    expect(is_same(value, lines[k][indices[k]]), "the value is that at the index");
     expect_variance(lines[k], variances[k], means[k]);
   }
 }

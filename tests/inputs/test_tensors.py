@@ -25,6 +25,7 @@ ONLY_INDICES = {
 }
 WITH_VALUES = {
     "max_with_index": lambda x: npuops.max_with_index(x, 0),
+    "topk": lambda x: npuops.topk(x, 2),
     "var": lambda x: npuops.var(x),
     "var_mean": lambda x: npuops.var_mean(x, 1),
     "box_iou": lambda x: npuops.box_iou(x, x),

@@ -44,7 +44,7 @@ def test_agrees_with_a_stable_sort_on_any_layout(simd_target, dtype, rng):
 )
 def test_an_axis_of_several_pieces(simd_target, dtype, shape, axis, rng):
     x = tricky_values(rng, shape, dtype)
-    check(x, [2, 50, 65, 3000], axis, bool(rng.integers(2)), disguised(x, rng))
+    check(x, [2, 50, 65, 3000, 33_000], axis, bool(rng.integers(2)), disguised(x, rng))
 
 
 @pytest.mark.parametrize("dtype", ["u1", "f4", "f8"])

@@ -90,6 +90,28 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
   return scalar_or_array(result);
 }
 
+py::object plain_topk(py::handle array, py::handle k, py::handle axis, py::handle largest) {
+  if (!PyLong_CheckExact(k.ptr()) || axis.is_none() || !PyBool_Check(largest.ptr()))
+    return py::none();
+  const std::optional<PlainCall> call =
+      plain_call(array.ptr(), plain_dtype<float, double>(array), axis.ptr());
+  if (!call) return py::none();
+  const ArrayView& x = call->x;
+  const TopkOptions options{std::countr_zero(call->axes), largest.ptr() == Py_True};
+  int overflow = 0;
+  const Index count = PyLong_AsLongLongAndOverflow(k.ptr(), &overflow);
+  if (count < 0 || count > x.shape[options.axis]) return py::none();
+  Index shape[kMaxRank];
+  std::copy_n(x.shape, x.rank, shape);
+  shape[options.axis] = count;
+  const py::array values = new_array(as_array(array).dtype(), {shape, shape + x.rank});
+  const py::array indices = new_array(py::dtype::of<Index>(), {shape, shape + x.rank});
+  run_reduction(x, [&, where = span_of<Index>(indices), what = span_of<std::byte>(values)] {
+    topk(x, count, where, options, what);
+  });
+  return py::make_tuple(values, indices);
+}
+
 py::object plain_variance(py::handle array, py::handle axis, bool root) {
   const std::optional<PlainCall> call = plain_call(array, plain_dtype<float, double>(array), axis);
   if (!call) return py::none();
@@ -132,6 +154,7 @@ void summary_variance(const Array& summaries, double correction, bool root, cons
 
 void bind_reductions(py::module_& module) {
   module.def("plain_search", plain_search);
+  module.def("plain_topk", plain_topk);
   module.def("plain_variance", plain_variance);
   module.def("arg_extremum", search);
   module.def("topk", array_topk);

@@ -21,6 +21,7 @@ constexpr Index kBlockVectors = 8;   // of a long row, which one vector of maxim
 constexpr Index kGroupsAWinner = 3;  // then about 1.2 k elements of a random row reach the floor
 constexpr Index kFewGroups = 32;     // up to here, comparing all pairs beats a bisection
 constexpr Index kMaxRanked = 96;     // the same for elements; a rank must also fit a byte
+constexpr Index kRunKeys = 128;      // that are compared with one floor
 static_assert(kMaxRanked >= kMaxSortedWinners && kMaxRanked + kMaxVectorLanes <= 256);
 
 template <class Key>
@@ -94,6 +95,18 @@ NPUOPS_INLINE Key floor_of(const Key* keys, Index count, Index k, Key* maxima) {
   return floor_by_bisection(maxima, groups, k, k + k / 8);
 }
 
+// Appends first + k for each lane k in which the comparison holds.
+template <class Key, class Mask>
+NPUOPS_INLINE Depth* append_lanes(Depth* end, Index first, Mask mask) {
+  constexpr int kAtOnce = kLanes<Key> < 16 ? kLanes<Key> : 16;
+  const std::uint64_t bits = lane_bits(mask);
+  for (int lane = 0; lane < kLanes<Key>; lane += kAtOnce) {
+    end = append_set_bits(end, static_cast<Depth>(first + lane),
+                          static_cast<unsigned>(bits >> lane & ((1U << kAtOnce) - 1)));
+  }
+  return end;
+}
+
 // The elements that may be among the k best, by rising depth.
 template <class Key>
 struct Found {
@@ -109,17 +122,18 @@ struct Found {
   // Adds from padded keys, of which the first lies at `first`.
   NPUOPS_INLINE void add(const Key* from, Index size, Index first) {
     const Index start = count;
-    for (Index i = 0; i < size && skip_ties(); i += kLanes<Key>) {
-      const std::uint64_t bits = lane_bits(load<Vector<Key>>(from + i) >= floor);
-      for (int lane = 0; lane < kLanes<Key>; lane += 16) {
-        constexpr unsigned kMask = (1U << (kLanes<Key> < 16 ? kLanes<Key> : 16)) - 1;
-        count = append_set_bits(depths + count, static_cast<Depth>(first + i + lane),
-                                static_cast<unsigned>(bits >> lane) & kMask) -
-                depths;
+    for (Index run = 0; run < size && skip_ties(); run += kRunKeys) {
+      const auto least = splat<Vector<Key>>(floor);
+      Depth* end = depths + count;
+      for (Index i = run; i < min(run + kRunKeys, size); i += kLanes<Key>) {
+        end = append_lanes<Key>(end, first + i, load<Vector<Key>>(from + i) >= least);
       }
+      count = end - depths;
     }
     while (count > start && depths[count - 1] >= first + size) --count;  // padding
-    for (Index n = start; n < count; ++n) keys[n] = from[depths[n] - first];
+    Key* to = keys;
+    const Depth* where = depths;
+    for (Index n = start, end = count; n < end; ++n) to[n] = from[where[n] - first];
   }
 
   // Keeps the best k to `most`.
@@ -276,33 +290,59 @@ void topk_rows(const Panel& panel, const TopkJob& job) {
   }
 }
 
-// An insertion sort of a vector of columns, which keeps the best k.
+// The best keys so far of a vector of columns, in order, and their depths.
+template <class Key>
+struct Leaders {
+  using V = Vector<Key>;
+  using Depths = Vector<Word<Key>>;
+
+  // Inserts kRows rows among the `held` best. What drops out last is left behind those.
+  template <int kRows>
+  NPUOPS_INLINE void insert(const Key* keys, Index first, Index held) {
+    V key[kRows];
+    V carried[kRows];
+    Depths carried_from[kRows];
+    for (int n = 0; n < kRows; ++n) {
+      carried[n] = key[n] = load<V>(keys + (first + n) * kLanes<Key>);
+      carried_from[n] = splat<Depths>(static_cast<Word<Key>>(first + n));
+    }
+    for (Index j = 0; j < held; ++j) {
+      V top = best[j];
+      Depths at = where[j];
+      for (int n = 0; n < kRows; ++n) {
+        const auto wins = key[n] > top;
+        const V loser = min(top, carried[n]);
+        const Depths loser_from = wins ? at : carried_from[n];
+        top = max(top, carried[n]);
+        at = wins ? carried_from[n] : at;
+        carried[n] = loser;
+        carried_from[n] = loser_from;
+      }
+      best[j] = top;
+      where[j] = at;
+    }
+    best[held] = carried[kRows - 1];
+    where[held] = carried_from[kRows - 1];
+  }
+
+  V best[kMaxColumnWinners + 1];
+  Depths where[kMaxColumnWinners + 1];
+};
+
+// All element types of one size share it.
 template <class Key>
 __attribute__((noinline)) void sort_columns(const Key* keys, Index depth, Index k, Depth* out,
                                             Index pitch) {
-  using V = Vector<Key>;
-  using Depths = Vector<Word<Key>>;
-  V best[kMaxColumnWinners + 1];
-  Depths where[kMaxColumnWinners + 1];
-  for (Index row = 0; row < depth; ++row) {
-    const V key = load<V>(keys + row * kLanes<Key>);
-    const Index held = min(row, k);
-    V carried = key;
-    auto carried_from = splat<Depths>(static_cast<Word<Key>>(row));
-    for (Index j = 0; j < held; ++j) {
-      const V top = best[j];
-      const Depths swap = (where[j] ^ carried_from) & bit_cast<Depths>(key > top);
-      best[j] = max(top, carried);
-      carried = min(top, carried);
-      where[j] ^= swap;
-      carried_from ^= swap;
-    }
-    best[held] = carried;
-    where[held] = carried_from;
-  }
+  constexpr int kRows = 3;  // as many as the registers hold
+  Leaders<Key> leaders;
+  Index row = 0;
+  for (; row < k; ++row) leaders.template insert<1>(keys, row, row);
+  for (; row + kRows <= depth; row += kRows) leaders.template insert<kRows>(keys, row, k);
+  for (; row < depth; ++row) leaders.template insert<1>(keys, row, k);
   for (Index j = 0; j < k; ++j) {
+    const auto where = leaders.where[j];
     for (int lane = 0; lane < kLanes<Key>; ++lane)
-      out[j * pitch + lane] = static_cast<Depth>(where[j][lane]);
+      out[j * pitch + lane] = static_cast<Depth>(where[lane]);
   }
 }
 

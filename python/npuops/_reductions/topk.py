@@ -45,6 +45,8 @@ def topk(x: ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> Extre
     >>> topk([1, 7, 9, 7, 3], 3)
     Extremes(values=array([9, 7, 7]), indices=array([2, 1, 3]))
     """
+    if (found := _core.plain_topk(x, k, axis, largest)) is not None:
+        return Extremes(*found)
     array = as_array(x, "x")
     code, axis = element_code(array.dtype, "x"), as_axis(axis, array.ndim)
     shape = list(array.shape)
