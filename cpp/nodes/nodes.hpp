@@ -46,6 +46,7 @@ struct Operation {
 enum class OutputType : std::uint8_t {
   Int64,
   Bool,
+  Elements,      // that of the first input, which may be any; the other inputs are int64
   AsFirstInput,  // if that is float16 or float64, else float32
   Working,       // float64 if an input is that or an integer, else float32
 };
@@ -53,6 +54,7 @@ enum class OutputType : std::uint8_t {
 constexpr DType output_dtype(OutputType output, DType input) {
   if (output == OutputType::Int64 || output == OutputType::Bool)
     return output == OutputType::Bool ? DType::Bool : DType::Int64;
+  if (output == OutputType::Elements) return input;
   if (input == DType::Float64 || (output == OutputType::Working && input < DType::Float16))
     return DType::Float64;
   return output == OutputType::AsFirstInput && input == DType::Float16 ? input : DType::Float32;

@@ -1,4 +1,4 @@
-// npuops::ArgMax and ArgMin, which mean what ONNX's own do.
+// npuops::ArgMax, ArgMin and TopK, which mean what ONNX's own do.
 #include <vector>
 
 #include "nodes/arguments.hpp"
@@ -37,6 +37,39 @@ Operation search(const Attributes& attributes, bool largest) {
 Operation make_arg_max(const Attributes& attributes) { return search(attributes, true); }
 Operation make_arg_min(const Attributes& attributes) { return search(attributes, false); }
 
+// Up to opset 9, k is an attribute; from then on it is an input.
+Index count_of(std::optional<Index> attribute, Inputs inputs) {
+  if (attribute.has_value() == (inputs.size() > 1))
+    fail("TopK takes either the attribute k or the input K; expected exactly one of them.");
+  if (attribute) return *attribute;
+  const ArrayView& k = inputs[1];
+  if (k.dtype != DType::Int64) fail("K has another element type; expected int64.");
+  if (k.rank != 1 || k.size != 1) fail("K has shape " + text_of(shape_of(k)) + "; expected (1,).");
+  return *static_cast<const Index*>(k.data);
+}
+
+Operation make_top_k(const Attributes& attributes) {
+  const Index wanted = find<Index>(attributes, "axis").value_or(-1);
+  const std::optional<Index> fixed_count = find<Index>(attributes, "k");
+  const bool largest = flag_in(attributes, "largest", true);
+  flag_in(attributes, "sorted", true);  // 0 allows any order, so also the sorted one
+  const auto run = [=](Inputs inputs, Outputs outputs) {
+    const ArrayView& x = inputs[0];
+    if (x.rank == 0) fail("X has no axes; expected at least one.");
+    check_in_range("axis", static_cast<double>(wanted), -x.rank, x.rank - 1);
+    const auto place = static_cast<int>((wanted + x.rank) % x.rank);
+    const Index k = count_of(fixed_count, inputs);
+    check_in_range("k", static_cast<double>(k), 0, static_cast<double>(x.shape[place]));
+    std::vector shape(x.shape, x.shape + x.rank);
+    shape[place] = k;
+    const auto count = static_cast<std::size_t>(checked_count("the result", shape, kMaxElements));
+    auto* values = static_cast<std::byte*>(outputs[0](x.dtype, shape));
+    auto* indices = static_cast<Index*>(outputs[1](DType::Int64, shape));
+    topk(x, k, {indices, count}, {place, largest}, {values, count * size_of(x.dtype)});
+  };
+  return {run, {}};  // shapes are not inferred for a node with an optional input
+}
+
 }  // namespace
 
 std::vector<NodeType> reduction_nodes() {
@@ -57,6 +90,13 @@ std::vector<NodeType> reduction_nodes() {
        .outputs = {OutputType::Int64},
        .attributes = attributes,
        .make = make_arg_min},
+      {.domain = kDomain,
+       .name = "TopK",
+       .least_inputs = 1,
+       .most_inputs = 2,
+       .outputs = {OutputType::Elements, OutputType::Int64},
+       .attributes = {{"axis", Int}, {"k", Int}, {"largest", Int}, {"sorted", Int}},
+       .make = make_top_k},
   };
 }
 

@@ -11,6 +11,8 @@ namespace {
 
 constexpr auto kAny = ONNX_TENSOR_ELEMENT_DATA_TYPE_UNDEFINED;
 
+bool gives_elements(const NodeType& type) { return type.outputs[0] == OutputType::Elements; }
+
 // A node for one type of input, or without one for any. The runtime picks among those of one name.
 struct Operator : OrtCustomOp {
   Operator(const NodeType& node, std::optional<DType> given)
@@ -21,7 +23,8 @@ struct Operator : OrtCustomOp {
     GetInputTypeCount = [](const OrtCustomOp* op) -> std::size_t {
       return of(op).type.most_inputs;
     };
-    GetInputType = [](const OrtCustomOp* op, std::size_t) {
+    GetInputType = [](const OrtCustomOp* op, std::size_t k) {
+      if (k > 0 && gives_elements(of(op).type)) return element_type(DType::Int64);
       const std::optional<DType> dtype = of(op).input;
       return dtype ? element_type(*dtype) : kAny;
     };
@@ -71,6 +74,10 @@ class Registry {
     for (const NodeType& type : node_types()) {
       if (std::ranges::all_of(type.outputs, has_fixed_dtype)) {
         add(type, std::nullopt);
+        continue;
+      }
+      if (gives_elements(type)) {
+        for (int input = 0; input < kDTypeCount; ++input) add(type, static_cast<DType>(input));
         continue;
       }
       for (const DType input : {DType::Float32, DType::Float16, DType::Float64}) add(type, input);

@@ -46,9 +46,11 @@ class Output {
     };
   }
 
-  py::array release_as_array() {
+  // An output of the first input's type takes that one's NumPy dtype, which may be a bfloat16.
+  py::array release_as_array(DType first_type, const py::dtype& first_dtype) {
     const py::capsule owner(memory_.get(), [](void* block) { std::free(block); });
-    return {dtype_for(dtype_), shape_, memory_.release(), owner};
+    return {dtype_ == first_type ? first_dtype : dtype_for(dtype_), shape_, memory_.release(),
+            owner};
   }
 
  private:
@@ -75,7 +77,8 @@ py::list run_node(std::size_t number, const py::dict& attributes, const std::vec
   for (Output& output : outputs) allocators.push_back(output.allocator());
   without_gil([&] { node.run(inputs, allocators); });
   py::list results;
-  for (Output& output : outputs) results.append(output.release_as_array());
+  for (Output& output : outputs)
+    results.append(output.release_as_array(inputs[0].dtype, arrays[0]->dtype()));
   return results;
 }
 

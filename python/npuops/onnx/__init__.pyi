@@ -1,7 +1,7 @@
 # Written by scripts/write-stubs.
 """npuops' operators in ONNX models: inside ONNX Runtime, or node by node."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
@@ -13,9 +13,9 @@ __all__ = ['accelerate', 'append_decode', 'arg_max', 'arg_min', 'library_path', 
 _Tensor = TypeVar("_Tensor", bound=TensorLike)
 
 def accelerate(model: Any) -> Any:
-    r"""A copy of the model whose ArgMax and ArgMin nodes run in npuops.
+    r"""A copy of the model whose ArgMax, ArgMin and TopK nodes run in npuops.
 
-    A NaN then counts as the extreme, as in NumPy.
+    A NaN then beats every number, as in NumPy's argmax. TopK's results are always sorted.
 
     Parameters
     ----------
@@ -117,13 +117,13 @@ def operators() -> list[type]:
     Examples
     --------
     >>> [operator.__name__ for operator in operators()[:5]]
-    ['ArgMax', 'ArgMin', 'NPURotatedOverlaps', 'NPURotatedIou', 'NMSRotated']
+    ['ArgMax', 'ArgMin', 'TopK', 'NPURotatedOverlaps', 'NPURotatedIou']
     """
 
 def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     r"""The outputs of one `NodeProto`.
 
-    The nodes are ArgMax, ArgMin, npu::NPURotatedOverlaps, npu::NPURotatedIou,
+    The nodes are ArgMax, ArgMin, TopK, npu::NPURotatedOverlaps, npu::NPURotatedIou,
     mmdeploy::NMSRotated, and those of the domain npuops. Any other node or attribute is a
     ValueError that names it.
 

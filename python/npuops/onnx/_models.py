@@ -71,9 +71,9 @@ def _nodes_in(graph: Any) -> Iterator[Any]:
 
 
 def accelerate(model: Any) -> Any:
-    """A copy of the model whose ArgMax and ArgMin nodes run in npuops.
+    """A copy of the model whose ArgMax, ArgMin and TopK nodes run in npuops.
 
-    A NaN then counts as the extreme, as in NumPy.
+    A NaN then beats every number, as in NumPy's argmax. TopK's results are always sorted.
 
     Parameters
     ----------
@@ -103,7 +103,7 @@ def accelerate(model: Any) -> Any:
         *((function, function) for function in copy.functions),
     ):
         for node in _nodes_in(graph):
-            if node.op_type in ("ArgMax", "ArgMin") and node.domain in ("", "ai.onnx"):
+            if node.op_type in ("ArgMax", "ArgMin", "TopK") and node.domain in ("", "ai.onnx"):
                 node.domain = DOMAIN
                 _import_domain(owner)
                 _import_domain(copy)

@@ -8,10 +8,10 @@ from npuops._inputs.arguments import as_choice
 from npuops._inputs.arrays import as_array, like
 from npuops._inputs.extras import require
 from npuops._inputs.nodes import run_custom
-from npuops.onnx._search import arg_max, arg_min
+from npuops.onnx._search import arg_max, arg_min, check_top_k_form
 
-_STANDARD = {"ArgMax": arg_max, "ArgMin": arg_min}
-_NODES = {name: _core.NODES[f"npuops::{name}"] for name in _STANDARD} | _core.NODES
+_SEARCHES = {"ArgMax": arg_max, "ArgMin": arg_min}
+_NODES = {name: _core.NODES[f"npuops::{name}"] for name in (*_SEARCHES, "TopK")} | _core.NODES
 
 
 def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: int) -> list[Any]:
@@ -21,7 +21,10 @@ def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: in
     if not least <= len(given) <= most:
         expected = f"{least} to {most}" if most > least else least
         raise ValueError(f"{name} got {len(given)} inputs; expected {expected}.")
-    if name not in _STANDARD:
+    if name == "TopK":
+        check_top_k_form(len(given), attributes, opset)
+        name = "npuops::TopK"
+    if name not in _SEARCHES:
         arrays = [
             as_array(value, f"input {k}", only_indices="NMS" in name)
             for k, value in enumerate(given)
@@ -29,13 +32,13 @@ def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: in
         return [like(given[0], output) for output in run_custom(name, attributes, arrays)]
     for attribute in attributes:
         as_choice(attribute, f"an attribute of {name}", dict.fromkeys(known))
-    return [_STANDARD[name](*given, **attributes, opset=opset)]
+    return [_SEARCHES[name](*given, **attributes, opset=opset)]
 
 
 def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     """The outputs of one `NodeProto`.
 
-    The nodes are ArgMax, ArgMin, npu::NPURotatedOverlaps, npu::NPURotatedIou,
+    The nodes are ArgMax, ArgMin, TopK, npu::NPURotatedOverlaps, npu::NPURotatedIou,
     mmdeploy::NMSRotated, and those of the domain npuops. Any other node or attribute is a
     ValueError that names it.
 
@@ -81,7 +84,7 @@ def operators() -> list[type]:
     Examples
     --------
     >>> [operator.__name__ for operator in operators()[:5]]
-    ['ArgMax', 'ArgMin', 'NPURotatedOverlaps', 'NPURotatedIou', 'NMSRotated']
+    ['ArgMax', 'ArgMin', 'TopK', 'NPURotatedOverlaps', 'NPURotatedIou']
     """
     base = require("onnx.reference.op_run", extra="onnx").OpRun
 

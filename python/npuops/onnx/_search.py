@@ -1,4 +1,4 @@
-"""ArgMax and ArgMin, as the specification has them."""
+"""ArgMax, ArgMin and TopK, as the specification has them."""
 
 from typing import Any
 
@@ -104,3 +104,15 @@ def arg_min(
     array([[0, 0]])
     """
     return _index(argmin, data, axis, keepdims, select_last_index, opset)
+
+
+def check_top_k_form(inputs: int, attributes: dict[str, Any], opset: int) -> None:
+    """Refuses a TopK node that its opset does not allow."""
+    opset = as_integer(opset, "opset", 1)
+    if opset < 10 and inputs > 1:
+        raise ValueError(f"TopK has the input K in opset {opset}; that needs opset 10.")
+    if opset >= 10 and "k" in attributes:
+        raise ValueError(f"TopK has the attribute k in opset {opset}; expected the input K.")
+    for name in ("largest", "sorted"):
+        if opset < 11 and name in attributes:
+            raise ValueError(f"TopK has the attribute {name} in opset {opset}; it needs opset 11.")
