@@ -156,6 +156,10 @@ void check_suppression(Choices& choices, const Boxes& boxes, PairOptions criteri
   const auto method =
       boxes.polygons != nullptr || choices.one_in(2) ? MergeMethod::Union : MergeMethod::Mean;
   expect(merge_boxes(detections, options, method).kept == kept, "merging keeps what NMS keeps");
+  const Merged fused = merge_boxes(detections, options, method, 1 + choices.below(4));
+  expect(fused.scores.size() == kept.size() &&
+             std::is_sorted(fused.scores.rbegin(), fused.scores.rend()),
+         "fusing gives as many groups, the best first");
 }
 
 // Each conversion gives a shape that covers its input.

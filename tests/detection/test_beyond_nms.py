@@ -111,6 +111,40 @@ def test_merging_sees_through_any_order_of_corners(simd_target, rng):
     assert npuops.merge_boxes(spelled.reshape(-1, 8), scores, 0.5).boxes.shape == (30, 8)
 
 
+@pytest.mark.parametrize("method", ["mean", "union"])
+@pytest.mark.parametrize("limit", [None, 0, 7])
+def test_sources_rank_the_groups_by_their_fused_scores(simd_target, scene, method, limit, rng):
+    boxes, _, labels = scene
+    scores = rng.random(len(boxes))
+    options = {"labels": labels, "score_threshold": 0.1}
+    groups = npuops.nms_groups(boxes, scores, 0.6, **options)
+    members = [scores[groups.owner == row] for row in groups.keep]
+    fused = np.array([group.sum() / max(len(group), 3) for group in members])
+    order = np.argsort(-fused)[:limit]
+    plain = npuops.merge_boxes(boxes, scores, 0.6, method=method, **options)
+    merged = npuops.merge_boxes(
+        boxes, scores, 0.6, method=method, sources=3, max_output=limit, **options
+    )
+    assert_array_equal(merged.keep, groups.keep[order])
+    assert_allclose(merged.scores, fused[order], 1e-14)
+    assert_array_equal(merged.boxes, plain.boxes[order])
+
+
+@pytest.mark.parametrize(
+    ("scores", "expected"),
+    [
+        (np.float32([0.75, 0.5, 0.5]), np.float32([0.5, 0.375])),
+        (np.int64([3, 2, 2]), np.float64([2, 1.5])),
+        (np.float64([1.5e308, 1e308, 1e308]), np.float64([1e308, 0.75e308])),
+    ],
+)
+def test_what_two_sources_found_beats_a_better_box_of_one(scores, expected):
+    boxes = [[0, 0, 9, 9], [20, 0, 29, 9], [20, 0, 29, 9]]
+    merged = npuops.merge_boxes(boxes, scores, 0.5, sources=2)
+    assert merged.keep.tolist() == [1, 0]
+    assert_array_equal(merged.scores, expected, strict=True)
+
+
 def test_long_boxes_that_cross_do_not_merge_into_a_square():
     merged = npuops.merge_boxes([[0, 0, 100, 10, 0], [0, 0, 100, 10, 50]], [0, 0], 0, degrees=True)
     assert_allclose(merged.boxes, [[0, 0, 100, 10, 25]])
@@ -121,6 +155,7 @@ def test_dtypes_and_empty_input():
     assert [array.dtype for array in npuops.merge_boxes(boxes, scores, 0.5)] == ["f4", "f4", "i8"]
     assert [array.dtype for array in npuops.soft_nms(boxes, scores)] == ["i8", "f4"]
     assert [array.shape for array in npuops.merge_boxes([], [], 0.5)] == [(0, 5), (0,), (0,)]
+    assert npuops.merge_boxes([], [], 0.5, sources=2).scores.shape == (0,)
     assert [array.shape for array in (*npuops.soft_nms([], []), *npuops.nms_groups([], [], 0))] == [
         (0,)
     ] * 4
@@ -135,6 +170,9 @@ def test_dtypes_and_empty_input():
         (lambda: npuops.soft_nms([BOX], [np.nan]), r"scores\[0\] is NaN"),
         (lambda: npuops.soft_nms([BOX], [-1]), r"scores\[0\] is negative"),
         (lambda: npuops.merge_boxes([BOX, BOX], [1, -1], 0.5), r"scores\[1\] is negative"),
+        (lambda: npuops.merge_boxes([BOX], [1], 0.5, sources=0), "sources is 0"),
+        (lambda: npuops.merge_boxes([BOX], [1], 0.5, sources=2, max_output=-1), "max_output is -1"),
+        (lambda: npuops.merge_boxes([BOX], [-1], 0.5, sources=2, method="union"), "negative"),
         (lambda: npuops.nms_groups([BOX], [np.nan], 0.5), r"scores\[0\] is NaN"),
     ],
 )

@@ -51,13 +51,13 @@ py::array keep_groups(py::handle call, const Array& owners_out) {
   }));
 }
 
-py::tuple merge(py::handle call, int method) {
+py::tuple merge(py::handle call, int method, std::optional<Index> sources) {
   const Merged merged =
       suppress(call, [=](const Detections& detections, const NmsOptions& options) {
-        return merge_boxes(detections, options, static_cast<MergeMethod>(method));
+        return merge_boxes(detections, options, static_cast<MergeMethod>(method), sources);
       });
-  return py::make_tuple(array_of(merged.kept), array_of(merged.boxes),
-                        array_of(merged.ring_starts));
+  return py::make_tuple(array_of(merged.kept), array_of(merged.boxes), array_of(merged.ring_starts),
+                        array_of(merged.scores));
 }
 
 py::tuple rescore(py::handle call, bool linear, double sigma) {

@@ -79,11 +79,15 @@ struct Merged {
   std::vector<Index> kept;
   std::vector<double> boxes;       // a row for each kept box, in the form of that box
   std::vector<Index> ring_starts;  // for polygons, whose `boxes` are points: as Rings takes them
+  std::vector<double> scores;      // only with `sources`
 };
 
-// One shape for each group of `nms_groups`.
+// One shape for each group of `nms_groups`. `sources` is the number of models or views that were
+// pooled. With it, a group's score is the sum of its scores over the larger of its size and
+// `sources`, and both the order and `max_output` go by that score.
 NPUOPS_API Merged merge_boxes(const Detections& detections, const NmsOptions& options = {},
-                              MergeMethod method = MergeMethod::Mean);
+                              MergeMethod method = MergeMethod::Mean,
+                              std::optional<Index> sources = {});
 
 // An overlap multiplies the score by exp(-overlap^2 / sigma), or with `linear`, if it exceeds
 // `iou_threshold`, by 1 - overlap. A box is dropped once its score fails `score_threshold`.

@@ -9,7 +9,7 @@ from npuops._detection.suppression import read_suppression
 from npuops._geometry.boxes import cuboid_format, read_boxes
 from npuops._geometry.formats import DEFAULT_BY_COLUMNS, FLAT
 from npuops._geometry.polygons import Polygons, from_parts
-from npuops._inputs.arguments import as_choice, as_number
+from npuops._inputs.arguments import as_choice, as_integer, as_number
 from npuops._inputs.arrays import INT64, cast, like, working_dtype
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mode, ShapesLike
 
@@ -239,6 +239,7 @@ def merge_boxes(
     max_output: int | None = None,
     mode: Mode = "iou",
     method: Literal["mean", "union"] = "mean",
+    sources: int | None = None,
     degrees: bool = False,
     clockwise: bool = True,
 ) -> Merged:
@@ -269,6 +270,10 @@ def merge_boxes(
         shape of the input's format around the group: with `mode="ios"` it joins the fragments of
         an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
         has more than four corners. Polygons take only "union", and give convex hulls.
+    sources : int, optional
+        The number of models or views whose boxes were pooled. A group's score is then the sum of
+        its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
+        that few of them found ranks lower. The order and `max_output` go by that score.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -279,7 +284,7 @@ def merge_boxes(
     boxes : floating array or Polygons
         One for each group, written the way its kept box is.
     scores : array
-        The kept boxes' own.
+        The kept boxes' own, or with `sources` the groups'. The best comes first.
     keep : int64 array
 
     Raises
@@ -296,14 +301,22 @@ def merge_boxes(
     call = read_suppression(
         shapes, scores, iou_threshold, labels, score_threshold, max_output, mode, only_indices=False
     )
-    keep, values, starts = _core.merge_boxes(call, as_choice(method, "method", _core.MERGE_METHODS))
+    if sources is not None:
+        sources = as_integer(sources, "sources")
+    keep, values, starts, fused = _core.merge_boxes(
+        call, as_choice(method, "method", _core.MERGE_METHODS), sources
+    )
+    if sources is None:
+        group_scores = call.scores[keep]
+    else:
+        group_scores = cast(fused, working_dtype(call.scores.dtype, "scores"))
     values = cast(values, shapes.rows.dtype)
     merged = (
         like(boxes, values.reshape(-1, *shapes.row_shape))
         if shapes.outlines is None
         else from_parts(values.reshape(-1, 2), starts)
     )
-    return Merged(merged, like(boxes, call.scores[keep]), like(boxes, keep))
+    return Merged(merged, like(boxes, group_scores), like(boxes, keep))
 
 
 def soft_nms(
