@@ -1,7 +1,7 @@
 # Written by scripts/write-stubs.
 """Exact, fast detection operators for NumPy: IoU, NMS and mAP of any shape, argmax and variance."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
@@ -182,7 +182,7 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
 def decode_obb(head: ArrayLike, *, layout: Literal['channels', 'anchors', 'final'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, input_size: ArrayLike | None = None, image_size: ArrayLike | None = None, normalized: bool = False, degrees: bool = False, clockwise: bool = True) -> list[Decoded]: ...
 
 @overload
-def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', method: Literal['mean', 'union'] = 'mean', degrees: bool = False, clockwise: bool = True) -> _TensorMerged[_Tensor]:
+def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', method: Literal['mean', 'union'] = 'mean', sources: int | None = None, degrees: bool = False, clockwise: bool = True) -> _TensorMerged[_Tensor]:
     r"""Each group of `nms_groups` as one shape.
 
     Parameters
@@ -210,6 +210,10 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
         shape of the input's format around the group: with `mode="ios"` it joins the fragments of
         an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
         has more than four corners. Polygons take only "union", and give convex hulls.
+    sources : int, optional
+        The number of models or views whose boxes were pooled. A group's score is then the sum of
+        its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
+        that few of them found ranks lower. The order and `max_output` go by that score.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -220,7 +224,7 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
     boxes : floating array or Polygons
         One for each group, written the way its kept box is.
     scores : array
-        The kept boxes' own.
+        The kept boxes' own, or with `sources` the groups'. The best comes first.
     keep : int64 array
 
     Raises
@@ -234,7 +238,7 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
     array([[0.25, 0.  , 4.  , 2.  , 0.  ]])
     """
 @overload
-def merge_boxes(boxes: ShapesLike, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', method: Literal['mean', 'union'] = 'mean', degrees: bool = False, clockwise: bool = True) -> Merged: ...
+def merge_boxes(boxes: ShapesLike, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', method: Literal['mean', 'union'] = 'mean', sources: int | None = None, degrees: bool = False, clockwise: bool = True) -> Merged: ...
 
 @overload
 def nms(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', degrees: bool = False, clockwise: bool = True) -> _Tensor:
@@ -477,7 +481,7 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
     (0.5, {'ship': 0.5}, array([ 0, -1]))
     """
 
-def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode = 'iou', method: Literal['nms', 'mean', 'union'] = 'nms') -> Objects:
+def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode = 'iou', method: Literal['nms', 'mean', 'union'] = 'nms', offsets: Mapping[Any, tuple[str | int, float, float]] | None = None) -> Objects:
     r"""Moves detections from their tiles into the scenes, and merges those of one object.
 
     A tile is named `scene__N__x___y`. A whole N of 32 or more is the window's size, as mmrotate and
@@ -494,6 +498,10 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
         Keep the best shape of each group, or merge the group as `merge_boxes` does.
+    offsets : dict, optional
+        From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
+        scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
+        or be named as above.
 
     Returns
     -------

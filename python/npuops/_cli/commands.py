@@ -116,10 +116,24 @@ def evaluate(options: Namespace) -> None:
         print(f"{_title(result, matching)}\n\n{result}")
 
 
+def _read_offsets(path: Path) -> dict[str, Any]:
+    expected = 'expected JSON such as {"tile": ["scene", x, y]}.'
+    try:
+        offsets = json.loads(path.read_bytes())
+    except ValueError as error:
+        raise ValueError(f"{path}: {error}; {expected}") from None
+    if not isinstance(offsets, dict):
+        raise ValueError(f"{path} holds a {type(offsets).__name__}; {expected}")
+    return offsets
+
+
 def merge(options: Namespace) -> None:
-    check_spares(options.out, _inputs(options, "tiles"))
+    check_spares(options.out, _inputs(options, "tiles", "offsets"))
+    offsets = None if options.offsets is None else _read_offsets(options.offsets)
     tiles = _read(options.tiles, options)
-    merged = merge_tiles(tiles, options.iou, mode=options.mode, method=options.method)
+    merged = merge_tiles(
+        tiles, options.iou, mode=options.mode, method=options.method, offsets=offsets
+    )
     if isinstance(merged.shapes, np.ndarray):  # moving leaves digits that no one wrote
         merged = derived(merged, {"shapes": merged.shapes.round(9)})
     to: Any = options.to or tiles.file_format

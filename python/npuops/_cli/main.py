@@ -129,6 +129,12 @@ def _parser() -> argparse.ArgumentParser:
     add("out", type=Path)
     _add_force(add)
     add("--iou", type=float, default=0.1, metavar="T", help="the threshold (default 0.1)")
+    add(
+        "--offsets",
+        type=Path,
+        metavar="FILE",
+        help='for tiles with other names: JSON such as {"tile": ["scene", x, y]}',
+    )
     add("--method", choices=["nms", "mean", "union"], default="nms", help="what a group becomes")
     add("--mode", choices=_core.MODES, default="iou", help="ios also joins fragments to the whole")
     add(

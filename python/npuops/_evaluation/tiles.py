@@ -1,6 +1,9 @@
 """From detections on tiles to detections on the scenes that they were cut from."""
 
+import math
 import re
+from collections.abc import Mapping
+from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -9,7 +12,7 @@ from npuops._detection.nms import merge_boxes, nms
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import ImageTable, sorted_ids
-from npuops._table.names import Name, class_key, distinct, image_key, numbered
+from npuops._table.names import Name, class_key, distinct, image_key, numbered, stem
 from npuops._table.objects import Objects, check_is_table, derived, image_places
 from npuops._table.shapes import how_written, moved
 from npuops._table.spelling import Spelling
@@ -42,12 +45,71 @@ def _placement(image: Name) -> _Placement:
     return _Placement(image_key(tile[1]), int(tile[3]), int(tile[4]), 1 if is_window else number)
 
 
+def _read_offset(tile: Name, offset: Any) -> _Placement:
+    match offset:
+        case [str() | Integral() as scene, Real() as x, Real() as y]:
+            name = image_key(scene) if isinstance(scene, str) else int(scene)
+            if math.isfinite(x) and math.isfinite(y):
+                return _Placement(name, float(x), float(y))
+    raise refusal(
+        Keyword("offsets"),
+        f" has {offset!r} for {tile!r}; expected (scene, x, y): a name and two finite numbers.",
+    )
+
+
+class _Offsets:
+    """The placements that a caller lists. Names are compared as text, since JSON's keys are."""
+
+    def __init__(self, offsets: Any) -> None:
+        if not isinstance(offsets, Mapping):
+            raise TypeError(
+                f"offsets is a {type(offsets).__name__}; expected a dict from each tile's name to "
+                "(scene, x, y)."
+            )
+        self._by_name = {str(tile): _read_offset(tile, one) for tile, one in offsets.items()}
+        self._by_stem: dict[str, set[_Placement]] = {}
+        for tile, placement in self._by_name.items():
+            self._by_stem.setdefault(stem(tile), set()).add(placement)
+        self._scenes = {str(one.scene): one.scene for one in self._by_name.values()}
+
+    def placement(self, image: Name, file: Name) -> _Placement:
+        """An image may be listed by its own name or id, or by its file's name."""
+        names = str(image), str(file)
+        listed = {self._by_name[name] for name in names if name in self._by_name}
+        listed = listed or {one for name in names for one in self._by_stem.get(stem(name), ())}
+        if len(listed) > 1:
+            raise refusal(
+                Keyword("offsets"),
+                f" has several entries that fit the tile {file!r}; expected one.",
+            )
+        if listed:
+            return listed.pop()
+        for name in map(stem, names):
+            if name in self._scenes:
+                return _Placement(self._scenes[name])
+        if is_tile(file):
+            return _placement(file)
+        raise refusal(
+            f"the image {file!r} may be a tile or a whole scene, and ",
+            Keyword("offsets"),
+            " does not say; list it there, a scene with its own name and 0, 0.",
+        )
+
+
+def _placements(detections: Objects, tiles: list[Name], offsets: Any) -> list[_Placement]:
+    files = [detections.image_files.get(tile, tile) for tile in tiles]
+    if offsets is None:
+        return [_placement(file) for file in files]
+    return list(map(_Offsets(offsets).placement, tiles, files))
+
+
 def merge_tiles(
     detections: Objects,
     iou_threshold: float = 0.1,
     *,
     mode: Mode = "iou",
     method: Literal["nms", "mean", "union"] = "nms",
+    offsets: Mapping[Any, tuple[str | int, float, float]] | None = None,
 ) -> Objects:
     """Moves detections from their tiles into the scenes, and merges those of one object.
 
@@ -65,6 +127,10 @@ def merge_tiles(
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
         Keep the best shape of each group, or merge the group as `merge_boxes` does.
+    offsets : dict, optional
+        From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
+        scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
+        or be named as above.
 
     Returns
     -------
@@ -93,7 +159,7 @@ def merge_tiles(
             "the shapes are fractions of their tiles; read them with ", Keyword("image_sizes"), "."
         )
     tiles, tile_of_row = image_places(detections)
-    placements = [_placement(detections.image_files.get(tile, tile)) for tile in tiles]
+    placements = _placements(detections, tiles, offsets)
     scenes = np.array([placement.scene for placement in placements])
     shifts = np.array([(one.x, one.y) for one in placements], float).reshape(-1, 2)
     rates = np.array([(one.rate, one.rate) for one in placements], float).reshape(-1, 2)

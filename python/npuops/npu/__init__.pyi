@@ -4,7 +4,7 @@
 Angles are degrees, clockwise. A box with a side <= 0 or a value that is not finite is padding: it
 overlaps nothing. npuops is not affiliated with Huawei."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Generic, Literal, NamedTuple, TypeVar, overload
 
 import numpy as np
