@@ -34,10 +34,6 @@ constexpr Index kRowStepsAWinner = 9;
 constexpr Index kMaxBytewiseSort = 1 << 15;
 constexpr Index kColumnPrefetchBytes = 256;
 
-// Times from bench_reductions; parallel_for decides by them whether threads pay.
-constexpr double kByteNanoseconds = 0.04;
-constexpr double kWinnerNanoseconds = 8;
-
 // Calls work(T{}), where T is the signed integer of this size.
 template <class Work>
 void with_integer(Index size, Work work) {
@@ -87,8 +83,8 @@ class Search {
   Index rank_stride() const { return rank_stride_; }
 
   void run(Index* indices, std::byte* values) const {
-    const double nanoseconds = nanoseconds_for(x_.size * size_, kByteNanoseconds) +
-                               nanoseconds_for(outputs_, kWinnerNanoseconds);
+    const double nanoseconds =
+        nanoseconds_for(x_.size * size_, 2 * work::kByte) + nanoseconds_for(outputs_, work::kRow);
     parallel_for(tiles_.count() * pieces_, nanoseconds, [&](Index begin, Index end) {
       const Index room = longest_piece() + kTopkSlack;
       const Buffer<char> packed(in_place_ ? 0 : packed_bytes());
