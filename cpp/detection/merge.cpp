@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "detection/suppress.hpp"
-#include "geometry/shapes/shape_store.hpp"
+#include "geometry/masks/mask_store.hpp"
 #include "npuops/reductions.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
@@ -67,7 +67,9 @@ Merged merge_boxes(const Detections& detections, const NmsOptions& options, Merg
   if (boxes.format == Format::RotatedXyxy) fail("boxes of format \"xyxyr\" cannot be merged.");
   if (boxes.store != nullptr && by_mean) {
     throw BadArgument(std::string(boxes.store->name) + " cannot be averaged; pass ",
-                      "method=\"union\"", " for each group's convex hull.");
+                      "method=\"union\"",
+                      masks_in(boxes) != nullptr ? " to unite each group's pixels."
+                                                 : " for each group's convex hull.");
   }
   check_options(options);
   check_in_range("sources", static_cast<double>(sources.value_or(1)), 1, HUGE_VAL);

@@ -2,6 +2,8 @@
 #include <algorithm>
 
 #include "detection/merge.hpp"
+#include "geometry/masks/builder.hpp"
+#include "geometry/masks/mask_store.hpp"
 #include "geometry/polygons/hull.hpp"
 #include "geometry/polygons/polygon_store.hpp"
 #include "geometry/polygons/rings.hpp"
@@ -115,9 +117,23 @@ void merge_into_hulls(const Rings& rings, const Groups& groups, Merged& merged) 
   }
 }
 
+Masks united(const MaskStore& store, const Groups& groups) {
+  const double nanoseconds = nanoseconds_for(store.total_runs, 2 * work::kRow);
+  return make_masks<RunUnion>(groups.size(), nanoseconds, [&](RunUnion& runs, Index group) {
+    runs.start(store.masks[groups[group].front()].image);
+    for (const Row row : groups[group])
+      for_each_run(store.masks[row], [&](PixelRun run) { runs.add(run); });
+    return runs.finish();
+  });
+}
+
 }  // namespace
 
 void merge_by_union(const Boxes& boxes, const Groups& groups, Merged& merged) {
+  if (const MaskStore* store = masks_in(boxes)) {
+    merged.masks = united(*store, groups);
+    return;
+  }
   if (boxes.store != nullptr)
     return merge_into_hulls(as_polygons(*boxes.store).rings(), groups, merged);
   const int columns = info_of(boxes.format).columns;

@@ -28,7 +28,7 @@ Indices32: TypeAlias = NDArray[np.int32]
 Mask: TypeAlias = NDArray[np.bool_]
 
 ArrayLike: TypeAlias = numpy.typing.ArrayLike | DLPackProducer | Sequence[Any]
-ShapesLike: TypeAlias = ArrayLike | Iterable[Any]  # Polygons, too
+ShapesLike: TypeAlias = ArrayLike | Iterable[Any]  # Polygons and Masks, too
 Format: TypeAlias = Literal["xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"] | None
 Formats: TypeAlias = Format | tuple[Format, Format]
 Destination: TypeAlias = Array | TensorLike

@@ -57,7 +57,7 @@ py::tuple merge(py::handle call, int method, std::optional<Index> sources) {
         return merge_boxes(detections, options, static_cast<MergeMethod>(method), sources);
       });
   return py::make_tuple(array_of(merged.kept), array_of(merged.boxes), array_of(merged.ring_starts),
-                        array_of(merged.scores));
+                        merged.masks, array_of(merged.scores));
 }
 
 py::tuple rescore(py::handle call, bool linear, double sigma) {

@@ -100,6 +100,43 @@ Masks from_columns(const Array& sizes, const Outlines& outlines, const Array& te
   });
 }
 
+py::tuple from_labels(const Array& image, int dtype) {
+  const ArrayView view = view_of(image, dtype);
+  std::vector<Index> ids;
+  const Masks masks = result_without_gil([&] { return Masks::from_labels(view, ids); });
+  return py::make_tuple(masks, array_of(ids));
+}
+
+Masks paste(const Array& maps, const Array& rows, const Array& sizes, double threshold) {
+  const PixelSize map_size{maps->shape(1), maps->shape(2)};
+  const Boxes boxes(floats_in(rows.array), Format::Xyxy);
+  return result_without_gil([&, values = floats_in(maps.array), each = sizes_in(sizes)] {
+    return Masks::paste(values, map_size, boxes, each, threshold);
+  });
+}
+
+// From float64 rows of x, y, rate.
+Masks placed(const Masks& masks, const Array& placements, const Array& sizes) {
+  static_assert(sizeof(Placement) == 3 * sizeof(double));
+  const auto places = span_of<const Placement>(placements.array);
+  return result_without_gil([&, each = sizes_in(sizes)] { return masks.placed(places, each); });
+}
+
+void to_dense(const Masks& masks, const Array& zeros) {
+  without_gil([&, out = span_of<bool>(zeros.array)] { masks.to_dense(out, true); });
+}
+
+py::tuple to_polygons(const Masks& masks) {
+  const MaskOutlines outlines = result_without_gil([&] { return masks.to_polygons(); });
+  return py::make_tuple(array_of(outlines.points), array_of(outlines.ring_starts),
+                        array_of(outlines.polygon_starts));
+}
+
+void enclose(const Masks& masks, py::handle angles, const Array& out) {
+  without_gil(
+      [&, how = angles_of(angles), to = floats_out(out.array)] { to_rectangles(masks, to, how); });
+}
+
 py::array image_sizes(const Masks& masks) {
   py::array sizes = new_array(py::dtype::of<Index>(), std::array<Index, 2>{masks.size(), 2});
   const auto rows = span_of<PixelSize>(sizes);
@@ -120,6 +157,8 @@ void bind_masks(py::module_& module) {
       .def_static("from_rle", from_rle)
       .def_static("from_polygons", from_polygons)
       .def_static("from_columns", from_columns)
+      .def_static("from_labels", from_labels)
+      .def_static("paste", paste)
       .def_static("concatenate",
                   [](const std::vector<Masks>& parts) { return Masks::concatenate(parts); })
       .def("select",
@@ -128,6 +167,10 @@ void bind_masks(py::module_& module) {
            })
       .def("__len__", &Masks::size)
       .def("image_sizes", image_sizes)
+      .def("placed", placed)
+      .def("to_dense", to_dense)
+      .def("to_polygons", to_polygons)
+      .def("to_rectangles", enclose)
       .def("to_rle", to_rle);
 }
 

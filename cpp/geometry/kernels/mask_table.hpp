@@ -36,6 +36,23 @@ struct MaskRuns {
   std::int32_t left, columns;
 };
 
+// In compressed RLE, a number is in two's complement, five bits a character, the lowest first. A
+// sixth bit says that more follow, and 48 is added to make the character printable.
+namespace rle_text {
+inline constexpr int kDigitBits = 5;
+inline constexpr int kDigitMask = 31;
+inline constexpr int kMoreFollow = 32;
+inline constexpr int kFirstCharacter = '0';
+inline constexpr int kMostDigits = 12;  // of a number; no image has that many pixels
+inline constexpr Index kPiece = 1024;   // the most characters that a kernel reads at once
+}  // namespace rle_text
+
+// The whole numbers at the start of a piece of text.
+struct NumbersRead {
+  Index numbers, characters;
+  bool has_bad_character, has_long_number;
+};
+
 struct MaskKernels {
   // The number of pixels in both. Their ranges of columns must overlap.
   Index (*narrow_intersection)(const MaskRuns&, const MaskRuns&);
@@ -43,8 +60,19 @@ struct MaskKernels {
   // Lists the elements whose bits differ between two lines, each of `count` elements of `size`
   // bytes. The list has room for count + 1. Returns its length.
   Index (*differences)(const char* a, const char* b, Index count, int size, std::int32_t* list);
+  // Whether upper + weight * (lower - upper) reaches the threshold, as 0 or 1.
+  void (*blend_at_least)(const float* upper, const float* lower, float weight, float threshold,
+                         Index count, std::uint8_t* out);
+  // `out` has room for kPiece numbers.
+  NumbersRead (*read_numbers)(const char* text, Index size, Index* out);
 };
 
 NPUOPS_KERNEL_TABLE(MaskKernels)
+
+#ifdef NPUOPS_TARGET
+namespace NPUOPS_TARGET {
+void add_rle_text(MaskKernels& table);
+}  // namespace NPUOPS_TARGET
+#endif
 
 }  // namespace npuops

@@ -1,4 +1,4 @@
-// The pixels that two masks share, and the places where one line of pixels differs from another.
+// The pixels that two masks share, and the work on lines of pixels.
 #include "geometry/kernels/mask_table.hpp"
 #include "simd/simd.hpp"
 
@@ -131,12 +131,20 @@ Index differences(const char* a, const char* b, Index count, int size, std::int3
   return found;
 }
 
+void blend_at_least(const float* upper, const float* lower, float weight, float threshold,
+                    Index count, std::uint8_t* __restrict out) {
+  for (Index k = 0; k < count; ++k)
+    out[k] = static_cast<std::uint8_t>(upper[k] + weight * (lower[k] - upper[k]) >= threshold);
+}
+
 }  // namespace
 
 void fill_table(const Tag* /*target*/, MaskKernels& table) {
   table.narrow_intersection = intersection<NarrowPixels>;
   table.wide_intersection = intersection<WidePixels>;
   table.differences = differences;
+  table.blend_at_least = blend_at_least;
+  add_rle_text(table);
 }
 
 }  // namespace npuops::NPUOPS_TARGET

@@ -81,10 +81,9 @@ double Plane::value_at(const char* element) const {
 
 double Plane::nanoseconds() const {
   const bool has_packed_lines = row_stride == size_of(dtype) || column_stride == size_of(dtype);
-  const double each =
-      has_packed_lines ? 3 * mask_work::kByte * size_of(dtype) : 2 * mask_work::kElement;
+  const double each = has_packed_lines ? 3 * work::kByte * size_of(dtype) : 2 * work::kElement;
   return nanoseconds_for(size.height * size.width, each) +
-         nanoseconds_for(size.height + size.width, mask_work::kRow);
+         nanoseconds_for(size.height + size.width, work::kRow);
 }
 
 void ChangeFinder::start(const Plane& plane) {

@@ -48,6 +48,20 @@ class DenseReader {
   std::vector<std::int32_t> tops_;  // of the run that each column is in
 };
 
+// Marks where each run begins and ends. A pixel is then the one above it, flipped at a mark.
+void draw(const Mask& mask, unsigned char* pixels) {
+  const Index width = mask.image.width;
+  for_each_run(mask, [&](PixelRun run) {
+    pixels[run.y * width + run.x] = 1;
+    if (run.end < mask.bottom) pixels[run.end * width + run.x] = 1;
+  });
+  const Index columns = mask.runs.columns;
+  for (Index y = mask.top + 1; y < mask.bottom; ++y) {
+    unsigned char* row = pixels + y * width + mask.runs.left;
+    for (Index x = 0; x < columns; ++x) row[x] ^= row[x - width];
+  }
+}
+
 }  // namespace
 
 Masks Masks::from_dense(std::span<const ArrayView> arrays, const char* name) {
@@ -66,6 +80,22 @@ Masks Masks::from_dense(std::span<const ArrayView> arrays, const char* name) {
   return make_masks<DenseReader>(
       std::ssize(planes), nanoseconds,
       [&](DenseReader& reader, Index row) { return reader.read(planes[row], {name, row}); });
+}
+
+void Masks::to_dense(std::span<bool> out, bool is_cleared) const {
+  const std::vector<Mask>& masks = store_of(*this).masks;
+  std::vector<Index> starts{0};
+  for (const Mask& mask : masks) {
+    starts.push_back(std::min(starts.back() + mask.image.height * mask.image.width, kMaxElements));
+  }
+  check_size("out", std::ssize(out), starts.back());
+  const double nanoseconds = nanoseconds_for(std::ssize(out), work::kByte);
+  parallel_for(size(), nanoseconds, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) {
+      if (!is_cleared) std::fill(out.begin() + starts[row], out.begin() + starts[row + 1], false);
+      draw(masks[row], reinterpret_cast<unsigned char*>(out.data() + starts[row]));
+    }
+  });
 }
 
 }  // namespace npuops

@@ -19,7 +19,7 @@ constexpr Index kFineness = 5;
 constexpr Index kMiddle = 2;  // a pixel's middle is between this grid line of its own and the next
 
 // A corner's share of the time: real outlines have edges of some ten columns.
-constexpr double kCornerNanoseconds = 5 * mask_work::kGeometry;
+constexpr double kCornerNanoseconds = 5 * work::kGeometry;
 
 struct GridPoint {
   Index x, y;
@@ -118,11 +118,11 @@ double filling_nanoseconds(const Rings& polygons) {
 Masks Masks::from_polygons(const Rings& polygons, std::span<const PixelSize> sizes, Fill fill,
                            const char* name) {
   check_choice("fill", fill, Fill::EvenOdd);
-  if (sizes.size() != 1) check_size("sizes", std::ssize(sizes), polygons.count);
-  return make_masks<Filler>(
-      polygons.count, filling_nanoseconds(polygons), [&](Filler& filler, Index row) {
-        return filler.fill(polygons, row, sizes[sizes.size() == 1 ? 0 : row], fill, {name, row});
-      });
+  const ImageSizes images(sizes, polygons.count, name);
+  return make_masks<Filler>(polygons.count, filling_nanoseconds(polygons),
+                            [&](Filler& filler, Index row) {
+                              return filler.fill(polygons, row, images[row], fill, {name, row});
+                            });
 }
 
 Masks Masks::from_segmentations(std::span<const Rle> rles, const Rings& polygons,

@@ -20,4 +20,11 @@ void check_image_size(PixelSize size, MaskName name) {
        std::to_string(kMaxImageSide) + ".");
 }
 
+ImageSizes::ImageSizes(std::span<const PixelSize> sizes, Index count, const char* name)
+    : sizes_(sizes) {
+  if (sizes.size() != 1) check_size("sizes", std::ssize(sizes), count);
+  for (Index row = 0; row < std::ssize(sizes); ++row)
+    check_image_size(sizes[row], {name, std::ssize(sizes) == count ? row : -1});
+}
+
 }  // namespace npuops

@@ -7,14 +7,8 @@
 
 #include "geometry/kernels/mask_table.hpp"
 #include "npuops/masks.hpp"
-#include "runtime/arithmetic.hpp"
 
 namespace npuops {
-
-// Nanoseconds an item, for `parallel_for`.
-namespace mask_work {
-inline constexpr double kByte = 0.02, kElement = 0.4, kRow = 6, kGeometry = 20, kDetection = 80;
-}
 
 // The pixels of column x from y up to `end`.
 struct PixelRun {
@@ -93,5 +87,16 @@ std::string text_of(PixelSize size);
 
 // Throws unless both sides are in [0, kMaxImageSide].
 void check_image_size(PixelSize size, MaskName name);
+
+// A caller's image sizes, once they are checked: one for all of `count` masks, or one for each.
+class ImageSizes {
+ public:
+  ImageSizes(std::span<const PixelSize> sizes, Index count, const char* name);
+
+  PixelSize operator[](Index row) const { return sizes_[sizes_.size() == 1 ? 0 : row]; }
+
+ private:
+  std::span<const PixelSize> sizes_;
+};
 
 }  // namespace npuops

@@ -1,126 +1,119 @@
 // In the compressed text, each run from the fourth on is written as its difference from the run two
-// before. A number is in two's complement, five bits a character, the lowest first. A sixth bit
-// says that more follow, and 48 is added to make the character printable.
+// before. mask_table.hpp says how a number is spelled.
 #include "geometry/masks/rle.hpp"
 
 #include <numeric>
 
 #include "geometry/masks/mask_store.hpp"
 #include "runtime/checks.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace npuops {
 namespace {
 
-constexpr int kDigitBits = 5;
-constexpr unsigned kDigitMask = 31;
-constexpr unsigned kMoreFollow = 32;
-constexpr unsigned kDigits = 64;
-constexpr unsigned kFirstCharacter = '0';
-constexpr int kMostBits = 60;    // of a number; no image has that many pixels
+using namespace rle_text;
+
 constexpr Index kPlainRuns = 3;  // those that are not differences
 
-constexpr double kRunNanoseconds = mask_work::kRow / 2;
-
-// Cuts the runs of an RLE at the ends of columns.
-class RunCutter {
- public:
-  RunCutter(PixelSize size, MaskName name, MaskBuilder& builder)
-      : size_(size), name_(name), builder_(builder), missing_(size.height * size.width) {
-    builder.start(size);
-  }
-
-  void outside(Index length) {
-    count(length);
-    y_ += length;
-  }
-
-  void inside(Index length) {
-    count(length);
-    if (length == 0) return;
-    if (y_ >= size_.height) next_column();
-    if (y_ >= size_.height) {
-      x_ += y_ / size_.height;
-      y_ %= size_.height;
-    }
-    Index end = y_ + length;
-    for (; end > size_.height; end -= size_.height) {
-      add(size_.height);
-      next_column();
-    }
-    add(end);
-  }
-
-  Mask finish() {
-    if (missing_ > 0) refuse_sum(std::to_string(size_.height * size_.width - missing_));
-    return builder_.finish();
-  }
-
- private:
-  void next_column() {
-    ++x_;
-    y_ -= size_.height;
-  }
-
-  void add(Index end) {
-    builder_.add({static_cast<std::int32_t>(x_), static_cast<std::int32_t>(y_),
-                  static_cast<std::int32_t>(end)});
-    y_ = end;
-  }
-
-  void count(Index length) {
-    if (static_cast<std::uint64_t>(length) > static_cast<std::uint64_t>(missing_)) {
-      if (length < 0) refuse_negative(name_, length);
-      refuse_sum("more than the image");
-    }
-    missing_ -= length;
-  }
-
-  [[noreturn]] static void refuse_negative(MaskName name, Index length) {
-    fail(name.text() + " has a run of length " + std::to_string(length) + "; expected 0 or more.");
-  }
-
-  [[noreturn]] void refuse_sum(const std::string& sum) const {
-    fail(name_.text() + " has runs that sum to " + sum + "; expected " +
-         std::to_string(size_.height * size_.width) + ", the pixels of its size " + text_of(size_) +
-         ".");
-  }
-
-  PixelSize size_;
-  MaskName name_;
-  MaskBuilder& builder_;
-  Index missing_;
-  Index x_ = 0, y_ = 0;  // of the next pixel, where y_ may reach into later columns
-};
+constexpr double kRunNanoseconds = work::kRow / 3;
 
 [[noreturn]] void refuse_text(MaskName name, const char* problem) {
   fail(name.text() + " has counts that are not compressed RLE: " + problem + ".");
 }
 
-// Reads the number at `next`, and moves past it.
-inline Index read_number(const char*& next, const char* end, MaskName name) {
-  std::uint64_t bits = 0;
-  for (int width = kDigitBits;; width += kDigitBits) {
-    const unsigned digit = static_cast<unsigned char>(*next++) - kFirstCharacter;
-    bits |= std::uint64_t{digit & kDigitMask} << (width - kDigitBits);
-    if (digit < kMoreFollow) return static_cast<Index>(bits << (64 - width)) >> (64 - width);
-    if (digit >= kDigits) refuse_text(name, "a character is outside \"0\" to \"o\"");
-    if (next == end) refuse_text(name, "the text ends inside a number");
-    if (width == kMostBits) refuse_text(name, "a number is too long");
-  }
+[[noreturn]] void refuse_sum(MaskName name, PixelSize size, const std::string& sum) {
+  fail(name.text() + " has runs that sum to " + sum + "; expected " +
+       std::to_string(size.height * size.width) + ", the pixels of its size " + text_of(size) +
+       ".");
 }
 
+[[noreturn]] void refuse_run(MaskName name, PixelSize size, Index length) {
+  if (length >= 0) refuse_sum(name, size, "more than its image holds");
+  fail(name.text() + " has a run of length " + std::to_string(length) + "; expected 0 or more.");
+}
+
+// Checks the runs of an RLE, and cuts them at the ends of columns.
+class RunCutter {
+ public:
+  RunCutter(PixelSize size, MaskName name, MaskBuilder& builder)
+      : size_(size), name_(name), builder_(&builder), missing_(size.height * size.width) {
+    builder.start(size);
+  }
+
+  // Takes runs of 0 and 1 in turn. They may be differences, and come in several pieces.
+  template <bool kAreDifferences>
+  void add(std::span<const Index> numbers) {
+    RunCutter local = *this;  // which the compiler can keep in registers
+    const Index* next = numbers.data();
+    const Index* const end = next + numbers.size();
+    if (runs_ == 0 && next != end) local.add_zeros(*next++);
+    bool is_ones = (runs_ + (next - numbers.data())) % 2 == 1;
+    for (; next != end; is_ones = true) {
+      if (is_ones) local.add_ones(local.ones_ = *next++ + (kAreDifferences ? local.ones_ : 0));
+      if (next == end) break;
+      local.add_zeros(local.zeros_ = *next++ + (kAreDifferences ? local.zeros_ : 0));
+    }
+    local.runs_ += std::ssize(numbers);
+    *this = local;
+  }
+
+  Mask finish() {
+    if (missing_ > 0)
+      refuse_sum(name_, size_, std::to_string(size_.height * size_.width - missing_));
+    return builder_->finish();
+  }
+
+ private:
+  void count(Index length) {
+    if (static_cast<std::uint64_t>(length) > static_cast<std::uint64_t>(missing_))
+      refuse_run(name_, size_, length);
+    missing_ -= length;
+  }
+
+  void add_zeros(Index length) {
+    count(length);
+    y_ += length;
+  }
+
+  __attribute__((always_inline)) void add_ones(Index length) {
+    count(length);
+    if (y_ >= size_.height) {
+      ++x_;
+      y_ -= size_.height;
+    }
+    if (length == 0) return;
+    if (y_ >= size_.height) [[unlikely]] {
+      x_ += y_ / size_.height;
+      y_ %= size_.height;
+    }
+    for (Index end = y_ + length;; end -= size_.height, y_ = 0, ++x_) {
+      builder_->add({static_cast<std::int32_t>(x_), static_cast<std::int32_t>(y_),
+                     static_cast<std::int32_t>(std::min(end, size_.height))});
+      y_ = end;
+      if (end <= size_.height) [[likely]]
+        return;
+    }
+  }
+
+  PixelSize size_;
+  MaskName name_;
+  MaskBuilder* builder_;
+  Index missing_;
+  Index x_ = 0, y_ = 0;  // of the next pixel, where y_ may reach into later columns
+  Index runs_ = 0;
+  Index zeros_ = 0, ones_ = 0;  // the latest runs, but for the very first
+};
+
 void read_text(std::string_view text, MaskName name, RunCutter& cutter) {
-  const char* next = text.data();
-  const char* const end = next + text.size();
-  cutter.outside(read_number(next, end, name));
-  Index inside = 0;
-  Index outside = 0;
-  while (next != end) {
-    inside += read_number(next, end, name);
-    cutter.inside(inside);
-    if (next == end) break;
-    outside += read_number(next, end, name);
-    cutter.outside(outside);
+  Index numbers[kPiece];
+  while (!text.empty()) {
+    const NumbersRead read = kernels<MaskKernels>().read_numbers(
+        text.data(), std::min<Index>(std::ssize(text), kPiece), numbers);
+    if (read.has_bad_character) refuse_text(name, R"(a character is outside "0" to "o")");
+    if (read.has_long_number) refuse_text(name, "a number is too long");
+    if (read.numbers == 0) refuse_text(name, "the text ends inside a number");
+    cutter.add<true>(std::span(numbers, read.numbers));
+    text.remove_prefix(read.characters);
   }
 }
 
@@ -128,7 +121,7 @@ class TextWriter {
  public:
   void write(const Mask& mask, std::string& text) {
     // Two numbers a run and a last one, each of at most so many characters.
-    characters_.reserve((2 * most_runs(mask) + 1) * (kMostBits / kDigitBits));
+    characters_.reserve((2 * most_runs(mask) + 1) * kMostDigits);
     char* next = characters_.data();
     Index runs = 0;
     Index before[2] = {0, 0};
@@ -156,11 +149,19 @@ class TextWriter {
 
  private:
   static char* write_number(Index number, char* next) {
-    constexpr Index kHalf = 1 << (kDigitBits - 1);
-    for (; number < -kHalf || number >= kHalf; number >>= kDigitBits)
-      *next++ = static_cast<char>(kFirstCharacter + kMoreFollow + (number & kDigitMask));
-    *next++ = static_cast<char>(kFirstCharacter + (number & kDigitMask));
-    return next;
+    const auto fits = [](Index value, int digits) {
+      const Index half = Index{1} << (digits * kDigitBits - 1);
+      return static_cast<std::uint64_t>(value + half) < static_cast<std::uint64_t>(2 * half);
+    };
+    const auto character = [](Index value, Index more) {
+      return static_cast<char>(kFirstCharacter + more * kMoreFollow + (value & kDigitMask));
+    };
+    for (; !fits(number, 2); number >>= kDigitBits) *next++ = character(number, 1);
+    // Whether one digit is left or two is unpredictable, so both are written.
+    const auto more = static_cast<Index>(!fits(number, 1));
+    next[0] = character(number, more);
+    next[1] = character(number >> kDigitBits, 0);
+    return next + 1 + more;
   }
 
   Buffer<char> characters_;
@@ -171,13 +172,10 @@ class TextWriter {
 Mask read_rle(const Rle& rle, MaskName name, MaskBuilder& builder) {
   check_image_size(rle.size, name);
   RunCutter cutter(rle.size, name, builder);
-  if (!rle.text.empty()) {
+  if (rle.text.empty()) {
+    cutter.add<false>(rle.counts);
+  } else {
     read_text(rle.text, name, cutter);
-    return cutter.finish();
-  }
-  for (std::size_t k = 0; k < rle.counts.size(); k += 2) {
-    cutter.outside(rle.counts[k]);
-    if (k + 1 < rle.counts.size()) cutter.inside(rle.counts[k + 1]);
   }
   return cutter.finish();
 }
@@ -186,7 +184,7 @@ double reading_nanoseconds(std::span<const Rle> rles) {
   Index runs = 0;
   for (const Rle& rle : rles) runs += std::ssize(rle.text) + std::ssize(rle.counts);
   return nanoseconds_for(runs, kRunNanoseconds) +
-         nanoseconds_for(std::ssize(rles), mask_work::kDetection);
+         nanoseconds_for(std::ssize(rles), work::kDetection);
 }
 
 Masks Masks::from_rle(std::span<const Rle> rles, const char* name) {

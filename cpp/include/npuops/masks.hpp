@@ -35,6 +35,17 @@ struct RleTexts {
   std::vector<Index> starts;
 };
 
+// As `Rings` takes them.
+struct MaskOutlines {
+  std::vector<double> points;
+  std::vector<Index> ring_starts{0}, polygon_starts{0};
+};
+
+// A point p of a tile lies at (p + (x, y)) / rate in its scene.
+struct Placement {
+  double x = 0, y = 0, rate = 1;
+};
+
 // What the rings of one polygon cover.
 enum class Fill : std::uint8_t {
   Union,    // what any of them does, as in COCO
@@ -42,18 +53,28 @@ enum class Fill : std::uint8_t {
 };
 
 // Masks for any number of calls, which take them as `Boxes`. Each has its own image size, but a
-// call that would compare two of different sizes throws. `name` calls the input in errors.
+// call that would compare two of different sizes throws. `sizes` has one size for all masks, or one
+// for each, and `name` calls the input in errors.
 class NPUOPS_API Masks : public IndirectShapes {
  public:
   // Each array is (H, W) or (N, H, W), of any type. A mask holds only 0 and 1, or only 0 and 255.
   static Masks from_dense(std::span<const ArrayView> arrays, const char* name = "masks");
   static Masks from_rle(std::span<const Rle> rles, const char* name = "masks");
-  // The very pixels that pycocotools fills. There is one size for all, or one for each.
+  // The very pixels that pycocotools fills.
   static Masks from_polygons(const Rings& polygons, std::span<const PixelSize> sizes,
                              Fill fill = Fill::Union, const char* name = "polygons");
   // COCO's segmentations: mask k is rles[k], or if that has only a size, polygon k.
   static Masks from_segmentations(std::span<const Rle> rles, const Rings& polygons,
                                   const char* name = "masks");
+  // One mask for each id but 0 of an (H, W) array of integers. It sets `ids`, which rise.
+  static Masks from_labels(const ArrayView& image, std::vector<Index>& ids);
+  // Mask R-CNN's maps, one for each box of Format::Xyxy, as detectron2 pastes them. A pixel is
+  // inside if the map, sampled bilinearly at its centre and 0 all around, reaches the threshold.
+  static Masks paste(FloatInput probabilities, PixelSize map_size, const Boxes& boxes,
+                     std::span<const PixelSize> sizes, double threshold = 0.5);
+
+  // In other images. A pixel there is inside if its centre is.
+  Masks placed(std::span<const Placement> placements, std::span<const PixelSize> sizes) const;
 
   // These two copy no pixels.
   static Masks concatenate(std::span<const Masks> parts);
@@ -64,9 +85,17 @@ class NPUOPS_API Masks : public IndirectShapes {
 
   // The very bytes that pycocotools writes.
   RleTexts to_rle() const;
+  // Each mask's rows of pixels, one mask after another. If `out` is all false already, say so: only
+  // the masks' bounds are then touched.
+  void to_dense(std::span<bool> out, bool is_cleared = false) const;
+  // Along the pixels' borders. Holes are rings too, so the even-odd rule gives the same pixels.
+  MaskOutlines to_polygons() const;
 
   // For the library, which makes the stores.
   explicit Masks(std::shared_ptr<const ShapeStore> store) : IndirectShapes(std::move(store)) {}
 };
+
+// The rectangle of least area around each mask, its width nearest to the x axis.
+NPUOPS_API void to_rectangles(const Masks& masks, FloatOutput rectangles, Angles angles = {});
 
 }  // namespace npuops

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "npuops/boxes.hpp"
+#include "npuops/masks.hpp"
 
 namespace npuops {
 
@@ -65,9 +66,10 @@ NPUOPS_API std::vector<Index> nms_groups(const Detections& detections, std::span
 // Means and soft NMS take scores as weights, all of which must be finite and not negative.
 
 enum class MergeMethod : std::uint8_t {
-  Mean,  // weighted by score; not for polygons
+  Mean,  // weighted by score; not for polygons or masks
   // The least shape of the format around the group. For Format::Quad that is the convex hull, or
-  // if that has more than four corners, the least rectangle. For polygons it is the convex hull.
+  // if that has more than four corners, the least rectangle. For polygons it is the convex hull,
+  // and for masks all their pixels.
   Union,
 };
 inline constexpr Named<MergeMethod> kMergeMethodNames[] = {
@@ -79,6 +81,7 @@ struct Merged {
   std::vector<Index> kept;
   std::vector<double> boxes;       // a row for each kept box, in the form of that box
   std::vector<Index> ring_starts;  // for polygons, whose `boxes` are points: as Rings takes them
+  std::optional<Masks> masks{};    // for masks, which have no `boxes`
   std::vector<double> scores;      // only with `sources`
 };
 

@@ -8,6 +8,7 @@ from npuops import _core
 from npuops._detection.suppression import read_suppression
 from npuops._geometry.boxes import cuboid_format, read_boxes
 from npuops._geometry.formats import DEFAULT_BY_COLUMNS, FLAT
+from npuops._geometry.masks import Masks, wrap_masks
 from npuops._geometry.polygons import Polygons, from_parts
 from npuops._inputs.arguments import as_choice, as_integer, as_number
 from npuops._inputs.arrays import INT64, cast, like, working_dtype
@@ -24,7 +25,7 @@ class Groups(NamedTuple):
 class Merged(NamedTuple):
     """What `merge_boxes` returns: for each group its merged shape, its score and its kept row."""
 
-    boxes: Floats | Polygons
+    boxes: Floats | Polygons | Masks
     scores: Array
     keep: Indices
 
@@ -269,7 +270,8 @@ def merge_boxes(
         swapped, counts as the same box, as do corners in another order. "union" is the smallest
         shape of the input's format around the group: with `mode="ios"` it joins the fragments of
         an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
-        has more than four corners. Polygons take only "union", and give convex hulls.
+        has more than four corners. Polygons and masks take only "union": polygons give convex
+        hulls, and masks all the group's pixels.
     sources : int, optional
         The number of models or views whose boxes were pooled. A group's score is then the sum of
         its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
@@ -281,7 +283,7 @@ def merge_boxes(
 
     Returns
     -------
-    boxes : floating array or Polygons
+    boxes : floating array, Polygons or Masks
         One for each group, written the way its kept box is.
     scores : array
         The kept boxes' own, or with `sources` the groups'. The best comes first.
@@ -303,7 +305,7 @@ def merge_boxes(
     )
     if sources is not None:
         sources = as_integer(sources, "sources")
-    keep, values, starts, fused = _core.merge_boxes(
+    keep, values, starts, masks, fused = _core.merge_boxes(
         call, as_choice(method, "method", _core.MERGE_METHODS), sources
     )
     if sources is None:
@@ -311,11 +313,13 @@ def merge_boxes(
     else:
         group_scores = cast(fused, working_dtype(call.scores.dtype, "scores"))
     values = cast(values, shapes.rows.dtype)
-    merged = (
-        like(boxes, values.reshape(-1, *shapes.row_shape))
-        if shapes.outlines is None
-        else from_parts(values.reshape(-1, 2), starts)
-    )
+    merged: Floats | Polygons | Masks
+    if masks is not None:
+        merged = wrap_masks(masks) if len(keep) else shapes.source[:0]
+    elif shapes.outlines is not None:
+        merged = from_parts(values.reshape(-1, 2), starts)
+    else:
+        merged = like(boxes, values.reshape(-1, *shapes.row_shape))
     return Merged(merged, like(boxes, group_scores), like(boxes, keep))
 
 

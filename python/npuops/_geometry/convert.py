@@ -8,6 +8,7 @@ import numpy as np
 from npuops import _core
 from npuops._geometry.boxes import BoxSet, holds_polygons, read_boxes
 from npuops._geometry.formats import CUBOID, EACH, POLYGON, layout_of
+from npuops._geometry.masks import Masks
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import (
     FLOAT64,
@@ -81,7 +82,7 @@ def box_bounds(
     Returns
     -------
     bounds : (..., 4) floating array
-        In "xyxy". A polygon without points gives zeros.
+        In "xyxy". A polygon without points gives zeros, and so does an empty mask.
 
     Raises
     ------
@@ -158,8 +159,8 @@ def box_from_corners(
     Parameters
     ----------
     points : array_like
-        `(..., P, 2)`, `(..., 8)`, one OpenCV contour, or `Polygons`. Or `(..., 8, 3)`: the corners
-        of upright cuboids, in any order.
+        `(..., P, 2)`, `(..., 8)`, one OpenCV contour, `Polygons` or `Masks`. Or `(..., 8, 3)`: the
+        corners of upright cuboids, in any order.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -168,9 +169,9 @@ def box_from_corners(
     Returns
     -------
     boxes : (..., 5) floating array
-        The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several have that area,
-        as around an acute triangle, it is any of them.
+        The width is the side nearest in direction to the first edge, or for a mask to the x axis,
+        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. Where
+        several have that area, as around an acute triangle, it is any of them.
 
     Raises
     ------
@@ -182,13 +183,16 @@ def box_from_corners(
     >>> box_from_corners([[6, 1], [6, 5], [4, 5], [4, 1]], degrees=True)
     array([ 5.,  3.,  4.,  2., 90.])
     """
-    if holds_polygons(points):
+    if isinstance(points, Masks) or holds_polygons(points):
         sets = read_boxes(points, "points", None, EACH, degrees, clockwise)
     else:
         sets = _point_sets(as_array(points, "points"), degrees, clockwise)
     if sets.format == CUBOID:
         result = _empty_rows(sets, 7)
         _core.to_cuboids(sets, result)
+    elif sets.masks is not None:
+        result = _empty_rows(sets, 5)
+        sets.masks.to_rectangles(sets, result)
     else:
         result = _empty_rows(sets, 5)
         _core.to_rectangles(sets, result)

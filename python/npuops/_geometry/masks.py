@@ -1,114 +1,26 @@
 """Instance masks, kept as runs of pixels."""
 
-from collections.abc import Iterable, Mapping
+import operator
+from collections.abc import Iterable, Iterator
 from functools import cached_property
 from itertools import pairwise
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from npuops import _core
+from npuops._geometry.mask_inputs import (
+    NO_SIZE,
+    has_holes,
+    read_image_sizes,
+    read_map_boxes,
+    read_maps,
+    read_masks,
+)
 from npuops._geometry.polygons import Polygons, from_parts, picked_rows
-from npuops._inputs.arguments import as_flag
-from npuops._inputs.arrays import INT64, as_array, element_code, packed
-from npuops._types import Array, ArrayLike, Indices, ShapesLike
-
-
-def _whole_numbers(value: Any, name: str) -> Indices:
-    array = as_array(value, name)
-    if array.dtype.kind not in "iuf":
-        raise TypeError(f"{name} has dtype {array.dtype}; expected integers.")
-    with np.errstate(invalid="ignore"):
-        integers = packed(array, INT64)
-    if array.dtype.kind != "i" and (integers != array).any():
-        raise ValueError(
-            f"{name} holds {array[integers != array][0]}; expected whole numbers that fit int64."
-        )
-    return integers
-
-
-def _image_sizes(value: Any, count: int) -> Indices:
-    """One (h, w) for all, or one for each."""
-    sizes = _whole_numbers(value, "image_size")
-    if sizes.shape not in ((2,), (count, 2)):
-        raise ValueError(f"image_size has shape {sizes.shape}; expected (h, w), or ({count}, 2).")
-    return sizes
-
-
-def _plain_rle(rle: Mapping[str, Any], name: str) -> dict[str, Any]:
-    """In the types that the binding reads."""
-    if "size" not in rle or "counts" not in rle:
-        raise ValueError(f'{name} has the keys {list(rle)}; expected "size" and "counts".')
-    size, counts = _whole_numbers(rle["size"], f"the size of {name}"), rle["counts"]
-    if size.shape != (2,):
-        raise ValueError(f"the size of {name} is {size.tolist()}; expected [h, w].")
-    if isinstance(counts, str):
-        counts = counts.encode(errors="surrogatepass")
-    elif isinstance(counts, (bytes, bytearray)):
-        counts = bytes(counts)
-    else:
-        counts = _whole_numbers(counts, f"the counts of {name}").view(INT64)
-        if counts.ndim != 1:
-            raise ValueError(
-                f"the counts of {name} have shape {counts.shape}; expected text or a flat list."
-            )
-    return {"size": size.tolist(), "counts": counts}
-
-
-def _from_arrays(arrays: list[Array]) -> _core.Masks:
-    return _core.Masks.from_dense([(x, element_code(x.dtype, "masks")) for x in arrays], "masks")
-
-
-def _from_rles(rles: list[Any]) -> _core.Masks:
-    plain = []
-    for row, rle in enumerate(rles):
-        if not isinstance(rle, Mapping):
-            raise TypeError(
-                f"masks[{row}] is a {type(rle).__name__} among RLE dicts; expected one kind. "
-                "Make masks of each kind, and join them with Masks.concatenate."
-            )
-        plain.append(_plain_rle(rle, f"masks[{row}]"))
-    runs = _core.Masks.from_rle(plain, "masks")
-    assert runs is not None
-    return runs
-
-
-def _from_list(items: list[Any]) -> _core.Masks:
-    runs = _core.Masks.from_rle(items, "masks")
-    if runs is not None:
-        return runs
-    if any(isinstance(item, Mapping) for item in items):
-        return _from_rles(items)
-    arrays = [as_array(item, f"masks[{row}]", True) for row, item in enumerate(items)]
-    for row, array in enumerate(arrays):
-        if array.ndim != 2:
-            raise ValueError(
-                f"masks[{row}] has shape {array.shape}; expected (H, W). For one mask, pass "
-                "[masks]; for outlines, call Masks.from_polygons."
-            )
-    return _from_arrays(arrays)
-
-
-def _read_masks(masks: Any) -> _core.Masks:
-    if isinstance(masks, Masks):
-        return masks._runs
-    if isinstance(masks, Mapping):
-        raise TypeError("masks is one dict; expected a list. For one mask, pass [masks].")
-    if isinstance(masks, Polygons):
-        raise TypeError("masks holds polygons; call Masks.from_polygons, with the image's size.")
-    is_array = hasattr(masks, "__array__") or hasattr(masks, "__dlpack__")
-    holds_objects = getattr(getattr(masks, "dtype", None), "kind", None) == "O"
-    if isinstance(masks, Iterable) and (holds_objects or not is_array):
-        return _from_list(list(masks))
-    array = as_array(masks, "masks", only_indices=True)
-    if array.shape == (0,):
-        return _from_arrays([])
-    if array.ndim != 3:
-        advice = " For one mask, pass [masks]." if array.ndim == 2 else ""
-        if array.ndim == 4 and array.shape[1] == 1:
-            advice = " Pass masks[:, 0]."
-        raise ValueError(f"masks has shape {array.shape}; expected (N, H, W).{advice}")
-    return _from_arrays([array])
+from npuops._inputs.arguments import as_flag, as_number
+from npuops._inputs.arrays import FLOAT64, INT64, as_array, element_code, is_floating, like, packed
+from npuops._types import Array, ArrayLike, Floats, Indices, Mask, Shape, ShapesLike
 
 
 class Masks:
@@ -147,9 +59,13 @@ class Masks:
     """
 
     _runs: _core.Masks
+    _size_if_empty: Shape  # so that `to_dense` has the image's shape when nothing was found
 
     def __init__(self, masks: "ArrayLike | Iterable[Any]") -> None:
-        self._runs = _read_masks(masks)
+        if isinstance(masks, Masks):
+            self._runs, self._size_if_empty = masks._runs, masks._size_if_empty
+        else:
+            self._runs, self._size_if_empty = read_masks(masks)
 
     @staticmethod
     def from_polygons(shapes: ShapesLike, image_size: ArrayLike, *, holes: bool = False) -> "Masks":
@@ -181,10 +97,94 @@ class Masks:
         >>> Masks.from_polygons([[1, 0, 3, 0, 3, 2, 1, 2]], (2, 4)).to_rle()
         [{'size': [2, 4], 'counts': '242'}]
         """
-        polygons = shapes if isinstance(shapes, Polygons) else Polygons(shapes)  # type: ignore[arg-type]
-        sizes = _image_sizes(image_size, len(polygons))
-        even_odd = as_flag(holes, "holes")
-        return wrap_masks(_core.Masks.from_polygons(polygons._outlines, sizes, even_odd, "shapes"))
+        holed = []
+        if isinstance(shapes, Iterable) and not isinstance(shapes, Polygons):
+            shapes = list(shapes)
+            holed = [row for row, shape in enumerate(shapes) if has_holes(shape)]
+        polygons = Polygons(shapes)  # type: ignore[arg-type]
+        sizes = read_image_sizes(image_size, len(polygons))
+        masks = _filled(polygons, sizes, as_flag(holes, "holes"))
+        if not holed:
+            return masks
+        hollow = _filled(polygons[holed], masks.image_sizes[holed], even_odd=True)
+        rows = np.arange(len(masks))
+        rows[holed] = len(masks) + np.arange(len(holed))
+        return Masks.concatenate([masks, hollow])[rows]
+
+    @staticmethod
+    def from_labels(image: ArrayLike) -> "tuple[Masks, Array]":
+        """One mask for each id of a label image, but 0.
+
+        Parameters
+        ----------
+        image : (H, W) integer array
+
+        Returns
+        -------
+        masks : Masks
+            By rising id.
+        ids : int64 array
+            The id of each mask; uint64 if the image is.
+
+        Raises
+        ------
+        TypeError, ValueError
+            If the image holds floats, or has another number of axes.
+
+        Examples
+        --------
+        >>> masks, ids = Masks.from_labels([[0, 7, 7], [3, 3, 7]])
+        >>> ids, masks[0].tolist()
+        (array([3, 7]), [[False, False, False], [True, True, False]])
+        """
+        array = as_array(image, "image", only_indices=True)
+        if is_floating(array.dtype, "image"):
+            raise TypeError(f"image has dtype {array.dtype}; expected integer ids.")
+        runs, ids = _core.Masks.from_labels(array, element_code(array.dtype, "image"))
+        if array.dtype.name == "uint64":
+            ids = ids.view(np.uint64)
+        return wrap_masks(runs, array.shape), like(image, ids)
+
+    @staticmethod
+    def paste(
+        probabilities: ArrayLike, boxes: ArrayLike, image_size: ArrayLike, threshold: float = 0.5
+    ) -> "Masks":
+        """Stretches Mask R-CNN's small maps over their boxes, as detectron2 pastes them.
+
+        A map is sampled bilinearly at the pixels' centres, and is 0 all around. Only the pixels
+        that it reaches are computed.
+
+        Parameters
+        ----------
+        probabilities : (N, m, m) or (N, 1, m, m) array_like
+            From 0 to 1, so after the sigmoid.
+        boxes : (N, 4) array_like
+            `x1, y1, x2, y2` in the image's pixels. They may leave the image.
+        image_size : (h, w) or (N, 2)
+            The size of the image, or of each box's.
+        threshold : float
+            A pixel is inside if its probability is at least this, which must be above 0.
+
+        Returns
+        -------
+        masks : Masks
+
+        Raises
+        ------
+        TypeError, ValueError
+            For a bad argument, a value that is no probability, or a box with a NaN, an infinity or
+            a negative side.
+
+        Examples
+        --------
+        >>> Masks.paste([[[0.9, 0.1], [0.9, 0.1]]], [[1, 0, 5, 2]], (2, 6))[0].astype(int)
+        array([[0, 1, 1, 0, 0, 0],
+               [0, 1, 1, 0, 0, 0]])
+        """
+        maps = read_maps(probabilities)
+        rows, sizes = read_map_boxes(boxes, len(maps)), read_image_sizes(image_size, len(maps))
+        runs = _core.Masks.paste(maps, rows, sizes, as_number(threshold, "threshold"))
+        return wrap_masks(runs, _first_size(sizes))
 
     @staticmethod
     def concatenate(parts: "Iterable[Masks]") -> "Masks":
@@ -213,13 +213,59 @@ class Masks:
         for place, part in enumerate(sets):
             if not isinstance(part, Masks):
                 raise TypeError(f"parts[{place}] is a {type(part).__name__}; expected Masks.")
-        return wrap_masks(_core.Masks.concatenate([part._runs for part in sets]))
+        runs = _core.Masks.concatenate([part._runs for part in sets])
+        return wrap_masks(runs, max((part._size_if_empty for part in sets), default=NO_SIZE))
 
     @cached_property
     def image_sizes(self) -> Indices:
         sizes: Indices = self._runs.image_sizes()
         sizes.flags.writeable = False
         return sizes
+
+    def to_dense(self) -> Mask:
+        """All pixels of all masks.
+
+        Returns
+        -------
+        pixels : (N, H, W) bool array
+
+        Raises
+        ------
+        ValueError
+            If the masks differ in image size.
+
+        Examples
+        --------
+        >>> Masks([{"size": [2, 2], "counts": [1, 3]}]).to_dense().tolist()
+        [[[False, True], [True, True]]]
+        """
+        sizes = self.image_sizes
+        if (others := np.flatnonzero((sizes != sizes[:1]).any(axis=1))).size:
+            first, other = ("{} x {}".format(*sizes[row]) for row in (0, others[0]))
+            raise ValueError(
+                f"masks[0] has {first} pixels and masks[{others[0]}] has {other}, so no one array "
+                "holds them. For a list of arrays, call list(masks)."
+            )
+        pixels = np.zeros((len(self), *self._first_size()), bool)
+        self._runs.to_dense(pixels)
+        return pixels
+
+    def to_polygons(self) -> Polygons:
+        """The outlines along the pixels' borders, holes included, so the areas are the masks' own.
+
+        Returns
+        -------
+        polygons : Polygons
+            Each has a ring for every part and every hole. `from_polygons` with `holes=True` gives
+            the masks back.
+
+        Examples
+        --------
+        >>> Masks([[[0, 1, 1]]]).to_polygons()[0].tolist()
+        [[1.0, 0.0], [3.0, 0.0], [3.0, 1.0], [1.0, 1.0]]
+        """
+        points, ring_starts, polygon_starts = self._runs.to_polygons()
+        return from_parts(points.reshape(-1, 2), ring_starts, polygon_starts)
 
     def to_rle(self) -> list[dict[str, Any]]:
         """COCO's compressed RLE, with the very characters that pycocotools writes.
@@ -242,31 +288,60 @@ class Masks:
     def __len__(self) -> int:
         return len(self._runs)
 
+    def _first_size(self) -> Shape:
+        return _first_size(self.image_sizes) if len(self) else self._size_if_empty
+
+    def __iter__(self) -> Iterator[Mask]:
+        return map(self.__getitem__, range(len(self)))
+
+    @overload
+    def __getitem__(self, rows: int) -> Mask: ...
+    @overload
+    def __getitem__(self, rows: slice | ArrayLike) -> "Masks": ...
     def __getitem__(self, rows: Any) -> Any:
-        return wrap_masks(self._runs.select(picked_rows(rows, len(self))))
+        if isinstance(rows, (int, np.integer)):
+            row = range(len(self))[operator.index(rows)]
+            return self[row : row + 1].to_dense()[0]
+        picks = picked_rows(rows, len(self))
+        return wrap_masks(self._runs.select(picks), NO_SIZE if len(picks) else self._first_size())
 
-    def __getstate__(self) -> tuple[Indices, Array, Indices]:
-        return self.image_sizes, *compressed_text(self)
+    def __getstate__(self) -> tuple[Indices, Array, Indices, Shape]:
+        return self.image_sizes, *compressed_text(self), self._size_if_empty
 
-    def __setstate__(self, state: tuple[Indices, Array, Indices]) -> None:
-        sizes, text, starts = state
+    def __setstate__(self, state: tuple[Indices, Array, Indices, Shape]) -> None:
+        sizes, text, starts, self._size_if_empty = state
         nothing, no_rows = np.empty(0, INT64), np.zeros(len(sizes) + 1, INT64)
         polygons = from_parts(np.empty((0, 2)), no_rows[:1], no_rows)
         masks = masks_from_columns(sizes, polygons, text, starts, nothing, no_rows, "masks")
         self._runs = masks._runs
 
     def __repr__(self) -> str:
-        sizes = np.unique(self.image_sizes, axis=0)
-        if len(sizes) == 1:
-            return f"<Masks: {len(self)} of {sizes[0, 0]} x {sizes[0, 1]} pixels>"
-        return f"<Masks: {len(self)} in {len(sizes)} image sizes>"
+        if (count := len(np.unique(self.image_sizes, axis=0))) > 1:
+            return f"<Masks: {len(self)} in {count} image sizes>"
+        height, width = self._first_size()
+        return f"<Masks: {len(self)} of {height} x {width} pixels>"
 
 
-def wrap_masks(runs: _core.Masks) -> Masks:
-    """What the compiled library made, as the public class."""
+def wrap_masks(runs: _core.Masks, image_size: Shape = NO_SIZE) -> Masks:
+    """What the compiled library made, as the public class. The size counts only if it is empty."""
     masks = Masks.__new__(Masks)
-    masks._runs = runs
+    masks._runs, masks._size_if_empty = runs, image_size
     return masks
+
+
+def _first_size(sizes: Indices) -> Shape:
+    return tuple(sizes.ravel()[:2].tolist()) or NO_SIZE
+
+
+def _filled(polygons: Polygons, sizes: Indices, even_odd: bool) -> Masks:
+    runs = _core.Masks.from_polygons(polygons._outlines, sizes, even_odd, "shapes")
+    return wrap_masks(runs, _first_size(sizes))
+
+
+def placed(masks: Masks, shifts: Floats, rates: Floats, image_sizes: Array) -> Masks:
+    """In images of these `(N, 2)` sizes, with each point at `(point + shift) / rate`."""
+    placements = packed(np.column_stack([shifts, rates]), FLOAT64)
+    return wrap_masks(masks._runs.placed(placements, read_image_sizes(image_sizes, len(masks))))
 
 
 def masks_from_columns(

@@ -6,7 +6,7 @@ import numpy as np
 
 from npuops import _core
 from npuops._geometry.boxes import BoxSet, as_mode, cuboid_format, read_boxes
-from npuops._geometry.formats import BATCHES, DEFAULT_BY_COLUMNS, format_pair
+from npuops._geometry.formats import BATCHES, DEFAULT_BY_COLUMNS, POLYGON, format_pair
 from npuops._inputs.arguments import as_flag
 from npuops._inputs.arrays import FLOAT32, FLOAT64, like, narrowed, working_dtype
 from npuops._inputs.out import Out
@@ -18,7 +18,7 @@ _SAFE_COORDINATE = 1e18  # shapes within it have areas that float32 holds
 def _areas_may_overflow(a: BoxSet, dtype: DType) -> bool:
     if dtype.itemsize > FLOAT32.itemsize:
         return False
-    if dtype.itemsize < FLOAT32.itemsize or a.outlines is not None:
+    if dtype.itemsize < FLOAT32.itemsize or a.format == POLYGON:
         return True
     return not np.abs(a.rows).max(initial=0) < _SAFE_COORDINATE
 
@@ -63,7 +63,8 @@ def box_iou(
     Parameters
     ----------
     a : array_like
-        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, `Polygons` or `Masks`. See
+        `format`.
     b : array_like
         K shapes. The leading axes of `a` and `b` broadcast.
     format : {"xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"}, optional
@@ -124,7 +125,8 @@ def box_intersection(
     Parameters
     ----------
     a : array_like
-        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, `Polygons` or `Masks`. See
+        `format`.
     b : array_like
         K shapes. The leading axes of `a` and `b` broadcast.
     format : str or pair of str, optional

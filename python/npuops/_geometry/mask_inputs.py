@@ -1,0 +1,142 @@
+"""Reading what callers pass to make masks."""
+
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from npuops import _core
+from npuops._geometry.polygons import Polygons, is_geometry
+from npuops._inputs.arrays import INT64, as_array, element_code, packed, working_dtype
+from npuops._types import Array, Floats, Indices, Shape
+
+NO_SIZE = (0, 0)  # of a set without masks, where nothing tells its image's size
+
+
+def _whole_numbers(value: Any, name: str) -> Indices:
+    array = as_array(value, name)
+    if array.dtype.kind not in "iuf":
+        raise TypeError(f"{name} has dtype {array.dtype}; expected integers.")
+    with np.errstate(invalid="ignore"):
+        integers = array.astype(INT64, order="C")
+    if array.dtype.kind != "i" and (integers != array).any():
+        raise ValueError(
+            f"{name} holds {array[integers != array][0]}; expected whole numbers that fit int64."
+        )
+    return integers
+
+
+def read_image_sizes(value: Any, count: int) -> Indices:
+    """One (h, w) for all, or one for each."""
+    sizes = _whole_numbers(value, "image_size")
+    if sizes.shape not in ((2,), (count, 2)):
+        raise ValueError(f"image_size has shape {sizes.shape}; expected (h, w), or ({count}, 2).")
+    return sizes
+
+
+def _plain_rle(rle: Mapping[str, Any], name: str) -> dict[str, Any]:
+    """In the types that the binding reads."""
+    if "size" not in rle or "counts" not in rle:
+        raise ValueError(f'{name} has the keys {list(rle)}; expected "size" and "counts".')
+    size, counts = _whole_numbers(rle["size"], f"the size of {name}"), rle["counts"]
+    if size.shape != (2,):
+        raise ValueError(f"the size of {name} is {size.tolist()}; expected [h, w].")
+    if isinstance(counts, str):
+        counts = counts.encode(errors="surrogatepass")
+    elif isinstance(counts, (bytes, bytearray)):
+        counts = bytes(counts)
+    else:
+        counts = _whole_numbers(counts, f"the counts of {name}").view(INT64)
+        if counts.ndim != 1:
+            raise ValueError(
+                f"the counts of {name} have shape {counts.shape}; expected text or a flat list."
+            )
+    return {"size": size.tolist(), "counts": counts}
+
+
+def _from_arrays(arrays: list[Array]) -> _core.Masks:
+    return _core.Masks.from_dense([(x, element_code(x.dtype, "masks")) for x in arrays], "masks")
+
+
+def _from_rles(rles: list[Any]) -> _core.Masks:
+    plain = []
+    for row, rle in enumerate(rles):
+        if not isinstance(rle, Mapping):
+            raise TypeError(
+                f"masks[{row}] is a {type(rle).__name__} among RLE dicts; expected one kind. "
+                "Make masks of each kind, and join them with Masks.concatenate."
+            )
+        plain.append(_plain_rle(rle, f"masks[{row}]"))
+    runs = _core.Masks.from_rle(plain, "masks")
+    assert runs is not None
+    return runs
+
+
+def _from_list(items: list[Any]) -> _core.Masks:
+    runs = _core.Masks.from_rle(items, "masks")
+    if runs is not None:
+        return runs
+    if any(isinstance(item, Mapping) for item in items):
+        return _from_rles(items)
+    arrays = [as_array(item, f"masks[{row}]", True) for row, item in enumerate(items)]
+    for row, array in enumerate(arrays):
+        if array.ndim != 2:
+            raise ValueError(
+                f"masks[{row}] has shape {array.shape}; expected (H, W). For one mask, pass "
+                "[masks]; for outlines, call Masks.from_polygons."
+            )
+    return _from_arrays(arrays)
+
+
+def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
+    """Also the image size that an array has even if it holds no masks."""
+    if isinstance(masks, Mapping):
+        raise TypeError("masks is one dict; expected a list. For one mask, pass [masks].")
+    if isinstance(masks, Polygons):
+        raise TypeError("masks holds polygons; call Masks.from_polygons, with the image's size.")
+    is_array = hasattr(masks, "__array__") or hasattr(masks, "__dlpack__")
+    holds_objects = getattr(getattr(masks, "dtype", None), "kind", None) == "O"
+    if isinstance(masks, Iterable) and (holds_objects or not is_array):
+        return _from_list(list(masks)), NO_SIZE
+    array = as_array(masks, "masks", only_indices=True)
+    if array.shape == (0,):
+        return _from_arrays([]), NO_SIZE
+    if array.ndim != 3:
+        advice = " For one mask, pass [masks]." if array.ndim == 2 else ""
+        if array.ndim == 4 and array.shape[1] == 1:
+            advice = " Pass masks[:, 0]."
+        raise ValueError(f"masks has shape {array.shape}; expected (N, H, W).{advice}")
+    return _from_arrays([array]), array.shape[1:]
+
+
+def has_holes(shape: Any) -> bool:
+    """Whether it is a shapely geometry that has some."""
+    if not is_geometry(shape):
+        return False
+    shapely = sys.modules["shapely"]
+    return bool(shapely.get_num_interior_rings(shapely.get_parts(shape)).any())
+
+
+def read_maps(probabilities: Any) -> Floats:
+    """Packed, as (N, h, w)."""
+    maps = as_array(probabilities, "probabilities", only_indices=True)
+    if maps.ndim == 4 and maps.shape[1] == 1:
+        maps = maps[:, 0]
+    if maps.shape == (0,):
+        maps = maps.reshape(0, 0, 0)
+    if maps.ndim != 3:
+        raise ValueError(
+            f"probabilities has shape {maps.shape}; expected (N, m, m) or (N, 1, m, m): for each "
+            "box, the map of its own class."
+        )
+    return packed(maps, working_dtype(maps.dtype, "probabilities"))
+
+
+def read_map_boxes(boxes: Any, count: int) -> Floats:
+    rows = as_array(boxes, "boxes", only_indices=True)
+    if rows.shape != (count, 4) and not (count == 0 and rows.shape == (0,)):
+        raise ValueError(
+            f"boxes has shape {rows.shape}; expected ({count}, 4): x1, y1, x2, y2 for each map."
+        )
+    return packed(rows, working_dtype(rows.dtype, "boxes"))
