@@ -42,7 +42,7 @@ class _TensorGroups(NamedTuple, Generic[_Tensor]):
     owner: _Tensor
 
 class _TensorMerged(NamedTuple, Generic[_Tensor]):
-    boxes: _Tensor | Polygons
+    boxes: _Tensor | Polygons | Masks
     scores: _Tensor
     keep: _Tensor
 
@@ -209,7 +209,8 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
         swapped, counts as the same box, as do corners in another order. "union" is the smallest
         shape of the input's format around the group: with `mode="ios"` it joins the fragments of
         an object. Quadrilaterals give their convex hull, or the minimum-area rectangle if the hull
-        has more than four corners. Polygons take only "union", and give convex hulls.
+        has more than four corners. Polygons and masks take only "union": polygons give convex
+        hulls, and masks all the group's pixels.
     sources : int, optional
         The number of models or views whose boxes were pooled. A group's score is then the sum of
         its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
@@ -221,7 +222,7 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
 
     Returns
     -------
-    boxes : floating array or Polygons
+    boxes : floating array, Polygons or Masks
         One for each group, written the way its kept box is.
     scores : array
         The kept boxes' own, or with `sources` the groups'. The best comes first.
@@ -481,7 +482,7 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
     (0.5, {'ship': 0.5}, array([ 0, -1]))
     """
 
-def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode = 'iou', method: Literal['nms', 'mean', 'union'] = 'nms', offsets: Mapping[Any, tuple[str | int, float, float]] | None = None) -> Objects:
+def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode = 'iou', method: Literal['nms', 'mean', 'union'] = 'nms', offsets: Mapping[Any, tuple[str | int, float, float]] | None = None, scene_sizes: Sequence[int] | Mapping[Any, Sequence[int]] | None = None) -> Objects:
     r"""Moves detections from their tiles into the scenes, and merges those of one object.
 
     A tile is named `scene__N__x___y`. A whole N of 32 or more is the window's size, as mmrotate and
@@ -502,6 +503,9 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
         scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
         or be named as above.
+    scene_sizes : (h, w) or dict, optional
+        For masks: the size of all scenes, or of each by its name. Pixels outside are dropped. By
+        default a scene reaches as far as its tiles that have masks.
 
     Returns
     -------
@@ -574,7 +578,7 @@ def box_bounds(shapes: _Tensor, *, format: Format = None, degrees: bool = False,
     Returns
     -------
     bounds : (..., 4) floating array
-        In "xyxy". A polygon without points gives zeros.
+        In "xyxy". A polygon without points gives zeros, and so does an empty mask.
 
     Raises
     ------
@@ -630,8 +634,8 @@ def box_from_corners(points: _Tensor, *, degrees: bool = False, clockwise: bool 
     Parameters
     ----------
     points : array_like
-        `(..., P, 2)`, `(..., 8)`, one OpenCV contour, or `Polygons`. Or `(..., 8, 3)`: the corners
-        of upright cuboids, in any order.
+        `(..., P, 2)`, `(..., 8)`, one OpenCV contour, `Polygons` or `Masks`. Or `(..., 8, 3)`: the
+        corners of upright cuboids, in any order.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -640,9 +644,9 @@ def box_from_corners(points: _Tensor, *, degrees: bool = False, clockwise: bool 
     Returns
     -------
     boxes : (..., 5) floating array
-        The width is the side nearest in direction to the first edge, and the angle is within half
-        a turn. No points give zeros. Cuboids give `(..., 7)`. Where several have that area,
-        as around an acute triangle, it is any of them.
+        The width is the side nearest in direction to the first edge, or for a mask to the x axis,
+        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. Where
+        several have that area, as around an acute triangle, it is any of them.
 
     Raises
     ------
@@ -700,7 +704,8 @@ def box_intersection(a: _Tensor, b: ShapesLike, *, format: Formats = None, align
     Parameters
     ----------
     a : array_like
-        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, `Polygons` or `Masks`. See
+        `format`.
     b : array_like
         K shapes. The leading axes of `a` and `b` broadcast.
     format : str or pair of str, optional
@@ -738,7 +743,8 @@ def box_iou(a: _Tensor, b: ShapesLike, *, format: Formats = None, mode: Mode = '
     Parameters
     ----------
     a : array_like
-        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, or `Polygons`. See `format`.
+        N shapes: `(..., N, columns)` boxes, `(..., N, P, 2)` corners, `Polygons` or `Masks`. See
+        `format`.
     b : array_like
         K shapes. The leading axes of `a` and `b` broadcast.
     format : {"xyxy", "xywh", "cxcywh", "cxcywhr", "corners", "3d", "bev"}, optional

@@ -29,7 +29,14 @@ def inputs():
     found, truth = workloads.validation_set(400)
     tiles = [f"scene{k % 7}__1024__{k // 7 * 100}___0" for k in found["images"]]
     x = rng.normal(1e3, 1, (70, 130, 1100))
+    outlines = workloads.outlines(boxes[:4000] * [1, 1, 4, 4, 1] % [600, 400, 200, 200, 7], 12, 0.4)
+    masks = npuops.Masks.from_polygons(outlines, (400, 600))
     return SimpleNamespace(
+        outlines=outlines,
+        masks=masks,
+        rles=masks.to_rle(),
+        pixels=masks[:100].to_dense(),
+        maps=rng.random((300, 28, 28)),
         x=x,
         ties=x.round(),
         boxes=boxes,
@@ -115,6 +122,22 @@ CALLS = {
     "evaluate by coco": lambda g: evaluation(g, "coco"),
     "evaluate by dota": lambda g: evaluation(g, "dota"),
     "merge_tiles": merged_tiles,
+    "Masks of arrays": lambda g: npuops.Masks(g.pixels),
+    "Masks of RLE": lambda g: npuops.Masks(g.rles),
+    "Masks of polygons": lambda g: npuops.Masks.from_polygons(g.outlines, (400, 600)),
+    "Masks of labels": lambda g: npuops.Masks.from_labels(g.ties[0].astype(int)),
+    "Masks pasted": lambda g: npuops.Masks.paste(
+        g.maps, npuops.box_bounds(g.masks[:300]), (400, 600)
+    ),
+    "Masks to arrays": lambda g: g.masks[:100].to_dense(),
+    "Masks to polygons": lambda g: g.masks.to_polygons().__getstate__(),
+    "box_iou of masks": lambda g: npuops.box_iou(g.masks[:500], g.masks[:1000]),
+    "box_from_corners of masks": lambda g: npuops.box_from_corners(g.masks),
+    "box_pairs of masks": lambda g: npuops.box_pairs(g.masks, threshold=0.5),
+    "nms of masks": lambda g: npuops.nms(g.masks, g.scores[:4000], 0.5, labels=g.labels[:4000]),
+    "merge_boxes of masks": lambda g: npuops.merge_boxes(
+        g.masks, g.scores[:4000], 0.5, method="union"
+    ),
     "box_iou gradients": lambda g: gradients("box_iou", g.boxes[:900], g.boxes[:2000]),
     "box_iou aligned gradients": lambda g: gradients("box_iou", g.boxes, g.boxes + 1, aligned=True),
     "box_iou gradients of polygons": lambda g: gradients("box_iou", g.rings[:200], g.rings[:300]),
@@ -132,6 +155,8 @@ def test_every_operator_is_listed():
 def bytes_of(result):
     if isinstance(result, (list, tuple)):
         return [bytes_of(part) for part in result]
+    if isinstance(result, npuops.Masks):
+        return result.to_rle()
     return np.asarray(result).tobytes()
 
 

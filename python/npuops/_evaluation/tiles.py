@@ -2,13 +2,14 @@
 
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from npuops._detection.nms import merge_boxes, nms
+from npuops._geometry.masks import Masks, placed
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import ImageTable, sorted_ids
@@ -16,7 +17,7 @@ from npuops._table.names import Name, class_key, distinct, image_key, numbered, 
 from npuops._table.objects import Objects, check_is_table, derived, image_places
 from npuops._table.shapes import how_written, moved
 from npuops._table.spelling import Spelling
-from npuops._types import Mode
+from npuops._types import Array, Mode
 
 _TILE = re.compile(r"(.+)__(\d+\.?\d*|\.\d+)__(-?\d+)___(-?\d+)")
 _LEAST_WINDOW = 32
@@ -103,6 +104,31 @@ def _placements(detections: Objects, tiles: list[Name], offsets: Any) -> list[_P
     return list(map(_Offsets(offsets).placement, tiles, files))
 
 
+def _scene_sizes(given: Any, scenes: list[Name]) -> Array:
+    """The `(h, w)` of each of these scenes."""
+    if not isinstance(given, Mapping):
+        given = dict.fromkeys(scenes, given)
+    by_name: dict[str, Any] = {str(image_key(scene)): size for scene, size in given.items()}
+    for scene in scenes:
+        size: Any = by_name.get(str(scene))
+        if np.shape(size) != (2,):
+            raise refusal(
+                Keyword("scene_sizes"), f" has {size!r} for the scene {scene!r}; expected (h, w)."
+            )
+    return np.array([by_name[str(scene)] for scene in scenes]).reshape(-1, 2)
+
+
+def _masks_in_scenes(masks: Masks, scenes: Array, shifts: Array, rates: Array, given: Any) -> Masks:
+    """The arrays have a row for each mask. Without sizes, a scene just holds the masks' tiles."""
+    names, scene_of_row = distinct(scenes)
+    if given is None:
+        sizes = np.zeros((len(names), 2))
+        np.maximum.at(sizes, scene_of_row, np.rint((masks.image_sizes + shifts[:, ::-1]) / rates))
+    else:
+        sizes = _scene_sizes(given, names)
+    return placed(masks, shifts, rates[:, 0], sizes[scene_of_row])
+
+
 def merge_tiles(
     detections: Objects,
     iou_threshold: float = 0.1,
@@ -110,6 +136,7 @@ def merge_tiles(
     mode: Mode = "iou",
     method: Literal["nms", "mean", "union"] = "nms",
     offsets: Mapping[Any, tuple[str | int, float, float]] | None = None,
+    scene_sizes: Sequence[int] | Mapping[Any, Sequence[int]] | None = None,
 ) -> Objects:
     """Moves detections from their tiles into the scenes, and merges those of one object.
 
@@ -131,6 +158,9 @@ def merge_tiles(
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
         scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
         or be named as above.
+    scene_sizes : (h, w) or dict, optional
+        For masks: the size of all scenes, or of each by its name. Pixels outside are dropped. By
+        default a scene reaches as far as its tiles that have masks.
 
     Returns
     -------
@@ -163,11 +193,14 @@ def merge_tiles(
     scenes = np.array([placement.scene for placement in placements])
     shifts = np.array([(one.x, one.y) for one in placements], float).reshape(-1, 2)
     rates = np.array([(one.rate, one.rate) for one in placements], float).reshape(-1, 2)
-    table = derived(
-        moved(detections, shifts[tile_of_row], np.divide, rates[tile_of_row]),
-        {"images": scenes[tile_of_row]},
-        images=ImageTable(sorted_ids(scenes)),
-    )
+    shifts, rates, scene_of_row = shifts[tile_of_row], rates[tile_of_row], scenes[tile_of_row]
+    table = moved(detections, shifts, np.divide, rates)
+    masks = {
+        name: _masks_in_scenes(column, scene_of_row, shifts, rates, scene_sizes)
+        for name, column in table._rows.items()
+        if isinstance(column, Masks)
+    }
+    table = derived(table, {"images": scene_of_row, **masks}, images=ImageTable(sorted_ids(scenes)))
 
     labels, label_of_row = distinct(table.labels)
     spelling = Spelling(class_key, table.names.values())

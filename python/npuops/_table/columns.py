@@ -5,13 +5,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from npuops._geometry.masks import Masks
 from npuops._geometry.polygons import Polygons, joined
 from npuops._inputs.arrays import INT64, as_array, cast, element_code, working_dtype
 from npuops._inputs.labels import as_labels
 from npuops._inputs.tensors import is_tensor
 from npuops._types import Array
 
-Column: TypeAlias = Array | Polygons
+Column: TypeAlias = Array | Polygons | Masks
 
 
 def on_host(value: Any) -> Any:
@@ -55,6 +56,8 @@ def joined_column(parts: Sequence[Array], name: str) -> Array:
 
 
 def joined_shapes(parts: Sequence[Column]) -> Column:
+    if masks := [part for part in parts if isinstance(part, Masks)]:
+        return Masks.concatenate(masks)  # tables of other shapes differ in format, and are refused
     arrays = [part for part in parts if isinstance(part, np.ndarray)]
     if len(arrays) == len(parts) and len({array.shape[1:] for array in arrays}) == 1:
         return np.concatenate(arrays)

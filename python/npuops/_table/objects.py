@@ -11,6 +11,7 @@ import numpy as np
 from npuops import _core
 from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import FLAT, NAMES, POLYGON
+from npuops._geometry.masks import Masks
 from npuops._geometry.polygons import Polygons
 from npuops._inputs.arrays import FLOAT64, as_array, cast
 from npuops._table.catalogs import (
@@ -74,6 +75,8 @@ def _read_shapes(
     shapes: Any, format: Format, degrees: bool, clockwise: bool
 ) -> tuple[Column, ShapeForm]:
     boxes = read_boxes(on_host(shapes), "shapes", format, FLAT, degrees, clockwise)
+    if boxes.masks is not None:
+        return boxes.source, ShapeForm(None)
     _core.validate(boxes)
     form = ShapeForm(NAMES[boxes.format], boxes.degrees, boxes.clockwise)
     if boxes.format != POLYGON:
@@ -179,7 +182,7 @@ class Objects:
     (1, ['a.png', 'b.png'])
     """
 
-    shapes = _ColumnAttribute[Floats | Polygons]()
+    shapes = _ColumnAttribute[Floats | Polygons | Masks]()
     images = _ColumnAttribute[Array]()
     labels = _ColumnAttribute[Array]()
     scores = _ColumnAttribute[Floats | None]()
@@ -288,7 +291,8 @@ class Objects:
 
     def __repr__(self) -> str:
         kind = "objects" if self.scores is None else "detections"
-        return f"<Objects: {len(self)} {kind} in {len(self.all_images)} images, {self.format}>"
+        form = self.format or "masks"
+        return f"<Objects: {len(self)} {kind} in {len(self.all_images)} images, {form}>"
 
     @staticmethod
     def concatenate(tables: Iterable["Objects"]) -> "Objects":
@@ -301,7 +305,8 @@ class Objects:
         filled = [part for part in parts if len(part)] or parts[:1]
         for trait in ShapeForm._fields:
             if len(values := {getattr(part, trait) for part in filled}) > 1:
-                raise ValueError(f"the tables differ in {trait}: {sorted(values)}; expected one.")
+                shown = sorted("masks" if value is None else value for value in values)
+                raise ValueError(f"the tables differ in {trait}: {shown}; expected one.")
         names = dict.fromkeys(name for part in filled for name in part._rows)
         return assembled(
             {name: _joined_rows(filled, name) for name in names},

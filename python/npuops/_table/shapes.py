@@ -8,6 +8,7 @@ import numpy as np
 from npuops._geometry.boxes import BoxSet, read_boxes
 from npuops._geometry.convert import box_area, box_bounds, box_corners
 from npuops._geometry.formats import FLAT, QUAD
+from npuops._geometry.masks import Masks
 from npuops._geometry.polygons import Polygons, from_parts, with_rows
 from npuops._geometry.union import with_parts_united
 from npuops._table.columns import Column
@@ -47,7 +48,7 @@ def outlines_of(table: Objects) -> Polygons | None:
 
 def _in_float64(table: Objects) -> Any:
     shapes = table.shapes
-    return shapes if isinstance(shapes, Polygons) else np.asarray(shapes, np.float64)
+    return shapes if isinstance(shapes, (Polygons, Masks)) else np.asarray(shapes, np.float64)
 
 
 def bounds_of(table: Objects) -> Floats:
@@ -99,6 +100,8 @@ def rings_of(table: Objects) -> list[list[Array]]:
 def _moved_shapes(
     shapes: Column, format: Format, shifts: Array, scale: Callable[..., Array], factors: Array
 ) -> Column:
+    if isinstance(shapes, Masks):  # they stay in their image's pixels; `merge_tiles` places them
+        return shapes
     if isinstance(shapes, Polygons):
         rows = np.repeat(np.arange(len(shapes)), np.diff(shapes.ring_starts[shapes.polygon_starts]))
         points = scale(shapes.points + shifts[rows], factors[rows])
