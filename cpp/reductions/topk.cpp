@@ -30,8 +30,6 @@ constexpr Index kMaxTileBytes = 1 << 24;
 // the row kernel spends on each lane, and on each winner.
 constexpr Index kRowSteps = 60;
 constexpr Index kRowStepsAWinner = 9;
-// More winners than this outgrow the cache, where sorting them byte by byte is slow.
-constexpr Index kMaxBytewiseSort = 1 << 15;
 constexpr Index kColumnPrefetchBytes = 256;
 
 // Calls work(T{}), where T is the signed integer of this size.
@@ -163,7 +161,7 @@ class Search {
   void select(const Panel& panel, const TopkJob& job) const {
     if (by_columns_) return kernels_.topk_columns(panel, job);
     if (k_ <= kMaxSortedWinners) return kernels_.topk_rows(panel, job);
-    const Buffer<Keyed> items(pieces_ == 1 ? 2 * k_ : 0);
+    const Buffer<Keyed> items(pieces_ == 1 ? k_ : 0);
     Panel row = panel;
     row.lanes = 1;
     TopkJob own = job;
@@ -175,7 +173,6 @@ class Search {
     }
   }
 
-  // `items` has room for 2 k.
   void sort_winners(const TopkJob& job, Keyed* items) const {
     with_integer(size_, [&]<class Key>(Key /*type*/) {
       constexpr std::uint64_t kBest = std::numeric_limits<Key>::max();
@@ -184,11 +181,7 @@ class Search {
         items[n] = {kBest - std::int64_t{keys[n]}, job.depths[n], 0};
       }
     });
-    if (size_ <= 4 && k_ <= kMaxBytewiseSort) {
-      sort_by_short_key({items, items + k_}, items + k_);
-    } else {
-      sort_by_key({items, items + k_});
-    }
+    sort_by_key({items, items + k_});
     for (Index n = 0; n < k_; ++n) job.depths[n] = items[n].row;
   }
 

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 #include <utility>
 
 #include "runtime/buffer.hpp"
@@ -120,27 +119,6 @@ void with_spare_room(std::span<Keyed> items, Sort sort) {
 }  // namespace
 
 void sort_by_key(std::span<Keyed> items) { with_spare_room(items, sort_into); }
-
-// Least significant byte first.
-void sort_by_short_key(std::span<Keyed> items, Keyed* spare) {
-  constexpr int kBytes = 4;
-  if (items.empty()) return;
-  const auto byte_of = [](const Keyed& item, int byte) { return item.key >> 8 * byte & 0xFF; };
-  Count places[kBytes][256] = {};
-  for (const Keyed& item : items) {
-    for (int byte = 0; byte < kBytes; ++byte) ++places[byte][byte_of(item, byte)];
-  }
-  Keyed* from = items.data();
-  for (int byte = 0; byte < kBytes; ++byte) {
-    Count* next = places[byte];
-    if (next[byte_of(*from, byte)] == items.size()) continue;
-    std::exclusive_scan(next, next + 256, next, Count{0});
-    for (const Keyed& item : std::span(from, items.size()))
-      spare[next[byte_of(item, byte)]++] = item;
-    std::swap(from, spare);
-  }
-  if (from != items.data()) std::copy_n(from, items.size(), items.data());
-}
 
 void sort_roughly(std::span<Keyed> items) { with_spare_room(items, group_into); }
 

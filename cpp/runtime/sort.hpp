@@ -23,11 +23,7 @@ std::vector<T> rows_of(std::span<const Keyed> items) {
 // A stable radix sort by rising key.
 void sort_by_key(std::span<Keyed> items);
 
-// The same for keys below 2^32, with room for as many items in `spare`. No branch depends on the
-// keys, which makes it the faster one while the items are in cache.
-void sort_by_short_key(std::span<Keyed> items, Keyed* spare);
-
-// As `sort_by_key` but for the order within short runs, in half the time.
+// The same but for the order within short runs, in half the time.
 void sort_roughly(std::span<Keyed> items);
 
 }  // namespace npuops
