@@ -157,8 +157,8 @@ void check_topk(const ArrayView& x, Choices& choices) {
   for (Index n = 0; n < std::ssize(lines); ++n) {
     const std::vector<Real>& line = lines[n];
     std::iota(order.begin(), order.end(), 0);
-    std::stable_sort(order.begin(), order.end(), [&](Index a, Index b) {
-      return is_better(line[a], line[b], options.largest);
+    std::sort(order.begin(), order.end(), [&](Index a, Index b) {
+      return is_better(line[a], line[b], options.largest) || (a < b && is_same(line[a], line[b]));
     });
     for (Index rank = 0; rank < k; ++rank) {
       const Index at = (n / inner * k + rank) * inner + n % inner;

@@ -297,13 +297,13 @@ struct Leaders {
   using Depths = Vector<Word<Key>>;
 
   // Inserts kRows rows among the `held` best. What drops out last is left behind those.
-  template <int kRows>
-  NPUOPS_INLINE void insert(const Key* keys, Index first, Index held) {
+  template <int kRows, class Read>
+  NPUOPS_INLINE void insert(Read keys_of_row, Index first, Index held) {
     V key[kRows];
     V carried[kRows];
     Depths carried_from[kRows];
     for (int n = 0; n < kRows; ++n) {
-      carried[n] = key[n] = load<V>(keys + (first + n) * kLanes<Key>);
+      carried[n] = key[n] = keys_of_row(first + n);
       carried_from[n] = splat<Depths>(static_cast<Word<Key>>(first + n));
     }
     for (Index j = 0; j < held; ++j) {
@@ -329,36 +329,29 @@ struct Leaders {
   Depths where[kMaxColumnWinners + 1];
 };
 
-// All element types of one size share it.
-template <class Key>
-__attribute__((noinline)) void sort_columns(const Key* keys, Index depth, Index k, Depth* out,
-                                            Index pitch) {
-  constexpr int kRows = 3;  // as many as the registers hold
-  Leaders<Key> leaders;
-  Index row = 0;
-  for (; row < k; ++row) leaders.template insert<1>(keys, row, row);
-  for (; row + kRows <= depth; row += kRows) leaders.template insert<kRows>(keys, row, k);
-  for (; row < depth; ++row) leaders.template insert<1>(keys, row, k);
-  for (Index j = 0; j < k; ++j) {
-    const auto where = leaders.where[j];
-    for (int lane = 0; lane < kLanes<Key>; ++lane)
-      out[j * pitch + lane] = static_cast<Depth>(where[lane]);
-  }
-}
-
 template <class T>
-void topk_columns(const Panel& panel, const TopkJob& job) {
+NPUOPS_FLAT void topk_columns(const Panel& panel, const TopkJob& job) {
   using Key = typename Keys<T>::Bits;
+  constexpr int kRows = 3;  // as many as the registers hold
   const Keys<T> keys(job.largest);
-  alignas(64) Key own[kMaxColumnDepth * kLanes<Key>];
+  const Index k = job.k;
   for (Index next = 0; next < panel.lanes; next += kLanes<Key>) {
-    const Index lane = min(next, panel.lanes - kLanes<Key>);
-    for (Index row = 0; row < panel.depth; ++row) {
-      const char* from = panel.data + row * panel.stride + lane * sizeof(T);
-      prefetch(from, panel.ahead);
-      store(own + row * kLanes<Key>, keys.integers(from));
+    const Index first = min(next, panel.lanes - kLanes<Key>);
+    const auto read = [&keys, column = panel.data + first * sizeof(T), stride = panel.stride,
+                       ahead = panel.ahead](Index row) {
+      prefetch(column + row * stride, ahead);
+      return keys.integers(column + row * stride);
+    };
+    Leaders<Key> leaders;
+    Index row = 0;
+    for (; row < k; ++row) leaders.template insert<1>(read, row, row);
+    for (; row + kRows <= panel.depth; row += kRows) leaders.template insert<kRows>(read, row, k);
+    for (; row < panel.depth; ++row) leaders.template insert<1>(read, row, k);
+    for (Index j = 0; j < k; ++j) {
+      const auto where = leaders.where[j];
+      Depth* out = job.depths + j * panel.lanes + first;
+      for (int lane = 0; lane < kLanes<Key>; ++lane) out[lane] = static_cast<Depth>(where[lane]);
     }
-    sort_columns(own, panel.depth, job.k, job.depths + lane, panel.lanes);
   }
 }
 
