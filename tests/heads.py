@@ -1,5 +1,7 @@
 """Small made-up outputs of each family of detector, for one scene, with the traits of real ones."""
 
+from functools import partial
+
 import numpy as np
 
 SIZE = 256  # of the square input
@@ -163,8 +165,82 @@ def detr_boxes(rng, _classes):
     return _queries(rng, 100)
 
 
+def detr(rng, classes):
+    """Logits and boxes. Other queries than the first three find no object."""
+    logits = detr_logits(rng, classes)
+    logits[:3] = -20
+    logits[:3, -1] = 3
+    logits[range(3), labels_of(classes)] = 3 + np.log(SCORES / (1 - SCORES))
+    return [logits, detr_boxes(rng, classes)]
+
+
+def detr_sigmoid(rng, classes):
+    boxes, scores = np.hsplit(rtdetr(rng, classes), [4])
+    return [np.log(scores / (1 - scores)), boxes]
+
+
+def with_prototypes(rng, head):
+    return [head, rng.normal(0, 1, (32, SIZE // 16, SIZE // 16))]
+
+
+def yolov5_segment(rng, classes):
+    head = yolov5(rng, classes)
+    return with_prototypes(rng, np.hstack([head, rng.normal(0, 0.25, (len(head), 32))]))
+
+
 def quantised(head, dtype):
     """With one scale for the whole array, as a converter gives it."""
     limits = np.iinfo(dtype)
     steps = np.round(head / head.max() * (limits.max - limits.min)) + limits.min
     return steps.clip(limits.min, limits.max).astype(dtype)
+
+
+def model(make, rng, classes, dtype="f4", images=1):
+    """The list of outputs that a model gives for a batch."""
+    made = [make(rng, classes) for _ in range(images)]
+    outputs = zip(*made, strict=True) if isinstance(made[0], list) else [made]
+    return [np.stack(output).astype(dtype) for output in outputs]
+
+
+POSE = {"family": "yolo", "task": "pose", "keypoint_shape": (17, 3)}
+
+# Each maker, and the keywords of the Head that reads what it makes.
+MODELS = {
+    "yolo": (yolo, {"family": "yolo"}),
+    "yolo, transposed": (lambda *a: yolo(*a).T, {"family": "yolo", "layout": "anchors"}),
+    "yolo in fractions": (
+        lambda *a: in_fractions(yolo(*a)),
+        {"family": "yolo", "normalized": True},
+    ),
+    "yolo, final": (final, {"family": "yolo"}),
+    "yolo, final and padded": (partial(final, padded=True), {"family": "yolo"}),
+    "obb": (obb, {"family": "yolo", "task": "obb"}),
+    "obb, final": (partial(final, rotated=True), {"family": "yolo", "task": "obb"}),
+    "segment": (
+        lambda rng, classes: with_prototypes(rng, segment(rng, classes)),
+        {"family": "yolo", "task": "segment"},
+    ),
+    "segment, final": (
+        lambda rng, classes: with_prototypes(rng, final(rng, classes, extra=32)),
+        {"family": "yolo", "task": "segment"},
+    ),
+    "pose": (partial(pose, points=17, columns=3), POSE),
+    "pose, final": (partial(final, extra=51), POSE),
+    "pose in fractions": (
+        partial(pose, points=4, columns=2, scale=SIZE),
+        POSE | {"keypoint_shape": (4, 2), "normalized": True},
+    ),
+    "yolov5": (yolov5, {"family": "yolov5"}),
+    "yolov5 in fractions": (
+        lambda *a: in_fractions(yolov5(*a).T).T,
+        {"family": "yolov5", "normalized": True},
+    ),
+    "yolov5, segment": (yolov5_segment, {"family": "yolov5", "task": "segment"}),
+    "yolov6": (yolov6, {"family": "yolov5"}),
+    "yolox": (yolox, {"family": "yolox"}),
+    "yolox in pixels": (partial(yolox, in_pixels=True), {"family": "yolov5"}),
+    "rtdetr": (rtdetr, {"family": "rtdetr"}),
+    "rtdetr, final": (rtdetr_final, {"family": "rtdetr"}),
+    "detr": (detr, {"family": "detr"}),
+    "detr-sigmoid": (detr_sigmoid, {"family": "detr-sigmoid"}),
+}

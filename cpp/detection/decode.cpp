@@ -45,7 +45,7 @@ Decoded decode_image(const HeadReader& head, Index image, const DecodeOptions& o
   const Decoded candidates = head.candidates(image, best, options);
   const Boxes boxes(candidates.boxes, head.box_format(), {.angles = options.angles});
   if (const auto row = first_bad_row(boxes, all_rows(boxes))) {
-    refuse_row(boxes, *row, head.name_of(image, candidates.anchors[*row]));
+    refuse_row(boxes, *row, head.boxes().name_of(image, candidates.anchors[*row]));
   }
   const int columns = info_of(boxes.format).columns;
   Decoded decoded;
@@ -56,45 +56,67 @@ Decoded decode_image(const HeadReader& head, Index image, const DecodeOptions& o
     decoded.labels.push_back(candidates.labels[row]);
     decoded.anchors.push_back(candidates.anchors[row]);
   }
+  head.read_task_channels(image, decoded);
   return decoded;
 }
 
-// Checks the sizes. Gives no resize, one for all images, or one for each.
-std::vector<Resize> resizes_of(const DecodeOptions& options, Index images) {
-  if (!options.input_size) {
-    if (!options.normalized && options.image_sizes.empty()) return {};
-    fail(std::string(options.normalized ? "normalized=True" : "image_size") +
-         " needs input_size, the height and width that the network takes.");
-  }
-  validate(*options.input_size, "input_size");
+ResizeMode resize_mode(const Head& head, const DecodeOptions& options) {
+  return options.resize.value_or(family_of(head).usual_resize);
+}
+
+bool is_on_grids(const Head& head, const DecodeOptions& options) {
+  return family_of(head).raw.boxes == BoxCoding::GridOffsets && options.layout != HeadLayout::Final;
+}
+
+// What cannot do without the size of the network's input, if anything.
+const char* needs_input_size(const Head& head, const DecodeOptions& options) {
+  if (is_on_grids(head, options)) return "a head of offsets from a grid";
+  const bool is_in_fractions = options.normalized || family_of(head).gives_fractions;
+  // A fraction of the input is then the same fraction of the image.
+  if (is_in_fractions && resize_mode(head, options) == ResizeMode::Stretch) return nullptr;
+  if (options.normalized) return "normalized=True";
+  return options.image_sizes.empty() ? nullptr : "image_size";
+}
+
+// No resize, one for all images, or one for each.
+std::vector<Resize> resizes_of(const Head& head, const DecodeOptions& options, Index images) {
   const Index count = std::ssize(options.image_sizes);
   if (count > 1 && count != images) {
     fail("image_size has " + std::to_string(count) + " sizes; expected one, or one for each of " +
          std::to_string(images) + " images.");
   }
+  const ImageSize input = options.input_size.value_or(ImageSize{1, 1});
   std::vector<Resize> resizes;
   resizes.reserve(count);
   for (const ImageSize size : options.image_sizes)
-    resizes.push_back(Resize::letterbox(*options.input_size, size));
+    resizes.emplace_back(resize_mode(head, options), input, size);
   return resizes;
 }
 
-std::vector<Decoded> decode(const ArrayView& array, const HeadFamily& family,
-                            const DecodeOptions& options) {
+void undo(const Resize& resize, const HeadReader& head, Angles angles, Decoded& detections) {
+  resize.undo(detections.boxes, head.box_format(), angles);
+  if (const auto shape = head.described().keypoint_shape)
+    resize.undo_points(detections.keypoints, shape->columns);
+}
+
+// Messages call the first output `name`.
+std::vector<Decoded> decode_named(std::span<const ArrayView> arrays, const char* name,
+                                  const Head& described, const DecodeOptions& options) {
   const IeeeMode mode;
-  check_options(suppression_of(options));
-  const HeadReader head(array, family, options.layout);
-  const std::vector<Resize> resizes = resizes_of(options, head.images());
-  if (!options.layout) check_not_transposed(head, options);
+  validate(described, options);
+  const HeadOutputs outputs(arrays, described, options, name);
+  const HeadReader head(outputs, options);
+  const std::vector<Resize> resizes = resizes_of(described, options, head.images());
+  if (!options.layout && !described.num_classes) check_not_transposed(head, options);
   std::vector<Decoded> decoded(head.images());
   std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
-  const double nanoseconds = nanoseconds_for(array.size, work::kElement);
+  const double nanoseconds = nanoseconds_for(arrays[0].size, work::kElement);
   parallel_for(head.images(), nanoseconds, [&](Index begin, Index end) {
     for (Index image = begin; image < end; ++image) {
       try {
         decoded[image] = decode_image(head, image, options);
         if (!resizes.empty())
-          resizes[image % resizes.size()].undo(decoded[image].boxes, head.box_format());
+          undo(resizes[image % resizes.size()], head, options.angles, decoded[image]);
       } catch (const std::invalid_argument&) {
         errors[image] = std::current_exception();
       }
@@ -108,12 +130,35 @@ std::vector<Decoded> decode(const ArrayView& array, const HeadFamily& family,
 
 }  // namespace
 
+void validate(const Head& head, const DecodeOptions& options) {
+  validate(head);
+  check_options(suppression_of(options));
+  check_choice("layout", options.layout.value_or(HeadLayout::Final), HeadLayout::Final);
+  check_choice("resize", resize_mode(head, options), ResizeMode::Stretch);
+  if (family_of(head).has_boxes_apart && options.layout && options.layout != HeadLayout::Anchors) {
+    fail(text_of(head) +
+         " has only one layout, so leave that out. Rows of x1, y1, x2, y2, score, class are for "
+         "Head(\"yolo\", layout=\"final\").");
+  }
+  if (is_on_grids(head, options) && options.normalized)
+    fail(text_of(head) + " gives offsets from a grid, and no fractions. Leave out normalized.");
+  for (const ImageSize size : options.image_sizes) validate(size, "image_size");
+  if (options.input_size) return validate(*options.input_size, "input_size");
+  if (const char* what = needs_input_size(head, options))
+    fail(what + std::string(" needs input_size, the height and width that the network takes."));
+}
+
+std::vector<Decoded> decode(std::span<const ArrayView> outputs, const Head& head,
+                            const DecodeOptions& options) {
+  return decode_named(outputs, "output", head, options);
+}
+
 std::vector<Decoded> decode_obb(const ArrayView& array, const DecodeOptions& options) {
-  return decode(array, kYoloObb, options);
+  return decode_named({&array, 1}, "head", {.task = Task::Obb}, options);
 }
 
 std::vector<Decoded> decode_boxes(const ArrayView& array, const DecodeOptions& options) {
-  return decode(array, kYolo, options);
+  return decode_named({&array, 1}, "head", {.task = Task::Detect}, options);
 }
 
 }  // namespace npuops

@@ -19,13 +19,26 @@ using Objection = std::optional<std::string>;
 using HeadCheck = Objection (*)(const HeadReader& head, Index image, const BestScores& best,
                                 const DecodeOptions& options);
 
-// This reads only the last channel and a small sample of the anchors.
+// These read little more than a sample of the anchors.
 Objection check_raw_yolo(const HeadReader& head, Index image, const BestScores& best,
                          const DecodeOptions& options);
 Objection check_final_yolo(const HeadReader& head, Index image, const BestScores& best,
                            const DecodeOptions& options);
+Objection check_yolov5(const HeadReader& head, Index image, const BestScores& best,
+                       const DecodeOptions& options);
+Objection check_yolox(const HeadReader& head, Index image, const BestScores& best,
+                      const DecodeOptions& options);
+Objection check_raw_rtdetr(const HeadReader& head, Index image, const BestScores& best,
+                           const DecodeOptions& options);
+Objection check_final_rtdetr(const HeadReader& head, Index image, const BestScores& best,
+                             const DecodeOptions& options);
+Objection check_softmax_detr(const HeadReader& head, Index image, const BestScores& best,
+                             const DecodeOptions& options);
+Objection check_sigmoid_detr(const HeadReader& head, Index image, const BestScores& best,
+                             const DecodeOptions& options);
 
-// For a head whose layout was not named. Throws if it has far more channels than anchors.
+// For a head of which neither the layout nor the classes were named. Throws if its channels look
+// like anchors.
 void check_not_transposed(const HeadReader& head, const DecodeOptions& options);
 
 }  // namespace npuops

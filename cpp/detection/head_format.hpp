@@ -1,8 +1,11 @@
 // What the channels of a detector's head mean, as data. They always come in this order: four of the
-// box, those of the classes, and any extra ones.
+// box, those of the classes, and those of the task.
 #pragma once
 
 #include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
 
 #include "detection/head_checks.hpp"
 
@@ -11,16 +14,15 @@ namespace npuops {
 enum class BoxCoding : std::uint8_t {
   CentreAndSides,  // cx, cy, w, h
   Corners,         // x1, y1, x2, y2
+  GridOffsets,     // in strides: the centre's offset from its cell, and the sides' logarithms
 };
 
 enum class ClassCoding : std::uint8_t {
   ScoreEach,      // a probability for each class
   ScoreAndLabel,  // a probability, and the number of its class; a row of zeros is padding
-};
-
-enum class ExtraChannels : std::uint8_t {
-  None,
-  Angle,  // it turns a box of BoxCoding::CentreAndSides
+  Objectness,     // a probability, and for each class another that it multiplies
+  SoftmaxLogits,  // a logit for each class, and one for no object
+  SigmoidLogits,  // a logit for each class; every class of every query is a candidate
 };
 
 // Which of the candidates that pass the score threshold become detections.
@@ -32,30 +34,24 @@ enum class Selection : std::uint8_t {
 struct HeadFormat {
   BoxCoding boxes;
   ClassCoding classes;
-  ExtraChannels extras;
   Selection selection;
   HeadCheck check;  // tells such a head from the arrays that have its shape
 };
 
-// A family of detectors, in one task.
 struct HeadFamily {
-  HeadFormat raw;         // for HeadLayout::Channels and Anchors
-  HeadFormat final_rows;  // for HeadLayout::Final
+  std::span<const Task> tasks;
+  HeadFormat raw;                        // for HeadLayout::Channels and Anchors
+  std::optional<HeadFormat> final_rows;  // for HeadLayout::Final
+  HeadLayout usual_layout;
+  ResizeMode usual_resize;
+  bool gives_fractions = false;  // of the input's size, where others give pixels
+  bool has_boxes_apart = false;  // in a second output
 };
 
-// YOLOv8 and later.
-inline constexpr HeadFamily kYolo{
-    .raw = {BoxCoding::CentreAndSides, ClassCoding::ScoreEach, ExtraChannels::None, Selection::Nms,
-            check_raw_yolo},
-    .final_rows = {BoxCoding::Corners, ClassCoding::ScoreAndLabel, ExtraChannels::None,
-                   Selection::BestScores, check_final_yolo},
-};
+// Of a head that has been validated.
+const HeadFamily& family_of(const Head& head);
 
-inline constexpr HeadFamily kYoloObb{
-    .raw = {BoxCoding::CentreAndSides, ClassCoding::ScoreEach, ExtraChannels::Angle, Selection::Nms,
-            check_raw_yolo},
-    .final_rows = {BoxCoding::CentreAndSides, ClassCoding::ScoreAndLabel, ExtraChannels::Angle,
-                   Selection::BestScores, check_final_yolo},
-};
+// As Python spells it, such as Head("yolo", "pose").
+std::string text_of(const Head& head);
 
 }  // namespace npuops

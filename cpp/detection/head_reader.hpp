@@ -1,80 +1,80 @@
-// Reads a detector's output, in any layout and dtype, as its HeadFormat says.
+// Turns a detector's outputs into candidates, as their HeadFormat says.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "detection/head_format.hpp"
-#include "npuops/decode.hpp"
-#include "reductions/kernels/table.hpp"
+#include "detection/head_outputs.hpp"
 #include "runtime/buffer.hpp"
 
 namespace npuops {
 
-// Of one image.
+// Of one image: what a first pass over its anchors finds.
 struct BestScores {
-  Buffer<double> scores;       // each anchor's best
-  Buffer<Index> classes;       // and the class that has it
-  std::vector<Index> passing;  // the anchors whose best score passes the threshold
+  Buffer<double> scores;       // each anchor's best score or logit, or else its objectness
+  Buffer<Index> classes;       // the class that has it
+  std::vector<Index> passing;  // the anchors that can reach the threshold
   std::optional<Index> top;    // the best of those
 };
 
-struct Range {
-  double least, most;
-};
-
-class HeadReader {
+// As an array, it is the output that holds the scores.
+class HeadReader : public HeadArray {
  public:
   static constexpr Index kBoxChannels = 4;
   static constexpr Index kClassChannel = 5;  // of ClassCoding::ScoreAndLabel
+  // How far outside [0, 1] rounding may put a value: five steps of an int8 output.
+  static constexpr double kRounding = 0.02;
 
-  // Throws if the array fits no layout, or not the one named.
-  HeadReader(const ArrayView& array, const HeadFamily& family, std::optional<HeadLayout> layout);
-  // The same array in another layout, which the caller has seen to fit.
+  // Throws if the outputs fit no layout, or not the one named.
+  HeadReader(const HeadOutputs& outputs, const DecodeOptions& options);
+  // The same outputs in another layout, which the caller has seen to fit.
   HeadReader as(HeadLayout layout) const;
 
-  HeadLayout layout() const { return layout_; }
-  bool is_final() const { return layout_ == HeadLayout::Final; }
-  const HeadFormat& format() const { return is_final() ? family_.final_rows : family_.raw; }
-  bool has_angle() const { return format().extras == ExtraChannels::Angle; }
+  const HeadOutputs& outputs() const { return outputs_; }
+  const Head& described() const { return outputs_.head(); }
+  const HeadFormat& format() const { return *format_; }
+  bool has_angle() const { return described().task == Task::Obb; }
   Format box_format() const { return has_angle() ? Format::Rotated : Format::Xyxy; }
-  std::span<const Index> shape() const { return {array_.shape, array_.shape + array_.rank}; }
-  Index images() const { return array_.shape[0]; }
-  Index channels() const { return array_.shape[channel_axis()]; }
-  Index anchors() const { return array_.shape[3 - channel_axis()]; }
-  Index classes() const;  // the channels that hold scores
+  HeadArray boxes() const { return outputs_.boxes(layout()); }
+  Index first_class() const;  // the first of the channels that hold class scores or logits
+  Index classes() const;      // and their number
+  Index first_task_channel() const { return channels() - outputs_.task_channels(); }
+  double rounding() const;  // kRounding, or a quantised head's step if that is more
+  // The whole number that a value of the class column stands for, if any.
+  std::optional<Index> as_label(double value) const;
 
   // Throws for a NaN score.
   BestScores best_scores(Index image, double threshold) const;
-  // What the passing anchors stand for, in their order and in the network's pixels.
+  // What the passing anchors stand for, in the network's pixels. Equal scores come by anchor.
   Decoded candidates(Index image, const BestScores& best, const DecodeOptions& options) const;
-
-  // Of one channel, over all anchors, of which there must be some.
-  double least_of(Index image, Index channel) const { return extreme(image, channel, false); }
-  Range range_of(Index image, Index channel) const {
-    return {extreme(image, channel, false), extreme(image, channel, true)};
-  }
-  // `count` of an anchor's channels from `first` on. Writes whole vectors.
-  void read(Index image, Index anchor, Index first, Index count, double* to) const;
-  double at(Index image, Index anchor, Index channel) const;
-  // As the caller would index the anchor.
-  std::string name_of(Index image, Index anchor) const;
-  // Throws a message that gives the shape, those of each layout, and then the advice.
-  [[noreturn]] void refuse(const std::string& advice) const;
+  // Adds the keypoints or the mask coefficients of the detections' anchors.
+  void read_task_channels(Index image, Decoded& detections) const;
 
  private:
-  int channel_axis() const { return layout_ == HeadLayout::Channels ? 1 : 2; }
-  const char* address(Index image, Index anchor, Index channel) const;
-  double extreme(Index image, Index channel, bool largest) const;
-  Index extra_channels() const;
-  Index label_at(Index image, Index anchor) const;
-  bool looks_final() const;
+  class Collector;
 
-  const ArrayView& array_;
-  const ElementKernels& element_;
+  HeadLayout likely_layout() const;
+  bool fits_final() const;
+  bool holds_whole_labels() const;
+  void check_classes() const;
+  void check_grids() const;
+  [[noreturn]] void refuse_nan(Index image, Index anchor) const;
+  std::array<double, 5> box_at(const HeadArray& boxes, Index image, Index anchor) const;
+
+  // One for each ClassCoding.
+  void collect_scores(Index image, const BestScores& best, Collector& found) const;
+  void collect_labelled(Index image, const BestScores& best, Collector& found) const;
+  void collect_products(Index image, const BestScores& best, Collector& found) const;
+  void collect_softmax(Index image, const BestScores& best, Collector& found) const;
+  void collect_sigmoid(Index image, const BestScores& best, Collector& found) const;
+
+  const HeadOutputs& outputs_;
   const HeadFamily& family_;
-  HeadLayout layout_;
+  const HeadFormat* format_;
+  ImageSize input_;  // the network's, or 1 x 1 if that is not known
+  ImageSize unit_;   // the size of the head's 1, in the input's pixels
 };
 
 }  // namespace npuops

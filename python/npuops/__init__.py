@@ -4,7 +4,9 @@ import importlib
 from types import ModuleType
 
 from npuops._core import version as __version__
-from npuops._detection.decode import Decoded, decode_boxes, decode_obb
+from npuops._detection.decode import Decoded, decode, decode_boxes, decode_obb
+from npuops._detection.detections import Detections
+from npuops._detection.head import Head
 from npuops._detection.nms import (
     Groups,
     Merged,
@@ -40,10 +42,12 @@ from npuops._table.objects import Objects
 __all__ = [
     "Curve",
     "Decoded",
+    "Detections",
     "Errors",
     "Evaluation",
     "Extremes",
     "Groups",
+    "Head",
     "Info",
     "Masks",
     "Merged",
@@ -65,6 +69,7 @@ __all__ = [
     "box_iou_3d",
     "box_normalize",
     "box_pairs",
+    "decode",
     "decode_boxes",
     "decode_obb",
     "evaluate",

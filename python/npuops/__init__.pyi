@@ -10,6 +10,8 @@ from npuops._types import *
 
 from npuops._core import version as __version__
 from npuops._detection.decode import Decoded as Decoded
+from npuops._detection.detections import Detections as Detections
+from npuops._detection.head import Head as Head
 from npuops._detection.nms import Groups as Groups
 from npuops._detection.nms import Merged as Merged
 from npuops._detection.nms import Rescored as Rescored
@@ -23,7 +25,7 @@ from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['Curve', 'Decoded', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+__all__ = ['Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
 from npuops import dask as dask
 from npuops import files as files
 from npuops import npu as npu
@@ -62,6 +64,75 @@ class _TensorExtremes(NamedTuple, Generic[_Tensor]):
 class _TensorVarMean(NamedTuple, Generic[_Tensor]):
     var: _Tensor
     mean: _Tensor
+
+def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: Head, *, image_size: ArrayLike | None = None, resize: Literal['letterbox', 'top-left', 'stretch'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, input_size: ArrayLike | None = None, layout: Literal['channels', 'anchors', 'final'] | None = None, normalized: bool | None = None, degrees: bool = False, clockwise: bool = True) -> list[Detections]:
+    r"""The final detections in the outputs of a detector of any family.
+
+    Each anchor or query takes its best class; under "detr-sigmoid" every class of every query is
+    a candidate. A YOLO's raw candidates then go through `nms` within their class. Final rows and a
+    DETR's queries are filtered and sorted, not suppressed.
+
+    Parameters
+    ----------
+    outputs : array_like, or list of array_like
+        The model's output, or all its outputs in the order that `Head` gives. They are read in
+        place. A dict counts as its values, and what a model of transformers returns as its
+        `logits` and `pred_boxes`.
+    head : Head
+        What the outputs mean.
+    image_size : (h, w) or (B, 2), optional
+        The size of the original image, or of each. Results then come in its pixels, and upright
+        boxes are clipped to it. Otherwise they come in the input's pixels, or as fractions if the
+        model gives those and `input_size` is not known.
+    resize : {"letterbox", "top-left", "stretch"}, optional
+        How the image was fitted into the input: scaled and centred, scaled and put in the top left
+        corner, or scaled along each axis. By default the head's, or else "letterbox" for "yolo" and
+        "yolov5", "top-left" for "yolox", and "stretch" for the DETRs.
+    score_threshold : float
+        Only candidates with `score >= score_threshold` take part.
+    iou_threshold : float
+        In [0, 1], as in `nms`.
+    max_output : int, optional
+        Return at most this many for each image, those with the highest scores.
+    agnostic : bool
+        Let boxes of different classes suppress each other.
+    classes : int or sequence of int, optional
+        Keep only these labels.
+    multi_label : bool
+        Give a detection for each class that passes the threshold, not only for an anchor's best.
+    input_size : (h, w), optional
+        In place of the head's, for a model that takes any size.
+    layout : {"channels", "anchors", "final"}, optional
+        In place of the head's.
+    normalized : bool, optional
+        In place of the head's.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
+    Returns
+    -------
+    images : list of Detections
+        One for each image, best score first. They hold tensors if the first output is one. Floats
+        are float32 for quantised outputs and for floats up to that wide, else float64.
+
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type, or an array of an unusable dtype or on another device.
+    ValueError
+        If the outputs do not fit the head; the message gives the shapes found and expected. If
+        they look like another family's or task's; the message names the `Head` to use. If a score
+        is NaN, or a box that passes the threshold is not finite; the message names the anchor.
+
+    Examples
+    --------
+    >>> logits, boxes = [[[0, 4, 0], [0, 0, 4]]], [[[0.5, 0.5, 0.25, 0.5], [0.1, 0.1, 0.1, 0.1]]]
+    >>> [image] = decode([logits, boxes], Head("detr"), image_size=(400, 800))
+    >>> image.boxes, image.scores.round(2), image.labels
+    (array([[300., 100., 500., 300.]]), array([0.96]), array([1]))
+    """
 
 @overload
 def decode_boxes(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, input_size: ArrayLike | None = None, image_size: ArrayLike | None = None, normalized: bool = False) -> list[_TensorDecoded[_Tensor]]:
@@ -169,7 +240,7 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
         If the head fits no layout or looks transposed, a score is NaN, or a box that passes the
         threshold is not finite. The message names the anchor. Also if the array looks like the
         head of another task or family, such as a segment model's or YOLOv5's, or holds logits or
-        quantised values. The message then says what it looks like.
+        quantised values. The message then names the `Head` with which `decode` reads it.
 
     Examples
     --------

@@ -2,6 +2,7 @@ from collections.abc import Sequence
 from typing import Any, overload
 
 from npuops._detection.decode import Decoding
+from npuops._detection.head import HeadRecord
 from npuops._detection.suppression import Suppression
 from npuops._evaluation.evaluate import ObjectSet
 from npuops._geometry.boxes import BoxSet
@@ -138,7 +139,10 @@ def pairs(
 ) -> tuple[Array, Array, Array]: ...
 
 # Detection
+FAMILIES: dict[str, int]
+TASKS: dict[str, int]
 LAYOUTS: dict[str, int]
+RESIZE_MODES: dict[str, int]
 MERGE_METHODS: dict[str, int]
 
 def nms(call: Suppression, /) -> Array: ...
@@ -147,9 +151,14 @@ def merge_boxes(
     call: Suppression, method: int, sources: int | None, /
 ) -> tuple[Array, Array, Array, Masks | None, Array]: ...
 def soft_nms(call: Suppression, linear: bool, sigma: float, /) -> tuple[Array, Array]: ...
-def decode(
-    head: Array, dtype: int, call: Decoding, rotated: bool, /
+def decode_plain(
+    head: Array, dtype: int, call: Decoding, rotated: bool, wide: bool, /
 ) -> list[tuple[Array, Array, Array]]: ...
+def decode(
+    outputs: list[Array], dtypes: list[int], head: HeadRecord, call: Decoding, wide: bool, /
+) -> list[Sequence[Array | None]]: ...
+def check_head(head: HeadRecord, /) -> None: ...
+def check_decoding(head: HeadRecord, call: Decoding, /) -> None: ...
 
 # Evaluation
 PROTOCOLS: dict[str, int]

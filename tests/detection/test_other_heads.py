@@ -1,6 +1,6 @@
 """Each decoder gets every family's head, in every layout. It is right, or it refuses."""
 
-import json
+import dataclasses
 from functools import partial
 
 import ml_dtypes
@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import heads
-from npuops import decode_boxes, decode_obb
+from npuops import Head, decode, decode_boxes, decode_obb
 from reference import workloads
 from support import disguised, unavailable
 
@@ -75,20 +75,20 @@ OTHERS = {
 
 def readings(head):
     """Every call that a user may try. It is the caller's word that a handful are anchors."""
-    for decode in (decode_boxes, decode_obb):
+    for decoder in (decode_boxes, decode_obb):
         for layout in LAYOUTS:
             anchors = {"channels": head.shape[-1], "anchors": head.shape[1]}.get(layout, np.inf)
             if anchors < 16 and head[..., :4].max() <= 1:
                 continue
             for options in ({}, SIZES, SIZES | {"normalized": True}):
-                yield decode, layout, options
+                yield decoder, layout, options
 
 
 def accepted(head):
     found = []
-    for decode, layout, options in readings(head):
+    for decoder, layout, options in readings(head):
         try:
-            found.append((decode, layout, options, decode(head, layout=layout, **options)[0]))
+            found.append((decoder, layout, options, decoder(head, layout=layout, **options)[0]))
         except ValueError:
             continue
     return found
@@ -111,8 +111,8 @@ def test_a_plain_head_is_decoded_by_its_own_decoder_alone(name, classes, dtype, 
     make, own_decoder, own_layout = PLAIN[name]
     results = accepted(make(rng, classes)[None].astype(dtype))
     assert (own_decoder, own_layout, SIZES) in [result[:3] for result in results]
-    for decode, _, _, image in results:
-        assert decode is own_decoder
+    for decoder, _, _, image in results:
+        assert decoder is own_decoder
         assert_is_the_scene(image, classes)
 
 
@@ -123,8 +123,9 @@ def test_another_familys_head_is_refused(name, classes, dtype, rng):
     make, likeness = OTHERS[name]
     head = make(rng, classes)[None].astype(dtype)
     assert [result[:3] for result in accepted(head)] == []
-    with pytest.raises(ValueError, match=likeness):
+    with pytest.raises(ValueError, match=likeness) as refusal:
         decode_boxes(head)
+    assert 'Head("' in str(refusal.value)
 
 
 def test_the_verdict_is_the_same_in_any_memory_layout_on_any_target(simd_target, rng):
@@ -141,18 +142,86 @@ def test_real_exports_of_other_families_are_refused(name):
         assert accepted(output) == []
 
 
-def test_the_advice_for_a_real_segment_head_gives_ultralytics_detections():
-    if not (path := workloads.DATA / "exports/segment.npz").is_file():
-        unavailable(f"no real export in {path}")
-    head = np.load(path)["head"]
-    with pytest.raises(ValueError, match=r"segment.*channel 7 .*head\[:, :4 \+ C\]"):
-        decode_boxes(head)
-    expected = json.loads(path.with_suffix(".json").read_text())["images"]
-    sizes = [image["image_size"] for image in expected]
-    images = decode_boxes(head[:, : 4 + 3], input_size=(128, 128), image_size=sizes)
-    for ours, theirs in zip(images, expected, strict=True):
-        assert_array_equal(ours.labels, theirs["labels"])
-        assert_allclose(ours.boxes, theirs["boxes"], 0, 0.01)
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+@pytest.mark.parametrize("name", heads.MODELS)
+def test_a_plain_decoder_is_right_or_names_the_head_to_use(name, classes, rng):
+    make, keywords = heads.MODELS[name]
+    [output, *_] = heads.model(make, rng, classes)
+    if keywords["family"] == "yolo" and "task" not in keywords:
+        return
+    spelled = ", ".join(f'"{keywords[key]}"' for key in ("family", "task") if key in keywords)
+    with pytest.raises(ValueError, match=rf"Head\({spelled}"):
+        decode_boxes(output)
+
+
+def every_head(classes):
+    """Each family and task, with and without the class count that its user would know."""
+    for keywords in {repr(keywords): keywords for _, keywords in heads.MODELS.values()}.values():
+        for count in (None, classes):
+            yield Head(**keywords, input_size=SIZES["input_size"], num_classes=count)
+
+
+@pytest.mark.parametrize("dtype", ["f4", "f2"])
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+@pytest.mark.parametrize("name", heads.MODELS)
+def test_every_head_is_right_about_every_model_or_refuses_it(name, classes, dtype, rng):
+    make, keywords = heads.MODELS[name]
+    outputs = heads.model(make, rng, classes, dtype)
+    own = Head(**keywords, input_size=SIZES["input_size"])
+    readers = []
+    for head in every_head(classes):
+        try:
+            [image] = decode(outputs, head, image_size=SIZES["image_size"])
+        except ValueError:
+            continue
+        readers.append(head)
+        assert len(image) == 3, head
+        assert_is_the_scene(image, classes, tolerance=0.3)
+    assert own in readers
+    assert dataclasses.replace(own, num_classes=classes) in readers
+
+
+@pytest.mark.parametrize("classes", CLASS_COUNTS)
+@pytest.mark.parametrize("name", heads.MODELS)
+def test_a_blank_image_gives_nothing_under_its_own_head(name, classes, rng, monkeypatch):
+    monkeypatch.setattr(heads, "SCORES", np.array([3e-5, 2e-5, 1e-5]))
+    make, keywords = heads.MODELS[name]
+    head = Head(**keywords, input_size=SIZES["input_size"])
+    outputs = heads.model(make, rng, classes)
+    assert not len(decode(outputs, head, image_size=(90, 70))[0])
+    assert not len(decode([0 * output for output in outputs], head, score_threshold=0.6)[0])
+
+
+@pytest.mark.parametrize("family", ["detr", "detr-sigmoid"])
+def test_an_untrained_detr_is_taken(family, rng):
+    """Every query has about the same box, which happens to be corners too."""
+    logits = rng.normal(0, 0.3, (1, 100, 8))
+    boxes = rng.normal([0.47, 0.48, 0.52, 0.53], 1e-3, (1, 100, 4))
+    assert len(decode([logits, boxes], Head(family), score_threshold=0, max_output=9)[0]) == 9
+
+
+@pytest.mark.parametrize("family", ["detr", "detr-sigmoid"])
+def test_a_detrs_probabilities_pixels_and_corners_are_refused(family, rng):
+    logits, boxes = heads.model(heads.MODELS[family][0], rng, 20)
+    powers = np.exp(logits)
+    total = powers.sum(axis=2, keepdims=True) if family == "detr" else 1 + powers
+    corners = np.dstack([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2])
+    for outputs, likeness in (
+        ([powers / total, boxes], "probabilities"),
+        ([logits, boxes * heads.SIZE], "pixels"),
+        ([logits, corners], "x1, y1, x2, y2"),
+    ):
+        with pytest.raises(ValueError, match=likeness):
+            decode(outputs, Head(family))
+
+
+def test_the_number_of_classes_overrules_what_statistics_suggest(rng):
+    """A shelf so full that most queries find the last class."""
+    logits, boxes = heads.model(heads.detr_sigmoid, rng, 2)
+    logits[0, :250, 1] = 5
+    with pytest.raises(ValueError, match=r'Head\("detr"\).*num_classes'):
+        decode([logits, boxes], Head("detr-sigmoid"))
+    assert len(decode([logits, boxes], Head("detr-sigmoid", num_classes=2))[0]) >= 250
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "i2", "u2"])

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+import heads
 import npuops
 from reference import workloads
 from support import optional, public_functions, random_quads
@@ -72,6 +73,21 @@ def merged_tiles(given):
     return merged.shapes, merged.scores, merged.labels
 
 
+FAMILIES = ["pose", "segment", "yolov5", "yolox", "rtdetr", "detr", "detr-sigmoid"]
+
+
+@functools.cache
+def batch_of(name):
+    outputs = heads.model(heads.MODELS[name][0], np.random.default_rng(0), 80, images=4)
+    return [np.repeat(output, max(8_000_000 // outputs[0].size, 1), axis=0) for output in outputs]
+
+
+def decoded(name, _given):
+    head = npuops.Head(**heads.MODELS[name][1], input_size=(heads.SIZE, heads.SIZE))
+    images = npuops.decode(batch_of(name), head, image_size=(300, 400), score_threshold=0.01)
+    return [[x for x in vars(image).values() if isinstance(x, np.ndarray)] for image in images]
+
+
 def gradients(name, a, b, **options):
     torch = optional("torch")
     leaves = [torch.tensor(np.array(x), requires_grad=True) for x in (a, b)]
@@ -117,6 +133,7 @@ CALLS = {
     "merge_boxes": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, labels=g.labels),
     "merge_boxes by union": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, method="union"),
     "merge_boxes of sources": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, sources=3),
+    **{f"decode {name}": functools.partial(decoded, name) for name in FAMILIES},
     "decode_obb": lambda g: npuops.decode_obb(g.head),
     "decode_boxes": lambda g: npuops.decode_boxes(g.head[:, :-1]),
     "evaluate by coco": lambda g: evaluation(g, "coco"),

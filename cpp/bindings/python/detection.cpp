@@ -1,5 +1,4 @@
 #include "bindings/python/module.hpp"
-#include "npuops/decode.hpp"
 #include "npuops/nms.hpp"
 
 namespace npuops::python {
@@ -68,33 +67,6 @@ py::tuple rescore(py::handle call, bool linear, double sigma) {
   return py::make_tuple(array_of(rescored.kept), array_of(rescored.scores));
 }
 
-// From a Decoding.
-py::list decode(const Array& array, int dtype, py::handle call, bool rotated) {
-  using Size = std::array<double, 2>;
-  const ArrayView head = view_of(array, dtype);
-  DecodeOptions options{.score_threshold = field<double, "score_threshold">(call),
-                        .iou_threshold = field<double, "iou_threshold">(call),
-                        .max_output = field<std::optional<Index>, "max_output">(call),
-                        .agnostic = field<bool, "agnostic">(call),
-                        .angles = angles_of(call),
-                        .classes = field<std::optional<std::vector<Index>>, "classes">(call),
-                        .multi_label = field<bool, "multi_label">(call),
-                        .normalized = field<bool, "normalized">(call)};
-  if (const auto size = field<std::optional<Size>, "input_size">(call))
-    options.input_size = {(*size)[0], (*size)[1]};
-  for (const auto [height, width] : field<std::vector<Size>, "image_sizes">(call))
-    options.image_sizes.push_back({height, width});
-  if (!field<py::object, "layout">(call).is_none())
-    options.layout = field<HeadLayout, "layout">(call);
-  const auto decode_head = rotated ? decode_obb : decode_boxes;
-  py::list images;
-  for (const Decoded& image : result_without_gil([&] { return decode_head(head, options); })) {
-    images.append(
-        py::make_tuple(array_of(image.boxes), array_of(image.scores), array_of(image.labels)));
-  }
-  return images;
-}
-
 }  // namespace
 
 void bind_detection(py::module_& module) {
@@ -103,9 +75,7 @@ void bind_detection(py::module_& module) {
   module.def("nms_groups", keep_groups);
   module.def("merge_boxes", merge);
   module.def("soft_nms", rescore);
-  module.def("decode", decode);
   module.attr("MERGE_METHODS") = numbered(kMergeMethodNames);
-  module.attr("LAYOUTS") = numbered(kHeadLayoutNames);
 }
 
 }  // namespace npuops::python

@@ -8,6 +8,7 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_masks(module);
   npuops::python::bind_index(module);
   npuops::python::bind_detection(module);
+  npuops::python::bind_heads(module);
   npuops::python::bind_evaluation(module);
   npuops::python::bind_nodes(module);
 }

@@ -1,13 +1,19 @@
 """From a detector's head to final detections."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
+
 from npuops import _core
+from npuops._detection.detections import Detections
+from npuops._detection.head import Head, read_sizes, record_of
 from npuops._detection.suppression import as_limit, cast_threshold
 from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
-from npuops._inputs.arrays import as_array, cast, element_code, like, working_dtype
+from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, element_code, like, working_dtype
 from npuops._inputs.labels import as_labels
+from npuops._inputs.tensors import is_tensor, to_tensor
 from npuops._types import ArrayLike, DType, Floats, Indices
 
 
@@ -32,18 +38,10 @@ class Decoding:
     clockwise: bool
     classes: list[int] | None
     multi_label: bool
-    input_size: list[float] | None
+    input_size: Sequence[float] | None
     image_sizes: list[list[float]]
     normalized: bool
-
-
-def _sizes(value: Any, name: str, several: bool) -> list[list[float]]:
-    array = as_array(value, name)
-    if array.shape[-1:] != (2,) or array.ndim > 1 + several:
-        expected = "(h, w), or one such pair an image" if several else "(h, w)"
-        raise ValueError(f"{name} has shape {array.shape}; expected {expected}.")
-    sizes: list[list[float]] = cast(array, working_dtype(array.dtype, name)).reshape(-1, 2).tolist()
-    return sizes
+    resize: int | None
 
 
 def _classes(value: Any) -> list[int]:
@@ -67,6 +65,7 @@ def read_decoding(
     normalized: Any = False,
     degrees: Any = False,
     clockwise: Any = True,
+    resize: Any = None,
 ) -> Decoding:
     return Decoding(
         None if layout is None else as_choice(layout, "layout", _core.LAYOUTS),
@@ -78,23 +77,184 @@ def read_decoding(
         as_flag(clockwise, "clockwise"),
         None if classes is None else _classes(classes),
         as_flag(multi_label, "multi_label"),
-        None if input_size is None else _sizes(input_size, "input_size", False)[0],
-        [] if image_size is None else _sizes(image_size, "image_size", True),
+        None if input_size is None else read_sizes(input_size, "input_size", False)[0],
+        [] if image_size is None else read_sizes(image_size, "image_size", True),
         as_flag(normalized, "normalized"),
+        None if resize is None else as_choice(resize, "resize", _core.RESIZE_MODES),
     )
+
+
+def result_dtype(head: Head, dtype: DType) -> DType:
+    """For a first output of this dtype."""
+    if head.quantization is not None and dtype.kind in "iu":
+        return FLOAT32
+    return working_dtype(dtype, "outputs")
+
+
+def read_head_decoding(
+    head: Head,
+    dtype: DType,
+    layout: Any = None,
+    input_size: Any = None,
+    normalized: Any = None,
+    resize: Any = None,
+    **options: Any,
+) -> Decoding:
+    """For a first output of this dtype. The call's options win over the head's."""
+    # A threshold takes the dtype of the scores that the output holds, or else of those computed.
+    if head.quantization is not None or head.family not in ("yolo", "rtdetr"):
+        dtype = result_dtype(head, dtype)
+    call = read_decoding(
+        dtype,
+        head.layout if layout is None else layout,
+        input_size=input_size,
+        normalized=head.normalized if normalized is None else normalized,
+        resize=head.resize if resize is None else resize,
+        **options,
+    )
+    if input_size is None:
+        call.input_size = head.input_size
+    return call
+
+
+def _listed(outputs: Any) -> Sequence[Any]:
+    """A model's outputs, each of which may be a nested list."""
+    if type(outputs) is np.ndarray:
+        return [outputs]
+    if isinstance(outputs, (list, tuple)):
+        if not outputs or hasattr(outputs[0], "shape") or as_array(outputs[0], "outputs").ndim > 2:
+            return outputs
+    elif isinstance(outputs, Mapping):
+        if "logits" in outputs and "pred_boxes" in outputs:  # transformers adds its hidden states
+            return [outputs["logits"], outputs["pred_boxes"]]
+        return list(outputs.values())
+    return [outputs]
+
+
+def decode(
+    outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any],
+    head: Head,
+    *,
+    image_size: ArrayLike | None = None,
+    resize: Literal["letterbox", "top-left", "stretch"] | None = None,
+    score_threshold: float = 0.25,
+    iou_threshold: float = 0.45,
+    max_output: int | None = 300,
+    agnostic: bool = False,
+    classes: ArrayLike | None = None,
+    multi_label: bool = False,
+    input_size: ArrayLike | None = None,
+    layout: Literal["channels", "anchors", "final"] | None = None,
+    normalized: bool | None = None,
+    degrees: bool = False,
+    clockwise: bool = True,
+) -> list[Detections]:
+    """The final detections in the outputs of a detector of any family.
+
+    Each anchor or query takes its best class; under "detr-sigmoid" every class of every query is
+    a candidate. A YOLO's raw candidates then go through `nms` within their class. Final rows and a
+    DETR's queries are filtered and sorted, not suppressed.
+
+    Parameters
+    ----------
+    outputs : array_like, or list of array_like
+        The model's output, or all its outputs in the order that `Head` gives. They are read in
+        place. A dict counts as its values, and what a model of transformers returns as its
+        `logits` and `pred_boxes`.
+    head : Head
+        What the outputs mean.
+    image_size : (h, w) or (B, 2), optional
+        The size of the original image, or of each. Results then come in its pixels, and upright
+        boxes are clipped to it. Otherwise they come in the input's pixels, or as fractions if the
+        model gives those and `input_size` is not known.
+    resize : {"letterbox", "top-left", "stretch"}, optional
+        How the image was fitted into the input: scaled and centred, scaled and put in the top left
+        corner, or scaled along each axis. By default the head's, or else "letterbox" for "yolo" and
+        "yolov5", "top-left" for "yolox", and "stretch" for the DETRs.
+    score_threshold : float
+        Only candidates with `score >= score_threshold` take part.
+    iou_threshold : float
+        In [0, 1], as in `nms`.
+    max_output : int, optional
+        Return at most this many for each image, those with the highest scores.
+    agnostic : bool
+        Let boxes of different classes suppress each other.
+    classes : int or sequence of int, optional
+        Keep only these labels.
+    multi_label : bool
+        Give a detection for each class that passes the threshold, not only for an anchor's best.
+    input_size : (h, w), optional
+        In place of the head's, for a model that takes any size.
+    layout : {"channels", "anchors", "final"}, optional
+        In place of the head's.
+    normalized : bool, optional
+        In place of the head's.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
+    Returns
+    -------
+    images : list of Detections
+        One for each image, best score first. They hold tensors if the first output is one. Floats
+        are float32 for quantised outputs and for floats up to that wide, else float64.
+
+    Raises
+    ------
+    TypeError
+        If an argument is of the wrong type, or an array of an unusable dtype or on another device.
+    ValueError
+        If the outputs do not fit the head; the message gives the shapes found and expected. If
+        they look like another family's or task's; the message names the `Head` to use. If a score
+        is NaN, or a box that passes the threshold is not finite; the message names the anchor.
+
+    Examples
+    --------
+    >>> logits, boxes = [[[0, 4, 0], [0, 0, 4]]], [[[0.5, 0.5, 0.25, 0.5], [0.1, 0.1, 0.1, 0.1]]]
+    >>> [image] = decode([logits, boxes], Head("detr"), image_size=(400, 800))
+    >>> image.boxes, image.scores.round(2), image.labels
+    (array([[300., 100., 500., 300.]]), array([0.96]), array([1]))
+    """
+    record, listed = record_of(head), _listed(outputs)
+    arrays = [as_array(output, "outputs") for output in listed]
+    codes = [element_code(array.dtype, "outputs") for array in arrays]
+    dtype = arrays[0].dtype if arrays else FLOAT32
+    call = read_head_decoding(
+        head,
+        dtype,
+        layout,
+        input_size,
+        normalized,
+        resize,
+        image_size=image_size,
+        score_threshold=score_threshold,
+        iou_threshold=iou_threshold,
+        max_output=max_output,
+        agnostic=agnostic,
+        classes=classes,
+        multi_label=multi_label,
+        degrees=degrees,
+        clockwise=clockwise,
+    )
+    is_wide = result_dtype(head, dtype) == FLOAT64
+    images = _core.decode(arrays, codes, record, call, is_wide)
+    if is_tensor(listed[0]):
+        images = [[x if x is None else to_tensor(x) for x in columns] for columns in images]
+    return [
+        Detections(boxes, scores, labels, anchors, None, keypoints, coefficients)
+        for boxes, scores, labels, anchors, keypoints, coefficients in images
+    ]
 
 
 def _decode(head: Any, rotated: bool, *options: Any) -> list[Decoded]:
     array = as_array(head, "head")
-    code, dtype = element_code(array.dtype, "head"), working_dtype(array.dtype, "head")
+    code = element_code(array.dtype, "head")
+    is_wide = working_dtype(array.dtype, "head") == FLOAT64
     call = read_decoding(array.dtype, *options)
     return [
-        Decoded(
-            like(head, cast(boxes, dtype).reshape(-1, 5 if rotated else 4)),
-            like(head, cast(scores, dtype)),
-            like(head, labels),
-        )
-        for boxes, scores, labels in _core.decode(array, code, call, rotated)
+        Decoded(like(head, boxes), like(head, scores), like(head, labels))
+        for boxes, scores, labels in _core.decode_plain(array, code, call, rotated, is_wide)
     ]
 
 
@@ -167,7 +327,7 @@ def decode_obb(
         If the head fits no layout or looks transposed, a score is NaN, or a box that passes the
         threshold is not finite. The message names the anchor. Also if the array looks like the
         head of another task or family, such as a segment model's or YOLOv5's, or holds logits or
-        quantised values. The message then says what it looks like.
+        quantised values. The message then names the `Head` with which `decode` reads it.
 
     Examples
     --------
