@@ -1,4 +1,4 @@
-// npuops::NMS and Decode.
+// npuops::NMS, Decode and DecodeHead.
 #include <algorithm>
 #include <cmath>
 #include <cstring>
@@ -76,50 +76,92 @@ DecodeOptions decode_options(const Attributes& attributes) {
       decimal_in(attributes, "score_threshold").value_or(options.score_threshold);
   options.iou_threshold = decimal_in(attributes, "iou_threshold").value_or(options.iou_threshold);
   options.layout = choice_in(attributes, "layout", kHeadLayoutNames);
+  options.resize = choice_in(attributes, "resize", kResizeModeNames);
   for (const ImageSize size : sizes_in(attributes, "input_size")) options.input_size = size;
-  check_options({.iou_threshold = options.iou_threshold, .max_output = options.max_output});
   return options;
 }
 
-Index final_columns(bool rotated) { return rotated ? 7 : 6; }
+Head head_in(const Attributes& attributes) {
+  const Task plain_task = flag_in(attributes, "rotated", false) ? Task::Obb : Task::Detect;
+  Head head{.family = choice_in(attributes, "family", kFamilyNames).value_or(Family::Yolo),
+            .task = choice_in(attributes, "task", kTaskNames).value_or(plain_task),
+            .num_classes = find<Index>(attributes, "num_classes")};
+  if (const auto shape = find<std::vector<Index>>(attributes, "keypoint_shape")) {
+    check_size("keypoint_shape", std::ssize(*shape), 2);
+    head.keypoint_shape = {(*shape)[0], (*shape)[1]};
+  }
+  return head;
+}
+
+// Of a final row: the box, the score and the class, and then the task's.
+Index final_columns(const Head& head, Index prototypes) {
+  if (head.task == Task::Obb) return 7;
+  if (head.task == Task::Segment) return 6 + prototypes;
+  return head.keypoint_shape ? 6 + head.keypoint_shape->points * head.keypoint_shape->columns : 6;
+}
 
 // In HeadLayout::Final. `out` has `rows` rows for each image, and those left over are zeros.
-void write_final_rows(const std::vector<Decoded>& images, bool rotated, Index rows,
+void write_final_rows(const std::vector<Decoded>& images, Task task, Index rows, Index columns,
                       FloatOutput out) {
   if (out.size == 0) return;
   std::memset(out.data, 0, out.size * (out.wide ? sizeof(double) : sizeof(float)));
-  const Index box_columns = rotated ? 5 : 4;
+  const Index box_columns = task == Task::Obb ? 5 : 4;
+  const Index extra_columns = columns - box_columns - 2;
   for (Index k = 0; k < std::ssize(images); ++k) {
     const Decoded& image = images[k];
-    Index next = k * rows * final_columns(rotated);
+    const std::vector<double>& extras =
+        task == Task::Pose ? image.keypoints : image.mask_coefficients;
+    Index next = k * rows * columns;
     for (Index row = 0; row < std::ssize(image.scores); ++row) {
       const double* box = &image.boxes[row * box_columns];
       for (int column = 0; column < 4; ++column) put(out, next++, box[column]);
       put(out, next++, image.scores[row]);
       put(out, next++, static_cast<double>(image.labels[row]));
-      if (rotated) put(out, next++, box[4]);
+      if (task == Task::Obb) put(out, next++, box[4]);
+      for (Index column = 0; column < extra_columns; ++column)
+        put(out, next++, extras[row * extra_columns + column]);
     }
   }
 }
 
 // Final rows, padded with zeros to max_output, or without one to the longest image's.
 Operation make_decode(const Attributes& attributes) {
+  const Head head = head_in(attributes);
   const DecodeOptions options = decode_options(attributes);
-  const bool rotated = flag_in(attributes, "rotated", false);
+  validate(head, options);
   const auto run = [=](Inputs inputs, Outputs outputs) {
-    const std::vector<Decoded> images =
-        rotated ? decode_obb(inputs[0], options) : decode_boxes(inputs[0], options);
+    const std::vector<Decoded> images = decode(inputs, head, options);
     Index rows = options.max_output.value_or(0);
     for (const Decoded& image : images) rows = std::max(rows, std::ssize(image.scores));
-    const Index shape[] = {std::ssize(images), rows, final_columns(rotated)};
-    write_final_rows(images, rotated, rows, allocate_floats(outputs[0], is_wide(inputs), shape));
+    const Index columns = final_columns(head, inputs.back().shape[1]);
+    const Index shape[] = {std::ssize(images), rows, columns};
+    write_final_rows(images, head.task, rows, columns,
+                     allocate_floats(outputs[0], is_wide(inputs), shape));
   };
   const auto infer = [=](std::span<const Extents> inputs) {
     const Extent images = inputs[0].empty() ? Extent{} : inputs[0][0];
     const Extent rows{options.max_output.value_or(-1)};
-    return OutputExtents{Extents{images, rows, Extent{final_columns(rotated)}}};
+    const Extent columns{head.task == Task::Segment ? -1 : final_columns(head, 0)};
+    return OutputExtents{Extents{images, rows, columns}};
   };
   return {run, infer};
+}
+
+// The list, and the attributes that both decoding nodes take.
+AttributeList with_decode_options(AttributeList attributes) {
+  using enum AttributeType;
+  attributes.insert(attributes.end(), {{"num_classes", Int},
+                                       {"layout", String},
+                                       {"score_threshold", String},
+                                       {"iou_threshold", String},
+                                       {"max_output", Int},
+                                       {"agnostic", Int},
+                                       {"classes", Ints},
+                                       {"multi_label", Int},
+                                       {"input_size", Ints},
+                                       {"image_size", Ints},
+                                       {"normalized", Int}});
+  return with_angles(attributes);
 }
 
 }  // namespace
@@ -143,17 +185,16 @@ std::vector<NodeType> detection_nodes() {
        .least_inputs = 1,
        .most_inputs = 1,
        .outputs = {OutputType::Working},
-       .attributes = with_angles({{"rotated", Int},
-                                  {"layout", String},
-                                  {"score_threshold", String},
-                                  {"iou_threshold", String},
-                                  {"max_output", Int},
-                                  {"agnostic", Int},
-                                  {"classes", Ints},
-                                  {"multi_label", Int},
-                                  {"input_size", Ints},
-                                  {"image_size", Ints},
-                                  {"normalized", Int}}),
+       .attributes = with_decode_options({{"rotated", Int}}),
+       .make = make_decode},
+      // A node of its own, because a library that does not know an attribute ignores it.
+      {.domain = kDomain,
+       .name = "DecodeHead",
+       .least_inputs = 1,
+       .most_inputs = 2,
+       .outputs = {OutputType::Working},
+       .attributes = with_decode_options(
+           {{"family", String}, {"task", String}, {"keypoint_shape", Ints}, {"resize", String}}),
        .make = make_decode},
   };
 }

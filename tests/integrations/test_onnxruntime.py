@@ -186,49 +186,6 @@ def test_a_decoding_that_cannot_run_is_refused_at_once(shape, options, message):
         npuops.onnx.append_decode(stand_in(shape=shape), rotated=True, **options)
 
 
-def export_of(shape, **metadata):
-    model = stand_in(shape=shape)
-    onnx.helper.set_model_props(model, {"stride": "32", "names": "{0: 'a', 1: 'b'}"} | metadata)
-    return model
-
-
-@pytest.mark.parametrize(
-    ("shape", "metadata", "options", "message"),
-    [
-        ("1, 38, 84", {"task": "segment"}, {}, "task is 'segment'"),
-        ("1, 57, 84", {"head": "Pose26"}, {}, "task is 'pose'"),
-        ("1, 6, 84", {"task": "depth", "author": "Ultralytics"}, {}, "task is 'depth'"),
-        ("B, C, A", {"task": "obb"}, {}, "Pass rotated=True"),
-        ("B, C, A", {"task": "detect"}, {"rotated": True}, "Pass rotated=False"),
-        ("1, 300, 6", {"task": "detect", "head": "RTDETRDecoder"}, {}, "RT-DETR"),
-        ("1, 7, A", {"task": "detect"}, {}, "2 classes.* 6 channels"),
-        ("1, 300, 7", {"task": "obb"}, {"rotated": True, "classes": 2}, "classes holds 2"),
-        ("1, 25200, 7", {}, {"layout": "anchors", "rotated": True}, "YOLOv5"),
-        ("1, 25200, 6", {"names": "['a']"}, {}, "YOLOv5"),
-        ("1, 8400, 6", {"names": "['a', 'b', 'c']"}, {"layout": "anchors"}, "7 channels"),
-    ],
-)
-def test_metadata_that_contradicts_the_call(shape, metadata, options, message):
-    with pytest.raises(ValueError, match=message):
-        npuops.onnx.append_decode(export_of(shape, **metadata), **{"rotated": False} | options)
-
-
-@pytest.mark.parametrize(
-    ("shape", "metadata", "options"),
-    [
-        ("1, 6, 84", {"task": "detect", "head": "WorldDetect"}, {"classes": [0, 1]}),
-        ("1, 7, A", {"task": "obb", "head": "OBB26"}, {"rotated": True}),
-        ("1, 300, 7", {"task": "obb"}, {"rotated": True}),
-        ("1, 300, 6", {"task": "detect", "head": "v10Detect", "names": "['a']"}, {}),
-        ("1, 8400, 6", {"task": "detect"}, {"layout": "anchors"}),
-        ("1, 9, 84", {"task": "object detection", "names": "exit()"}, {}),
-    ],
-)
-def test_metadata_that_agrees_or_is_another_tools(shape, metadata, options):
-    model = npuops.onnx.append_decode(export_of(shape, **metadata), **{"rotated": False} | options)
-    assert model.graph.node[-1].op_type == "Decode"
-
-
 def test_a_session_refuses_what_only_the_values_give_away(rng):
     model = npuops.onnx.append_decode(stand_in(shape="B, A, 8"), rotated=False, layout="anchors")
     feeds = {"x": np.float32([heads.yolov5(rng, 3)]), "image": np.zeros((1, 3, 640, 512), "f4")}

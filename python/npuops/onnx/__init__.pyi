@@ -9,8 +9,51 @@ import numpy as np
 from npuops._types import *
 
 __all__ = ['accelerate', 'append_decode', 'arg_max', 'arg_min', 'library_path', 'operators', 'run_node', 'translations']
+from npuops import Head
 
 _Tensor = TypeVar("_Tensor", bound=TensorLike)
+
+def append_decode(model: Any, *, head: Head | None = None, rotated: bool | None = None, **decode_keywords: Any) -> Any:
+    r"""A copy of a detector's export that gives final detections.
+
+    Parameters
+    ----------
+    model : onnx.ModelProto or path
+        It is left as it is.
+    head : Head, optional
+        What its outputs mean. By default the metadata says, as Ultralytics and YOLOv5 write it.
+        Without an `input_size`, the head takes that of the model's input.
+    rotated : bool, optional
+        Whether the task is "obb". For a model without metadata, this stands for
+        `Head("yolo", "obb")` or `Head("yolo")`.
+    **decode_keywords : optional
+        Those of `decode`.
+
+    Returns
+    -------
+    model : onnx.ModelProto
+        For a session that has registered `library_path()`. Its first output is in the "final"
+        layout of "yolo", padded with zeros to `max_output`. Keypoints or mask coefficients follow
+        each row's class, and prototypes stay as the second output. `Head.from_metadata` gives the
+        head with which `decode` reads these outputs.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+    ValueError
+        If the model's outputs do not fit the head, or `rotated` contradicts it. What only their
+        values give away is an error when the session runs.
+
+    Examples
+    --------
+    >>> import onnx.parser
+    >>> text = '<opset_import: ["": 18]> g (float[1, 20, 99] x) => (float[1, 20, 99] y) {'
+    >>> export = onnx.parser.parse_model(text + "y = Relu (x) }")
+    >>> model = append_decode(export, head=Head("yolo", "obb"))
+    >>> onnx.helper.printable_value_info(model.graph.output[0])
+    '%detections[FLOAT, 1x300x7]'
+    """
 
 def accelerate(model: Any) -> Any:
     r"""A copy of the model whose ArgMax, ArgMin and TopK nodes run in npuops.
@@ -38,41 +81,6 @@ def accelerate(model: Any) -> Any:
     >>> text = '<opset_import: ["": 18]> g (float[9] x) => (int64[1] y) { y = ArgMax (x) }'
     >>> accelerate(onnx.parser.parse_model(text)).graph.node[0].domain
     'npuops'
-    """
-
-def append_decode(model: Any, *, rotated: bool, **decode_keywords: Any) -> Any:
-    r"""A copy of a YOLO export that gives final detections.
-
-    Parameters
-    ----------
-    model : onnx.ModelProto or path
-        It is left as it is.
-    rotated : bool
-        Decode as `decode_obb` does; otherwise as `decode_boxes`.
-    **decode_keywords : optional
-        Those of that function. `input_size` is by default that of the model's input.
-
-    Returns
-    -------
-    model : onnx.ModelProto
-        For a session that has registered `library_path()`. Its one output is in the "final"
-        layout, padded with zeros to `max_output`.
-
-    Raises
-    ------
-    TypeError, ValueError
-        If an argument's type, shape or value is not as described. The message names it.
-    ValueError
-        If the export's metadata (`task`, `head`, `names`) contradicts the call. What only the
-        head's values give away is an error when the session runs.
-
-    Examples
-    --------
-    >>> import onnx.parser
-    >>> text = '<opset_import: ["": 18]> g (float[1, 20, 99] x) => (float[1, 20, 99] y) {'
-    >>> model = append_decode(onnx.parser.parse_model(text + "y = Relu (x) }"), rotated=True)
-    >>> onnx.helper.printable_value_info(model.graph.output[0])
-    '%detections[FLOAT, 1x300x7]'
     """
 
 def library_path() -> str:

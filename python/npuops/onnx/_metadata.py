@@ -1,86 +1,64 @@
-"""What an export's metadata says about its head, as Ultralytics and YOLOv5 write it."""
+"""Which head a model has, by its metadata and by what the caller says."""
 
-import ast
+import dataclasses
 from collections.abc import Mapping, Sequence
 
-# The task of each of Ultralytics' heads, by a part of its class name. The first match counts.
-_TASKS_OF_HEADS = {
-    "Segment": "segment",
-    "Pose": "pose",
-    "OBB": "obb",
-    "Classify": "classify",
-    "Detect": "detect",
-}
+from npuops._detection.head import Head, record_of
+from npuops._detection.metadata import literal, read_metadata
+
+Extents = Sequence[int]  # in which 0 is one that the model leaves open
 
 
-def _tasks(metadata: Mapping[str, str]) -> list[str]:
-    """By the keys `task` and `head`. Other tools use those keys too, with other words."""
-    tasks = []
-    task = metadata.get("task")
-    if task in _TASKS_OF_HEADS.values() or (task and metadata.get("author") == "Ultralytics"):
-        tasks.append(metadata["task"])
-    for part, task in _TASKS_OF_HEADS.items():
-        if part in metadata.get("head", ""):
-            return [*tasks, task]
-    return tasks
-
-
-def _class_count(metadata: Mapping[str, str]) -> int | None:
+def _names(metadata: Mapping[str, str]) -> list[str] | dict[int, str] | None:
+    """Of an exporter that we do not know, whose `names` may mean anything."""
     try:
-        names = ast.literal_eval(metadata.get("names", ""))
-    except (ValueError, TypeError, SyntaxError, MemoryError, RecursionError):
+        names = literal(metadata, "names")
+    except ValueError:
         return None
-    return len(names) if isinstance(names, (dict, list)) else None
+    if isinstance(names, dict) and set(names) != set(range(len(names))):
+        return None
+    return names if names and isinstance(names, (dict, list)) else None
 
 
-def check_task(metadata: Mapping[str, str], rotated: bool) -> None:
-    """Raises unless the model may be a plain YOLO detector, of rotated boxes or not as said."""
-    if "RTDETR" in metadata.get("head", ""):
-        raise ValueError(
-            f"the model's metadata says its head is {metadata['head']}; expected a YOLO head. "
-            "RT-DETR's output is not decoded here."
-        )
-    for task in _tasks(metadata):
-        if task not in ("detect", "obb"):
-            raise ValueError(
-                f"the model's metadata says its task is {task!r}; expected 'detect' or 'obb'."
-            )
-        if rotated != (task == "obb"):
-            raise ValueError(
-                f"the model's metadata says its task is {task!r}. Pass rotated={not rotated}."
-            )
+def _yolov5_head(metadata: Mapping[str, str], shapes: Sequence[Extents]) -> Head | None:
+    """YOLOv5's exporter writes only `stride` and `names`, so the shapes must agree."""
+    names = _names(metadata)
+    if "stride" not in metadata or names is None or not shapes or len(shapes[0]) != 3:
+        return None
+    has_prototypes = len(shapes) == 2 and len(shapes[1]) == 4
+    coefficients = shapes[1][1] if has_prototypes else 0
+    if shapes[0][2] != 5 + len(names) + coefficients:
+        return None
+    return Head("yolov5", "segment" if has_prototypes else "detect", names=names)
 
 
-def check_classes(
+def choose_head(
     metadata: Mapping[str, str],
-    shape: Sequence[int],
-    rotated: bool,
-    layout: str | None,
-    classes: Sequence[int] | None,
-) -> None:
-    """Raises if the head's shape, in which 0 is an unknown extent, or `classes` defy `names`."""
-    count = _class_count(metadata)
-    if count is None:
-        return
-    said = f"the model's metadata names {count} classes"
-    if classes and max(classes) >= count:
-        raise ValueError(f"{said}, counted from 0, but classes holds {max(classes)}.")
-    if len(shape) != 3:
-        return
-    # YOLOv5's exporter writes the keys `stride` and `names`, and no task.
-    if "stride" in metadata and not _tasks(metadata) and shape[2] == 5 + count:
+    shapes: Sequence[Extents],
+    input_size: tuple[int, int] | None,
+    head: Head | None,
+    rotated: bool | None,
+) -> Head:
+    """`shapes` are those of the model's outputs, and `input_size` is its own, if that is fixed."""
+    if head is not None:
+        record_of(head)
+        if rotated not in (None, head.task == "obb"):
+            raise ValueError(f"rotated is {rotated}, but the head's task is {head.task!r}.")
+        return head if head.input_size else dataclasses.replace(head, input_size=input_size)
+
+    keywords = read_metadata(metadata)
+    head = _yolov5_head(metadata, shapes) if keywords is None else Head(**keywords)
+    if head is None:
+        if rotated is None:
+            raise ValueError(
+                "the model's metadata does not say what its outputs mean. Pass a head, such as "
+                'head=Head("yolo") or head=Head("detr").'
+            )
+        head = Head("yolo", "obb" if rotated else "detect", names=_names(metadata))
+    if rotated not in (None, head.task == "obb"):
+        said = "its task is" if keywords else "it is a YOLOv5, whose task is"
         raise ValueError(
-            f"{said} and no task, and its head has shape {tuple(shape)}. That looks like YOLOv5, "
-            "whose fifth channel is an objectness, and which is not decoded here."
+            f"the model's metadata says {said} {head.task!r}. Pass rotated={not rotated}, or leave "
+            "that out."
         )
-    angles = 1 if rotated else 0
-    if layout == "final" or (layout is None and shape[2] == 6 + angles):
-        return
-    wanted = 4 + count + angles
-    channels = shape[2] if layout == "anchors" else shape[1]
-    is_transposed = layout is None and shape[2] == wanted  # the decoder then asks for the layout
-    if channels not in (0, wanted) and not is_transposed:
-        raise ValueError(
-            f"{said}, so a plain head with rotated={rotated} has {wanted} channels, but the "
-            f"model's has shape {tuple(shape)}. That looks like another task's or family's head."
-        )
+    return dataclasses.replace(head, input_size=input_size or head.input_size)

@@ -1,0 +1,198 @@
+"""`append_decode` for every family, and from a model's metadata."""
+
+import dataclasses
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import heads
+import npuops
+from npuops import Head, decode
+from reference import workloads
+from support import optional, session_for, unavailable
+
+onnx, parser, reference = (optional(name) for name in ("onnx", "onnx.parser", "onnx.reference"))
+INPUT = (heads.SIZE, heads.SIZE)
+TYPES = {"float16": "float16", "float32": "float", "float64": "double", "uint8": "uint8"}
+
+
+def passing_on(types):
+    """A model whose outputs y0, y1, ... are its inputs x0, x1, ..."""
+    inputs, outputs = (", ".join(f"{t} {name}{k}" for k, t in enumerate(types)) for name in "xy")
+    nodes = "\n".join(f"y{k} = Identity (x{k})" for k in range(len(types)))
+    return parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 18]> g ({inputs}) => ({outputs}) {{ {nodes} }}'
+    )
+
+
+def export_for(arrays, metadata=None):
+    model = passing_on([f"{TYPES[x.dtype.name]}{list(x.shape)}" for x in arrays])
+    onnx.helper.set_model_props(model, metadata or {})
+    return model
+
+
+def run(model, arrays):
+    """The session's outputs, which the reference evaluator must match, and the head for them."""
+    onnx.checker.check_model(model)
+    session, feeds = session_for(model), {f"x{k}": array for k, array in enumerate(arrays)}
+    results = session.run(None, feeds)
+    evaluator = reference.ReferenceEvaluator(model, new_ops=npuops.onnx.operators())
+    for ours, expected, declared in zip(
+        results, evaluator.run(None, feeds), session.get_outputs(), strict=True
+    ):
+        assert_array_equal(ours, expected, strict=True)
+        assert list(ours.shape) == declared.shape
+    return results, Head.from_metadata(session.get_modelmeta().custom_metadata_map)
+
+
+def assert_same(images, expected):
+    for ours, theirs in zip(images, expected, strict=True):
+        assert len(ours) == 3
+        for column, values in vars(theirs).items():
+            if column != "anchors" and isinstance(values, np.ndarray):
+                assert_allclose(getattr(ours, column), values, 1e-6, 1e-4, err_msg=column)
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+@pytest.mark.parametrize("name", heads.MODELS)
+def test_decode_reads_the_result_as_it_would_the_models_own_outputs(name, dtype, rng):
+    make, keywords = heads.MODELS[name]
+    arrays, head = heads.model(make, rng, 3, dtype, 2), Head(**keywords, input_size=INPUT)
+    expected = decode(arrays, head, image_size=(300, 500))
+    results, final = run(npuops.onnx.append_decode(export_for(arrays), head=head), arrays)
+    assert_same(decode(results, final, image_size=(300, 500)), expected)
+    if head.task == "segment":
+        assert_array_equal(results[1], arrays[1], strict=True)
+        with pytest.raises(ValueError, match="Pass it to decode"):
+            npuops.onnx.append_decode(export_for(arrays), head=head, image_size=(300, 500))
+        return
+    model = npuops.onnx.append_decode(export_for(arrays), head=head, image_size=(300, 500))
+    results, final = run(model, arrays)
+    assert_same(decode(results, final), expected)
+    with pytest.raises(ValueError, match="needs input_size"):  # the resize is undone already
+        decode(results, final, image_size=(300, 500))
+
+
+def test_a_detr_of_any_size_whose_boxes_come_first(rng):
+    arrays = heads.model(heads.detr_sigmoid, rng, 5)
+    model = npuops.onnx.append_decode(export_for(arrays[::-1]), head=Head("detr-sigmoid"))
+    results, final = run(model, arrays[::-1])
+    assert_allclose(results[0][0, :3, :4] * heads.SIZE, heads.CORNERS, 1e-5)
+    assert_allclose(decode(results, final, image_size=INPUT)[0].boxes, heads.CORNERS, 1e-5)
+
+
+def test_a_quantised_export(rng):
+    [floats] = heads.model(heads.MODELS["yolo in fractions"][0], rng, 3)
+    arrays = [np.uint8((floats * 200).round() + 20)]
+    head = Head("yolo", input_size=INPUT, normalized=True, quantization=(1 / 200, 20))
+    results, final = run(npuops.onnx.append_decode(export_for(arrays), head=head), arrays)
+    assert_same(decode(results, final), decode(arrays, head))
+    with pytest.raises(TypeError, match="quantization"):
+        npuops.onnx.append_decode(
+            export_for(arrays), head=dataclasses.replace(head, quantization=None)
+        )
+
+
+@pytest.mark.parametrize(
+    ("name", "metadata"),
+    [
+        ("obb", {"task": "obb"}),
+        ("yolo, transposed", {"task": "detect"}),
+        ("segment", {"task": "segment"}),
+        ("pose, final", {"task": "pose", "kpt_shape": "[17, 3]", "end2end": "True"}),
+        ("rtdetr, final", {"task": "detect", "head": "RTDETRDecoder"}),
+        ("yolov5", {}),
+        ("yolov5, segment", {}),
+    ],
+)
+def test_the_metadata_is_enough(name, metadata, rng):
+    arrays = heads.model(heads.MODELS[name][0], rng, 3)
+    usual = {"stride": "32", "names": "{0: 'a', 1: 'b', 2: 'c'}", "imgsz": str(list(INPUT))}
+    results, final = run(npuops.onnx.append_decode(export_for(arrays, usual | metadata)), arrays)
+    [image] = decode(results, final)
+    assert_allclose(image.boxes[:, :4], heads.OBJECTS if name == "obb" else heads.CORNERS, 1e-5)
+    assert [final.names[label] for label in image.labels] == ["c", "a", "b"]
+
+
+def test_a_real_segment_export_gives_ultralytics_boxes():
+    if not (path := workloads.DATA / "exports/segment.npz").is_file():
+        unavailable(f"no real export in {path}")
+    answer = json.loads(path.with_suffix(".json").read_text())
+    arrays = [np.load(path)[name] for name in ("head", "prototypes")]
+    results, final = run(npuops.onnx.append_decode(export_for(arrays, answer["metadata"])), arrays)
+    images = decode(results, final, image_size=[image["image_size"] for image in answer["images"]])
+    for ours, theirs in zip(images, answer["images"], strict=True):
+        assert_array_equal(ours.labels, theirs["labels"])
+        assert_allclose(ours.boxes, theirs["boxes"], 0, 0.01)
+
+
+@pytest.mark.parametrize(
+    ("types", "head"),
+    [
+        (["float[B, 116, A]", "float[B, 32, H, W]"], Head("yolo", "segment", num_classes=80)),
+        (["float[B, C, A]", "float16[B, M, H, W]"], Head("yolo", "segment")),
+        (["float[B, A, 85]"], Head("yolox", input_size=(64, 64))),
+        (["float[B, Q, 92]", "float[B, Q, 4]"], Head("detr", num_classes=91)),
+        (["float[]", "float[]"], Head("detr")),
+    ],
+)
+def test_extents_may_be_open(types, head):
+    session_for(npuops.onnx.append_decode(passing_on(types), head=head))
+
+
+def test_a_stored_decode_node_keeps_its_meaning(rng):
+    model = parser.parse_model("""<ir_version: 8, opset_import: ["": 18, "npuops": 1]>
+        g (float[1, 8, A] x) => (float[1, K, 7] y) {
+            y = npuops.Decode <rotated = 1, input_size = [256, 256], image_size = [256, 512]> (x)
+        }""")
+    [rows] = session_for(model).run(None, {"x": heads.model(heads.obb, rng, 3)[0]})
+    boxes = 2 * (heads.OBJECTS - [0, 64, 0, 0])
+    expected = np.column_stack([boxes, heads.SCORES, heads.labels_of(3), heads.ANGLES])
+    assert_allclose(rows, [expected], 1e-6)
+
+
+def export_of(shape, **metadata):
+    model = passing_on([f"float[{shape}]"])
+    onnx.helper.set_model_props(model, {"stride": "32", "names": "{0: 'a', 1: 'b'}"} | metadata)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("shape", "metadata", "options", "message"),
+    [
+        ("1, 38, 84", {"task": "segment"}, {}, "expected two outputs"),
+        ("1, 57, 84", {"head": "Pose26"}, {}, "needs keypoint_shape"),
+        ("1, 6, 84", {"task": "depth", "author": "Ultralytics"}, {}, "task is 'depth'"),
+        ("B, C, A", {"task": "obb"}, {}, "Pass rotated=True"),
+        ("B, C, A", {"task": "detect"}, {"rotated": True}, "Pass rotated=False"),
+        ("1, 300, 7", {"head": "RTDETRDecoder"}, {}, "2 classes.* 6 channels"),
+        ("1, 6, 84", {}, {"rotated": None}, "Pass a head"),
+        ("1, 7, 84", {}, {"head": Head("yolo", "obb")}, "rotated is False"),
+        ("B, A, C", {}, {"head": Head("yolox")}, "needs input_size"),
+        ("1, 7, A", {"task": "detect"}, {}, "2 classes.* 6 channels"),
+        ("1, 300, 7", {"task": "obb"}, {"rotated": True, "classes": 2}, "classes holds 2"),
+        ("1, 25200, 7", {}, {"layout": "anchors", "rotated": True}, "YOLOv5"),
+        ("1, 8400, 6", {"names": "['a', 'b', 'c']"}, {"layout": "anchors"}, "7 channels"),
+    ],
+)
+def test_metadata_that_contradicts_the_call(shape, metadata, options, message):
+    with pytest.raises(ValueError, match=message):
+        npuops.onnx.append_decode(export_of(shape, **metadata), **{"rotated": False} | options)
+
+
+@pytest.mark.parametrize(
+    ("shape", "metadata", "options"),
+    [
+        ("1, 6, 84", {"task": "detect", "head": "WorldDetect"}, {"classes": [0, 1]}),
+        ("1, 7, A", {"task": "obb", "head": "OBB26"}, {"rotated": True}),
+        ("1, 300, 7", {"task": "obb"}, {"rotated": True}),
+        ("1, 300, 6", {"task": "detect", "head": "v10Detect", "names": "['a']"}, {}),
+        ("1, 8400, 6", {"task": "detect"}, {"layout": "anchors"}),
+        ("1, 9, 84", {"task": "object detection", "names": "exit()"}, {}),
+    ],
+)
+def test_metadata_that_agrees_or_is_another_tools(shape, metadata, options):
+    model = npuops.onnx.append_decode(export_of(shape, **metadata), **{"rotated": False} | options)
+    assert model.graph.node[-1].op_type == "Decode"
