@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <chrono>
 #include <cstdio>
 #include <cstdlib>
@@ -71,6 +72,14 @@ int affinity_cores() {
 #ifdef __linux__
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) == 0) return CPU_COUNT(&cores);
+#endif
+#ifdef _WIN32
+  // A mask covers one group of up to 64 cores. A process that has not narrowed it has all groups.
+  DWORD_PTR own = 0;
+  DWORD_PTR group = 0;
+  if (GetProcessAffinityMask(GetCurrentProcess(), &own, &group) != 0 && own != group)
+    return std::max(std::popcount(own), 1);
+  if (const DWORD all = GetActiveProcessorCount(ALL_PROCESSOR_GROUPS)) return static_cast<int>(all);
 #endif
   return std::max(static_cast<int>(std::thread::hardware_concurrency()), 1);
 }

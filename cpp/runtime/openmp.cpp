@@ -1,6 +1,10 @@
 #include "runtime/openmp.hpp"
 
+#include <cctype>
+#include <cstdlib>
+#include <memory>
 #include <mutex>
+#include <string_view>
 #include <thread>
 #include <vector>
 
@@ -18,13 +22,32 @@ namespace {
 
 bool binds_threads() { return omp_get_proc_bind() != omp_proc_bind_false; }
 
+// The stack that the environment asks for, as in "512", which is in kilobytes, or "1G". Else 0.
+std::size_t chosen_stack_bytes() noexcept {
+  for (const char* name : {"OMP_STACKSIZE", "GOMP_STACKSIZE", "KMP_STACKSIZE"}) {
+    const char* text = std::getenv(name);
+    if (text == nullptr) continue;
+    char* unit = nullptr;
+    const std::size_t count = std::strtoull(text, &unit, 10);
+    while (*unit == ' ') ++unit;
+    const std::size_t power = std::string_view("bkmg").find(static_cast<char>(std::tolower(*unit)));
+    return count << (10 * (power == std::string_view::npos ? 1 : power));
+  }
+  return 0;
+}
+
+// OpenMP reads it once, when it is loaded.
+const std::size_t kChosenStackBytes = chosen_stack_bytes();
+
 // OpenMP ends the process when it cannot start a thread, so that is tried first with plain ones.
 int threads_that_start(int wanted) {
   std::vector<std::thread> trial;
+  std::vector<std::unique_ptr<char[]>> stacks;  // never touched, so they take only address space
   std::mutex gate;  // holds them until all are there, as a limit on processes counts them
   try {
     const std::scoped_lock closed(gate);
     while (std::ssize(trial) < wanted) {
+      stacks.emplace_back(std::unique_ptr<char[]>(new char[kChosenStackBytes]));
       trial.emplace_back([&gate] { const std::scoped_lock passing(gate); });
     }
   } catch (const std::exception&) {
@@ -40,6 +63,8 @@ bool has_openmp() { return true; }
 
 int openmp_setting() noexcept { return omp_get_max_threads(); }
 
+int openmp_default() noexcept { return omp_get_num_procs(); }
+
 // Binding narrows the first thread's affinity to one place.
 int openmp_cores() noexcept { return binds_threads() ? omp_get_num_procs() : affinity_cores(); }
 
@@ -54,6 +79,7 @@ void run_openmp_team(int count, const std::function<void(int)>& member) {
 #else
 bool has_openmp() { return false; }
 int openmp_setting() noexcept { return 1; }
+int openmp_default() noexcept { return 1; }
 int openmp_cores() noexcept { return 1; }
 void run_openmp_team(int /*count*/, const std::function<void(int)>& member) { member(0); }
 #endif

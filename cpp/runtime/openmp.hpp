@@ -9,6 +9,9 @@ namespace npuops {
 // OpenMP's thread count for this thread, which other libraries may have set. 1 without OpenMP.
 int openmp_setting() noexcept;
 
+// The cores as OpenMP counts them for its default setting: on Windows, only one group of 64.
+int openmp_default() noexcept;
+
 // The cores that OpenMP's threads can run on.
 int openmp_cores() noexcept;
 

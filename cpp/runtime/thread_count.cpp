@@ -13,7 +13,7 @@ namespace npuops {
 namespace {
 
 const int kSettingAtLoad = openmp_setting();
-const int kCoresAtLoad = openmp_cores();
+const int kDefaultAtLoad = openmp_default();
 const bool kEnvironmentSetsThreads = []() noexcept {
   const char* value = std::getenv("OMP_NUM_THREADS");
   return value != nullptr && *value != '\0';
@@ -28,7 +28,7 @@ constinit thread_local bool stays_serial = false;
 int default_threads(int setting) {
   if (kEnvironmentSetsThreads) return setting;
   const int cores = std::min(openmp_cores(), quota_cores());
-  const bool is_a_limit = setting != kCoresAtLoad;  // else OpenMP's own count, which may be stale
+  const bool is_a_limit = setting != kDefaultAtLoad;  // else OpenMP's count, which may be stale
   return is_a_limit ? std::min(setting, cores) : cores;
 }
 

@@ -133,6 +133,21 @@ def test_a_limit_on_processes_only_costs_threads():
     """)
 
 
+@linux_only
+@not_emulated
+@pytest.mark.parametrize("size", ["1G", "1024 m", "1048576"])
+def test_stacks_too_large_for_a_memory_cap_only_cost_threads(size):
+    code = """
+        import resource
+        x = np.arange(2e7)
+        npuops.set_num_threads(4)
+        resource.setrlimit(resource.RLIMIT_AS, (memory(0) + 2**29, resource.RLIM_INFINITY))
+        for _ in range(20):
+            assert npuops.argmax(x) == len(x) - 1
+    """
+    run_code(SETUP + code, OMP_STACKSIZE=size)
+
+
 def test_a_small_stack_is_enough():
     run_code(f"""{SETUP}
         from concurrent.futures import ThreadPoolExecutor
