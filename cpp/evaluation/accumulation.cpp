@@ -4,7 +4,7 @@
 #include <bit>
 #include <numeric>
 
-#include "runtime/buffer.hpp"
+#include "runtime/checks.hpp"
 
 namespace npuops {
 namespace {
@@ -15,26 +15,17 @@ void for_each_threshold(Thresholds set, Visit visit) {
   for (; set != 0; set &= set - 1) visit(std::countr_zero(set));
 }
 
-// The fewest true positives whose recall, as a double, reaches the level.
-Index true_positives_for(double level, Index objects) {
-  const auto total = static_cast<double>(objects);
-  Index count = std::max<Index>(static_cast<Index>(level * total) - 1, 1);
-  while (static_cast<double>(count) / total < level) ++count;
-  return count;
-}
-
-// `precisions` has the precision at each true positive; only there can it be the best from then on.
-double average_precision(std::span<double> precisions, Index objects, std::optional<int> steps) {
-  for (Index k = std::ssize(precisions) - 1; k > 0; --k)
-    precisions[k - 1] = std::max(precisions[k - 1], precisions[k]);
+double average_precision(const Curves& curves, Index threshold, Index objects,
+                         std::optional<int> steps) {
+  const std::span<const double> precisions = curves.precisions(threshold);
   if (!steps)
     return std::accumulate(precisions.begin(), precisions.end(), 0.0) /
            static_cast<double>(objects);
   double sum = 0;
   for (int step = 0; step <= *steps; ++step) {
     // The levels round as NumPy's do in those tools: 3 * 0.1 is a little more than 3 of 10 objects.
-    const Index count = true_positives_for(step * (1.0 / *steps), objects);
-    if (count <= std::ssize(precisions)) sum += precisions[count - 1];
+    const Index first = curves.first_at(step * (1.0 / *steps));
+    if (first < std::ssize(precisions)) sum += precisions[first];
   }
   return sum / (*steps + 1);
 }
@@ -47,37 +38,52 @@ std::string name_of(const SummaryRow& row, std::optional<Index> cap) {
 
 }  // namespace
 
-void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& rules,
-                std::span<ClassScore> scores) {
-  struct Tally {
-    Index true_positives, among_best_1, among_best_10, ignored;
-  };
-  Tally tallies[kThresholdsAPass] = {};
-  const Thresholds all = first_thresholds(std::ssize(scores));
-  const Index room = std::min(objects, std::ssize(verdicts));
-  const Buffer<double> precisions(std::ssize(scores) * room + 1);
+Curves::Curves(std::span<const Verdict> verdicts, Index objects, Index thresholds, Index cap)
+    : objects_(objects),
+      room_(std::min(objects, std::ssize(verdicts))),
+      precisions_(thresholds * room_ + 1),
+      places_(thresholds * room_ + 1) {
+  const Thresholds all = first_thresholds(thresholds);
+  Index ignored[kThresholdsAPass] = {};
   Index seen = 0;
-  for (const Verdict& verdict : verdicts) {
-    if (verdict.counted == 0) continue;
-    ++seen;
-    for_each_threshold(all & ~verdict.counted, [&](int t) { ++tallies[t].ignored; });
-    for_each_threshold(verdict.true_positive, [&](int t) {
-      Tally& tally = tallies[t];
-      precisions[t * room + tally.true_positives] =
-          static_cast<double>(tally.true_positives + 1) / static_cast<double>(seen - tally.ignored);
-      ++tally.true_positives;
-      tally.among_best_1 += verdict.rank < 1 ? 1 : 0;
-      tally.among_best_10 += verdict.rank < 10 ? 1 : 0;
+  for (Row place = 0; place < verdicts.size(); ++place) {
+    const Verdict& verdict = verdicts[place];
+    const bool counts = (verdict.counted != 0) & (verdict.rank < cap);
+    seen += counts ? 1 : 0;
+    // Most are false positives at every threshold, and which of those count is unpredictable.
+    if (!(counts & ((verdict.true_positive | (verdict.counted ^ all)) != 0))) continue;
+    for_each_threshold(all & ~verdict.counted, [&](int t) { ++ignored[t]; });
+    for_each_threshold(all & verdict.true_positive, [&](int t) {
+      if (counts_[t] == room_) fail("there are more true positives than objects.");
+      const Index slot = t * room_ + counts_[t]++;
+      precisions_[slot] = static_cast<double>(counts_[t]) / static_cast<double>(seen - ignored[t]);
+      places_[slot] = place;
     });
   }
-  const auto recall = [&](Index found) {
-    return static_cast<double>(found) / static_cast<double>(objects);
-  };
+  for (Index t = 0; t < thresholds; ++t) {
+    double* own = &precisions_[t * room_];
+    for (Index k = counts_[t] - 1; k > 0; --k) own[k - 1] = std::max(own[k - 1], own[k]);
+  }
+}
+
+Index Curves::first_at(double recall) const {
+  const auto total = static_cast<double>(objects_);
+  Index count = std::max<Index>(static_cast<Index>(recall * total) - 1, 1);
+  while (static_cast<double>(count) / total < recall) ++count;
+  return count - 1;
+}
+
+void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& rules,
+                std::span<ClassScore> scores) {
+  const Curves curves(verdicts, objects, std::ssize(scores), kMaxBoxes);
   for (Index t = 0; t < std::ssize(scores); ++t) {
-    const Tally& tally = tallies[t];
-    const std::span own(&precisions[t * room], static_cast<std::size_t>(tally.true_positives));
-    scores[t] = {average_precision(own, objects, rules.recall_steps), recall(tally.true_positives),
-                 recall(tally.among_best_1), recall(tally.among_best_10)};
+    const auto recall_within = [&](Index cap) {
+      const auto is_within = [&](Row place) { return verdicts[place].rank < cap; };
+      return static_cast<double>(std::ranges::count_if(curves.places(t), is_within)) /
+             static_cast<double>(objects);
+    };
+    scores[t] = {average_precision(curves, t, objects, rules.recall_steps),
+                 recall_within(kMaxBoxes), recall_within(1), recall_within(10)};
   }
 }
 

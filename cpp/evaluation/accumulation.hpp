@@ -2,8 +2,33 @@
 #pragma once
 
 #include "evaluation/matching.hpp"
+#include "runtime/buffer.hpp"
 
 namespace npuops {
+
+// The precision at each true positive, for each threshold. Only there can it be the best from then
+// on, so each has been raised to that.
+class Curves {
+ public:
+  // The verdicts are best first. Only those whose rank is below `cap` count.
+  Curves(std::span<const Verdict> verdicts, Index objects, Index thresholds, Index cap);
+
+  std::span<const double> precisions(Index threshold) const {
+    return {&precisions_[threshold * room_], static_cast<std::size_t>(counts_[threshold])};
+  }
+  // Of those true positives, among the verdicts.
+  std::span<const Row> places(Index threshold) const {
+    return {&places_[threshold * room_], static_cast<std::size_t>(counts_[threshold])};
+  }
+  // The first true positive at which the recall reaches this level. It may lie past the last.
+  Index first_at(double recall) const;
+
+ private:
+  Index objects_, room_;
+  Index counts_[kThresholdsAPass] = {};
+  Buffer<double> precisions_;
+  Buffer<Row> places_;
+};
 
 // One score for each threshold of the verdicts, which are best first. There must be objects.
 void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& rules,

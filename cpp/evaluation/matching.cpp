@@ -1,5 +1,9 @@
 #include "evaluation/matching.hpp"
 
+#include <algorithm>
+
+#include "runtime/parallel.hpp"
+
 namespace npuops {
 namespace {
 
@@ -13,11 +17,14 @@ Matching::Matching(const Task& task, const Similarities& similarities,
       similarities_(similarities),
       all_(first_thresholds(std::ssize(thresholds))),
       met_(similarities.pairs.size()),
+      matched_(met_.size()),
       states_(similarities.objects.size()) {
+  InterruptBudget budget;
   for (std::size_t t = 0; t < thresholds.size(); ++t) {
     const double least = task.rules.least_overlap(thresholds[t]);
     for (std::size_t k = 0; k < met_.size(); ++k)
       met_[k] |= Thresholds{similarities.pairs[k].similarity >= least} << t;
+    budget.spend(std::ssize(met_));
   }
 }
 
@@ -30,7 +37,8 @@ Verdict Matching::take_best_free(const Detection& detection, Subset subset, Inde
     const Similarities::Object& object = similarities_.objects[place];
     ObjectState& state = states_[place];
     const Thresholds taken = allowed & unmatched & met_[pair] & ~state.taken;
-    state.taken |= taken & all_if(!object.is_ignored);
+    state.taken |= taken & all_if(!object.is_crowd);
+    matched_[pair] |= taken;
     unmatched &= ~taken;
     true_positive |= taken & all_if(state.must_be_found);
     const Index outcome = state.must_be_found ? Index{object.row} : kIgnored;
@@ -40,9 +48,11 @@ Verdict Matching::take_best_free(const Detection& detection, Subset subset, Inde
     take(detection.first_pair, all_);
   } else {
     for (const bool must_be_found : {true, false}) {  // those objects are taken before the others
-      for (Index pair = detection.first_pair; pair < detection.end_pair; ++pair)
+      for (Index pair = detection.first_pair; pair < detection.end_pair; ++pair) {
+        if ((met_[pair] & unmatched) == 0) break;  // the later pairs are less similar still
         take(pair,
              all_if(states_[similarities_.pairs[pair].object].must_be_found == must_be_found));
+      }
     }
   }
   const Thresholds false_positive = unmatched & all_if(subset.holds(detection.size));
@@ -63,17 +73,20 @@ Verdict Matching::take_best(const Detection& detection, Index& match) {
 }
 
 Index Matching::decide(Subset subset, std::span<Verdict> verdicts, Index* matches) {
+  std::ranges::fill(matched_, 0);
   Index to_find = 0;
   for (std::size_t place = 0; place < states_.size(); ++place) {
     const Similarities::Object& object = similarities_.objects[place];
     states_[place] = {0, !object.is_ignored && subset.holds(object.size)};
     to_find += states_[place].must_be_found ? 1 : 0;
   }
+  InterruptBudget budget;
   for (std::size_t place = 0; place < verdicts.size(); ++place) {
     const Detection& detection = similarities_.detections[place];
+    budget.spend(detection.end_pair - detection.first_pair);
     Index match = kFalse;
     if (detection.rank >= task_.max_detections) {
-      verdicts[place] = {};
+      verdicts[place] = {0, 0, detection.rank};
       match = kIgnored;
     } else if (task_.rules.matcher == Matcher::BestFreeObject) {
       verdicts[place] = take_best_free(detection, subset, match);

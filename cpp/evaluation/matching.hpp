@@ -8,19 +8,9 @@
 
 namespace npuops {
 
-// Bit t stands for threshold t, so that one pass decides many.
-using Thresholds = std::uint64_t;
-inline constexpr Index kThresholdsAPass = 64;
-
 inline Thresholds first_thresholds(Index count) {
   return ~Thresholds{0} >> (kThresholdsAPass - count);
 }
-
-struct Verdict {
-  Thresholds true_positive;
-  Thresholds counted;  // as a true or a false positive; elsewhere it is ignored
-  Index rank;          // among the detections of its image
-};
 
 class Matching {
  public:
@@ -30,6 +20,8 @@ class Matching {
   // Gives a verdict for each detection, and returns how many objects there are to find.
   // `matches`, unless null, gets the match of each at the first threshold.
   Index decide(Subset subset, std::span<Verdict> verdicts, Index* matches);
+  // After that, under Matcher::BestFreeObject: the thresholds at which each pair is a match.
+  std::span<const Thresholds> matched_pairs() const { return matched_; }
 
  private:
   using Detection = Similarities::Detection;
@@ -45,7 +37,7 @@ class Matching {
   const Task& task_;
   const Similarities& similarities_;
   Thresholds all_;
-  std::vector<Thresholds> met_;  // by each pair
+  std::vector<Thresholds> met_, matched_;  // by pair
   std::vector<ObjectState> states_;
 };
 

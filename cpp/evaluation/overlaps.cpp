@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "index/neighbours.hpp"
+#include "runtime/parallel.hpp"
 
 namespace npuops {
 namespace {
@@ -18,6 +19,11 @@ Buffer<double> assign_with_sizes(const Boxes& boxes, std::span<const Keyed> item
   Buffer<double> sizes(std::ssize(rows) + kListSlack);
   set.kernels().sizes(set.shapes(), std::ssize(rows), sizes.data());
   return sizes;
+}
+
+// The object is the first shape.
+Measure measure_for(const Similarities::Object& object) {
+  return object.is_crowd ? Measure::OverSecond : Measure::OverUnion;
 }
 
 }  // namespace
@@ -38,15 +44,12 @@ void Overlaps::add_pairs(Places detections, Places objects, Similarities& to) {
   }
 }
 
-Measure Overlaps::measure_for(const Similarities::Object& object) const {
-  const bool is_crowd = object.is_ignored && task_.rules.matcher == Matcher::BestFreeObject;
-  return is_crowd ? Measure::OverSecond : Measure::OverUnion;
-}
-
 void Overlaps::try_all(Places detections, Places objects, Similarities& to) const {
   Row list[kFewInImage + kListSlack];
   double overlaps[kFewInImage];
+  InterruptBudget budget;
   for (Index object = objects.begin; object < objects.end; ++object) {
+    budget.spend(detections.size());
     for (Index first = detections.begin; first < detections.end; first += kFewInImage) {
       const Index count = std::min(kFewInImage, detections.end - first);
       std::iota(list, list + count, static_cast<Row>(first));
@@ -66,7 +69,9 @@ void Overlaps::search(Places detections, Places objects, Similarities& to) {
   ShapeIndex index(found_shapes_.kind());
   index.assign(task_.found.boxes, group);
   const double threshold = std::max(task_.least_similarity - kTieMargin, 0.0);
+  InterruptBudget budget;
   for (Index object = objects.begin; object < objects.end; ++object) {
+    budget.spend(detections.size());
     Neighbours(index, true_shapes_, {measure_for(to.objects[object]), threshold})
         .for_each(object, kAdmitAll, [&](Row slot, double overlap) {
           to.pairs.push_back({overlap, group[slot].tag, static_cast<Row>(object)});

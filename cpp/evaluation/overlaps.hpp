@@ -6,13 +6,6 @@
 
 namespace npuops {
 
-// The places of one image's rows, among those of a class.
-struct Places {
-  Index begin, end;
-
-  Index size() const { return end - begin; }
-};
-
 class Overlaps {
  public:
   // Takes the rows of one class, by image. The tag of a detection is its place in the curve.
@@ -24,7 +17,6 @@ class Overlaps {
   void add_pairs(Places detections, Places objects, Similarities& to);
 
  private:
-  Measure measure_for(const Similarities::Object& object) const;
   void try_all(Places detections, Places objects, Similarities& to) const;
   void search(Places detections, Places objects, Similarities& to);
 

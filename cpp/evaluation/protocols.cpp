@@ -46,26 +46,39 @@ constexpr SummaryRow kCocoSummary[] = {
     {"AR_large", kRecall, 3},
 };
 
+constexpr SummaryRow kKeypointSummary[] = {
+    {"AP", kPrecision},           {"AP50", kPrecision, 0, 0.5}, {"AP75", kPrecision, 0, 0.75},
+    {"AP_medium", kPrecision, 2}, {"AP_large", kPrecision, 3},  {"AR", kRecall},
+    {"AR50", kRecall, 0, 0.5},    {"AR75", kRecall, 0, 0.75},   {"AR_medium", kRecall, 2},
+    {"AR_large", kRecall, 3},
+};
+
 // As pycocotools.
-constexpr Rules kCocoRules{
-    .matcher = Matcher::BestFreeObject,
-    .ties = {.threshold_matches = true, .last_object_wins = true, .equal_scores_by_image = true},
-    .thresholds = kCocoThresholds,
-    .recall_steps = 100,
-    .has_cap = true,
-    .subsets = kCocoSizes,
-    .summary = kCocoSummary,
-    .digits = 3};
+constexpr Rules coco_rules(std::span<const SummaryRow> summary) {
+  return {
+      .matcher = Matcher::BestFreeObject,
+      .ties = {.threshold_matches = true, .last_object_wins = true, .equal_scores_by_image = true},
+      .thresholds = kCocoThresholds,
+      .recall_steps = 100,
+      .has_cap = true,
+      .subsets = kCocoSizes,
+      .summary = summary,
+      .digits = 3};
+}
 
 // By Protocol.
-constexpr Rules kRules[] = {pascal_rules(10), pascal_rules(std::nullopt), kCocoRules};
+constexpr Rules kRules[] = {pascal_rules(10), pascal_rules(std::nullopt), coco_rules(kCocoSummary)};
 static_assert(std::size(kRules) == std::size(kProtocolNames));
+constexpr Rules kKeypointRules = coco_rules(kKeypointSummary);
 
 }  // namespace
 
-const Rules& rules_of(Protocol protocol) {
+const Rules& rules_of(Protocol protocol, bool of_keypoints) {
   check_choice("protocol", protocol, static_cast<Protocol>(std::size(kRules) - 1));
-  return kRules[static_cast<int>(protocol)];
+  if (!of_keypoints) return kRules[static_cast<int>(protocol)];
+  if (protocol != Protocol::Coco)
+    throw BadArgument("keypoints are scored only under ", "protocol=\"coco\"", ".");
+  return kKeypointRules;
 }
 
 }  // namespace npuops

@@ -5,7 +5,7 @@
 #include <optional>
 #include <span>
 
-#include "npuops/evaluate.hpp"
+#include "npuops/curves.hpp"
 
 namespace npuops {
 
@@ -22,13 +22,6 @@ struct TieRules {
   bool threshold_matches;      // an overlap that equals the threshold is a match
   bool last_object_wins;       // of those that a detection overlaps equally; otherwise the first
   bool equal_scores_by_image;  // otherwise they keep their order
-};
-
-// The objects whose size lies in [low, high].
-struct Subset {
-  double low, high;
-
-  bool holds(double size) const { return size >= low && size <= high; }
 };
 
 // The mean of one field over all classes that have objects.
@@ -57,6 +50,6 @@ struct Rules {
   }
 };
 
-const Rules& rules_of(Protocol protocol);
+const Rules& rules_of(Protocol protocol, bool of_keypoints = false);
 
 }  // namespace npuops

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "detection/ranking.hpp"
+#include "evaluation/keypoints.hpp"
 #include "evaluation/overlaps.hpp"
 #include "runtime/parallel.hpp"
 
@@ -23,18 +24,34 @@ Places run_of(std::uint64_t key, std::span<const Keyed> items, Index begin) {
   return {begin, end};
 }
 
-// Gives each detection its own among the pairs from `first` on, the most similar first.
-void hand_out_pairs(Similarities& all, Index first, bool last_object_wins) {
+// Gives each of these detections its own among the pairs from `first` on, the most similar first.
+void hand_out_pairs(Similarities& all, Index first, std::span<const Keyed> detections,
+                    bool last_object_wins, InterruptBudget& budget) {
   using Pair = Similarities::Pair;
-  std::sort(all.pairs.begin() + first, all.pairs.end(), [=](const Pair& a, const Pair& b) {
-    if (a.detection != b.detection) return a.detection < b.detection;
+  const std::vector<Pair> unordered(all.pairs.begin() + first, all.pairs.end());
+  for (const Pair& pair : unordered) ++all.detections[pair.detection].end_pair;
+  for (const Keyed& item : detections) {
+    Similarities::Detection& detection = all.detections[item.tag];
+    const Index count = detection.end_pair;
+    detection.first_pair = detection.end_pair = first;
+    first += count;
+  }
+  for (const Pair& pair : unordered) {
+    all.pairs[all.detections[pair.detection].end_pair++] = pair;
+    budget.spend(1);
+  }
+  const auto comes_first = [=](const Pair& a, const Pair& b) {
     if (a.similarity != b.similarity) return a.similarity > b.similarity;
     return last_object_wins ? a.object > b.object : a.object < b.object;
-  });
-  for (Index k = std::ssize(all.pairs) - 1; k >= first; --k) {
-    Similarities::Detection& detection = all.detections[all.pairs[k].detection];
-    detection.first_pair = k;
-    detection.end_pair = std::max(detection.end_pair, k + 1);
+  };
+  for (const Keyed& item : detections) {
+    const Similarities::Detection& detection = all.detections[item.tag];
+    const Index count = detection.end_pair - detection.first_pair;
+    if (count > 1) {
+      std::sort(all.pairs.begin() + detection.first_pair, all.pairs.begin() + detection.end_pair,
+                comes_first);
+    }
+    budget.spend(1 + count);
   }
 }
 
@@ -48,7 +65,10 @@ Similarities compare(const Task& task, std::span<Keyed> found, std::span<const K
     const Row row = truth[k].row;
     const double size =
         task.truth.areas.empty() ? comparison.size_of_object(k) : task.truth.areas[row];
-    all.objects.push_back({row, !task.ignored.empty() && task.ignored[row], size});
+    const bool is_marked = !task.ignored.empty() && task.ignored[row];
+    const bool is_unlabelled = !task.unlabelled.empty() && task.unlabelled[row];
+    const bool is_crowd = is_marked && task.rules.matcher == Matcher::BestFreeObject;
+    all.objects.push_back({row, is_marked || is_unlabelled, is_crowd, size});
   }
   all.detections.resize(found.size());
   all.pairs.reserve(found.size());
@@ -66,8 +86,8 @@ Similarities compare(const Task& task, std::span<Keyed> found, std::span<const K
     const Index first_pair = std::ssize(all.pairs);
     const Places within_cap{own.begin, own.begin + std::min(own.size(), task.max_detections)};
     comparison.add_pairs(within_cap, objects, all);
-    hand_out_pairs(all, first_pair, task.rules.ties.last_object_wins);
-    budget.spend(own.size() + std::ssize(all.pairs) - first_pair);
+    hand_out_pairs(all, first_pair, found.subspan(own.begin, own.size()),
+                   task.rules.ties.last_object_wins, budget);
   }
   return all;
 }
@@ -81,6 +101,7 @@ Similarities similarities_of(const Task& task, std::span<Keyed> found, std::span
   for (Row place = 0; place < by_image.size(); ++place) by_image[place].tag = place;
   sort_by_image(task.found.images, by_image);
   sort_by_image(task.truth.images, truth);
+  if (!task.sigmas.empty()) return compare<KeypointSimilarity>(task, by_image, truth);
   return compare<Overlaps>(task, by_image, truth);
 }
 

@@ -14,10 +14,18 @@ struct Task {
   const Objects& found;
   Scores scores;
   const Objects& truth;
-  std::span<const bool> ignored;
+  std::span<const bool> ignored, unlabelled;
+  std::span<const double> sigmas;  // only where keypoints are compared
   const Rules& rules;
   Index max_detections;
   double least_similarity;  // up to which no threshold is met
+};
+
+// The places of one image's rows, among those of a class.
+struct Places {
+  Index begin, end;
+
+  Index size() const { return end - begin; }
 };
 
 struct Similarities {
@@ -29,6 +37,7 @@ struct Similarities {
   struct Object {
     Row row;
     bool is_ignored;
+    bool is_crowd;  // any number of detections may take it
     double size;
   };
   struct Pair {

@@ -18,7 +18,8 @@ from npuops._detection.nms import (
     soft_nms,
 )
 from npuops._evaluation.evaluate import evaluate
-from npuops._evaluation.report import Curve, Errors, Evaluation
+from npuops._evaluation.per_class import ClassScores, Curve
+from npuops._evaluation.report import Errors, Evaluation
 from npuops._evaluation.tiles import merge_tiles
 from npuops._geometry.convert import (
     box_area,
@@ -40,6 +41,7 @@ from npuops._runtime import Info, get_num_threads, info, set_num_threads
 from npuops._table.objects import Objects
 
 __all__ = [
+    "ClassScores",
     "Curve",
     "Decoded",
     "Detections",

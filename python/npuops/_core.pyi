@@ -4,9 +4,12 @@ from typing import Any, overload
 from npuops._detection.decode import Decoding
 from npuops._detection.head import HeadRecord
 from npuops._detection.suppression import Suppression
-from npuops._evaluation.evaluate import ObjectSet
+from npuops._evaluation.kitti import KittiSet
+from npuops._evaluation.scoring import Scoring
+from npuops._evaluation.tables import CurveTables
 from npuops._geometry.boxes import BoxSet
 from npuops._types import Array
+from npuops.files._formatting import Field
 
 version: str
 
@@ -162,6 +165,8 @@ def check_decoding(head: HeadRecord, call: Decoding, /) -> None: ...
 
 # Evaluation
 PROTOCOLS: dict[str, int]
+KITTI_CLASSES: dict[str, int]
+KITTI_THRESHOLDS: list[float]
 FALSE: int
 IGNORED: int
 
@@ -171,17 +176,34 @@ class Rules:
 
 def rules_of(protocol: int, /) -> Rules: ...
 def evaluate(
-    found: ObjectSet,
-    scores: Array,
-    truth: ObjectSet,
-    ignored: Array,
-    classes: int,
-    protocol: int,
-    thresholds: Sequence[float],
-    max_detections: int | None,
-    in_pixels: bool,
-    /,
-) -> tuple[Array, Array, Array, Array, list[tuple[str, float]], float]: ...
+    call: Scoring, /
+) -> tuple[Array, Array, Array, Array, list[tuple[str, float]], float, Array]: ...
+def sample_curves(call: Scoring, subsets: Array, tables: CurveTables, /) -> None: ...
+def sample_verdicts(
+    verdicts: Array, scores: Array, objects: int, thresholds: int, tables: CurveTables, /
+) -> None: ...
+def match_detections(
+    call: Scoring, subsets: Array, /
+) -> tuple[Array, Array, Array, Array, Array]: ...
+def evaluate_kitti(
+    found: KittiSet, scores: Array, truth: KittiSet, recall_positions: int, /
+) -> tuple[list[tuple[str, float]], bool, Array, Array, Array, Array]: ...
+
+# Files. Text crosses as uint8 arrays, and lists of lists as their values and their lengths.
+WORD_ID: int
+POLYGON_SEGMENTATION: int
+RUN_LENGTH_SEGMENTATION: int
+
+def coco_entries(
+    document: Array, begin: int, kept_text: Array, /
+) -> tuple[int, dict[str, Array], list[bytes], int] | None: ...
+def coco_shapes(
+    kept_text: Array, spans: Array, /
+) -> tuple[tuple[Array, Array], Array, tuple[Array, Array], tuple[Array, Array], Array]: ...
+def split_lines(
+    files: list[bytes], word_column: int, /
+) -> tuple[Array, Array, Array, Array, Array, list[bytes]]: ...
+def format_rows(rows: int, fields: list[Field], /) -> tuple[Array, Array]: ...
 
 # Nodes: each has its number, its least and most inputs, and its attributes
 NODES: dict[str, tuple[int, int, int, list[str]]]

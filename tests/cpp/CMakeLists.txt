@@ -1,6 +1,6 @@
 add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp
-  check_options.cpp plain_overlap.cpp)
-target_link_libraries(checks PUBLIC npuops)
+  check_options.cpp check_files.cpp plain_overlap.cpp)
+target_link_libraries(checks PUBLIC npuops files)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 add_executable(npuops_tests seeded.cpp)

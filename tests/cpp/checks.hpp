@@ -82,6 +82,7 @@ void check_reductions(Choices& choices);
 void check_boxes(Choices& choices);
 void check_polygons(Choices& choices);
 void check_options(Choices& choices);
+void check_files(Choices& choices);
 
 struct Check {
   const char* name;
@@ -91,6 +92,7 @@ struct Check {
 inline constexpr Check kChecks[] = {{"reductions", check_reductions},
                                     {"boxes", check_boxes},
                                     {"polygons", check_polygons},
-                                    {"options", check_options}};
+                                    {"options", check_options},
+                                    {"files", check_files}};
 
 }  // namespace npuops::tests

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from npuops import Masks
 from npuops._cli.main import main
 from npuops.files import read
 from support import run, run_code
@@ -39,7 +40,7 @@ def test_cocos_published_numbers(npuops, coco):
     published = "0.505 0.697 0.573 0.586 0.519 0.501 0.387 0.594 0.595 0.640 0.566 0.564"
     assert npuops(*arguments).split()[-23::2] == published.split()
     result = json.loads(npuops(*arguments, "--json"))
-    assert list(result) == ["protocol", "map", "ap", "summary", "iou_type"]
+    assert list(result) == ["protocol", "map", "ap", "summary", "iou_type", "per_class", "others"]
     assert "person" in result["ap"]
     assert list(result["summary"].values()) == pytest.approx(
         scores(coco)["coco/detections.json"]["coco"], abs=1e-9
@@ -170,3 +171,19 @@ def test_scoring_needs_only_numpy(dota):
         from npuops._cli.main import main
         main(["eval", {str(dota / "devkit_example/merged")!r}, {str(dota / "truth")!r}])
     """)
+
+
+def test_masks_and_keypoints_are_drawn(npuops, here):
+    mask = np.zeros((1, 100, 100), bool)
+    mask[0, 10:90, 10:90], mask[0, 30:70, 30:70] = True, False
+    row = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 100, 100], "score": 1}
+    row |= {"segmentation": Masks(mask).to_rle()[0], "keypoints": [50, 50, 1, 40, 40, 0.1]}
+    here({"found.json": [row]})
+    npuops("draw", "found.json", "--image", "1", "--out", "a.png")
+    pixels = np.asarray(Image.open("a.png"))[..., :3].astype(int)
+    is_filled = np.abs(pixels - [165, 201, 225]).max(-1) < 6
+    rows, columns = np.nonzero(is_filled)
+    assert is_filled.sum() / (np.ptp(rows) * np.ptp(columns)) == pytest.approx(0.75, abs=0.05)
+    middle = (rows.min() + rows.max()) // 2, (columns.min() + columns.max()) // 2
+    assert pixels[middle].tolist() == [31, 119, 180]
+    assert pixels[middle[0] - np.ptp(rows) // 8, middle[1] - np.ptp(columns) // 8].min() == 255

@@ -70,6 +70,21 @@ def entries(s, **columns):
     ]
 
 
+def voc(s):
+    box = "<xmin>{}</xmin><ymin>{}</ymin><xmax>{}</xmax><ymax>{}</ymax>"
+    objects = (f"<name>ship</name><bndbox>{box.format(*row)}</bndbox>" for row in s.xyxy * SIDE)
+    return (
+        "<annotation>\n" + "".join(f"<object>{one}</object>\n" for one in objects) + "</annotation>"
+    )
+
+
+def labelme(s):
+    shapes = [
+        {"label": "ship", "points": (row.reshape(-1, 2) * SIDE).tolist()} for row in s.outlines
+    ]
+    return json.dumps({"shapes": shapes}, indent=2)
+
+
 # Each layout's text, its shape, whether it has scores, and the format that must read it.
 LAYOUTS = {
     "yolo boxes": (lambda s: lines(s.labels, s.boxes), "boxes", False, "yolo"),
@@ -132,8 +147,10 @@ LAYOUTS = {
         lambda s: lines("Car 0.00 0 -1.5", s.xyxy * SIDE, "1.5 1.6 3.9 1 1.7 20 -1.5"),
         "boxes",
         False,
-        None,
+        "kitti",
     ),
+    "voc": (voc, "boxes", False, "voc"),
+    "labelme": (labelme, "outlines", False, "labelme"),
     "coco results": (
         lambda s: json.dumps(entries(s, bbox=s.xywh * SIDE, score=s.scores)),
         "boxes",

@@ -68,10 +68,9 @@ def test_a_real_run_against_labels_that_were_read_with_names(exports):
     assert result.map == pytest.approx(RUN_AP, abs=1e-9)
 
 
-def test_a_real_run_converted(here, score, exports, capsys):
+def test_a_real_run_converted(here, score, exports):
     run = exports / "run"
-    main(f"convert {run}/predictions.json found --to yolo".split())
-    assert "the masks are left out" in capsys.readouterr().err
+    main(f"convert {run}/predictions.json found --to yolo --boxes-only".split())
     assert score(f"found {run}/labels.zip")["map"] == pytest.approx(RUN_AP, abs=1e-9)
 
 
@@ -191,7 +190,7 @@ def test_upright_boxes_are_compared_with_bounds(here, score, capsys):
     assert (result["map"], result["iou_type"]) == (pytest.approx(1), "bbox")
     assert score("found truth --iou-type shape")["map"] == pytest.approx(0.1)
     main(["eval", "found", "truth"])
-    assert "IoU is that of upright boxes" in capsys.readouterr().out
+    assert "the IoU of upright boxes" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("outline", [TRIANGLE, [50, 10, 90, 50, 50, 90, 10, 50]])
@@ -332,7 +331,7 @@ def test_a_warning_names_all_that_is_lost(here, capsys):
     }
     here({"t.json": annotations([row])})
     main(["convert", "t.json", "out", "--to", "dota"])
-    assert "the keypoints, the outlines, the areas are left out" in capsys.readouterr().err
+    assert "the outlines, the keypoints, the areas are left out" in capsys.readouterr().err
 
 
 def test_the_cap_and_difficult_objects(here, score, failure):

@@ -1,5 +1,6 @@
 #include "bindings/python/module.hpp"
 #include "evaluation/protocols.hpp"
+#include "npuops/kitti.hpp"
 
 namespace npuops::python {
 namespace {
@@ -9,37 +10,117 @@ Objects objects_of(py::handle set) {
   return {.boxes = boxes_of(field<py::object, "boxes">(set)),
           .images = span_of<const Index>(field<Array, "images">(set).array),
           .classes = span_of<const Index>(field<Array, "classes">(set).array),
-          .areas = span_of<const double>(field<std::optional<Array>, "areas">(set))};
+          .areas = span_of<const double>(field<std::optional<Array>, "areas">(set)),
+          .keypoints = span_of<const double>(field<std::optional<Array>, "keypoints">(set))};
 }
 
-py::tuple score_detections(py::handle found, const Array& scores, py::handle truth,
-                           const Array& ignored, Index classes, int protocol,
-                           const std::vector<double>& thresholds,
-                           std::optional<Index> max_detections, bool in_pixels) {
-  const Objects detections = objects_of(found);
-  const Objects objects = objects_of(truth);
-  const Evaluation result = result_without_gil(
-      [&, ranks = scores_of(scores.array), marks = span_of<const bool>(ignored.array)] {
-        return evaluate(detections, ranks, objects, marks, classes,
-                        {static_cast<Protocol>(protocol), thresholds, max_detections, in_pixels});
+// Reads a Scoring, and returns work(input).
+template <class Work>
+auto with_input(py::handle call, Work work) {
+  const Objects found = objects_of(field<py::object, "found">(call));
+  const Objects truth = objects_of(field<py::object, "truth">(call));
+  const EvaluationOptions options{
+      .protocol = field<Protocol, "protocol">(call),
+      .thresholds = field<std::vector<double>, "thresholds">(call),
+      .max_detections = field<std::optional<Index>, "max_detections">(call),
+      .in_pixels = field<bool, "in_pixels">(call),
+      .sigmas = field<std::vector<double>, "sigmas">(call),
+      .unlabelled = span_of<const bool>(field<Array, "unlabelled">(call).array)};
+  const EvaluationInput input{found,
+                              scores_of(field<Array, "scores">(call).array),
+                              truth,
+                              span_of<const bool>(field<Array, "ignored">(call).array),
+                              field<Index, "classes">(call),
+                              options};
+  return result_without_gil([&] { return work(input); });
+}
+
+// With a row for each struct, whose fields are all of type T.
+template <class T, class Struct>
+py::array table_of(const std::vector<Struct>& rows) {
+  const Index shape[] = {std::ssize(rows), sizeof(Struct) / sizeof(T)};
+  py::array table = new_array(py::dtype::of<T>(), shape);
+  std::ranges::copy(rows, span_of<Struct>(table).begin());
+  return table;
+}
+
+py::tuple score_detections(py::handle call) {
+  const Evaluation result = with_input(call, [](const EvaluationInput& in) {
+    return evaluate(in.found, in.scores, in.truth, in.ignored, in.classes, in.options);
+  });
+  return py::make_tuple(array_of(result.thresholds), table_of<double>(result.scores),
+                        array_of(result.matches), array_of(result.order), result.summary,
+                        result.least_overlap, array_of(result.keypoint_similarities));
+}
+
+// These two read a CurveTables.
+CurveGrid grid_of(py::handle tables) {
+  return {span_of<const Index>(field<Array, "caps">(tables).array),
+          span_of<const double>(field<Array, "recalls">(tables).array)};
+}
+
+CurveTables tables_of(py::handle tables) {
+  return {span_of<double>(field<Array, "precision">(tables).array),
+          span_of<double>(field<Array, "scores">(tables).array),
+          span_of<double>(field<Array, "recall">(tables).array)};
+}
+
+void sample_all_curves(py::handle call, const Array& subsets, py::handle tables) {
+  with_input(call, [sizes = span_of<const Subset>(subsets.array), grid = grid_of(tables),
+                    to = tables_of(tables)](const EvaluationInput& input) {
+    sample_curves(input, sizes, grid, to);
+    return true;
+  });
+}
+
+void sample_verdicts(const Array& verdicts, const Array& scores, Index objects, Index thresholds,
+                     py::handle tables) {
+  sample_curves(span_of<const Verdict>(verdicts.array), span_of<const double>(scores.array),
+                objects, thresholds, grid_of(tables), tables_of(tables));
+}
+
+py::tuple list_matches(py::handle call, const Array& subsets) {
+  const Matches matches = with_input(
+      call, [sizes = span_of<const Subset>(subsets.array)](const EvaluationInput& input) {
+        return match_detections(input, sizes);
       });
-  const Index shape[] = {classes, kSizeRanges, std::ssize(result.thresholds),
-                         sizeof(ClassScore) / sizeof(double)};
-  const py::array table = new_array(py::dtype::of<double>(), shape);
-  std::copy(result.scores.begin(), result.scores.end(), span_of<ClassScore>(table).begin());
-  return py::make_tuple(array_of(result.thresholds), table, array_of(result.matches),
-                        array_of(result.order), result.summary, result.least_overlap);
+  return py::make_tuple(table_of<Thresholds>(matches.verdicts), array_of(matches.detections),
+                        array_of(matches.objects), array_of(matches.similarities),
+                        array_of(matches.is_match));
+}
+
+// From a KittiSet.
+KittiObjects kitti_objects_of(py::handle set) {
+  return {span_of<const KittiRow>(field<Array, "rows">(set).array),
+          span_of<const Index>(field<Array, "images">(set).array),
+          span_of<const KittiClass>(field<Array, "classes">(set).array)};
+}
+
+py::tuple score_kitti(py::handle found, const Array& scores, py::handle truth, int positions) {
+  const KittiEvaluation result = result_without_gil(
+      [detections = kitti_objects_of(found), ranks = span_of<const double>(scores.array),
+       objects = kitti_objects_of(truth),
+       positions] { return evaluate_kitti(detections, ranks, objects, positions); });
+  return py::make_tuple(result.summary, result.is_3d, array_of(result.matches),
+                        array_of(result.must_be_found), array_of(result.found_cuboids),
+                        array_of(result.true_cuboids));
 }
 
 }  // namespace
 
 void bind_evaluation(py::module_& module) {
   module.def("evaluate", score_detections);
+  module.def("sample_curves", sample_all_curves);
+  module.def("sample_verdicts", sample_verdicts);
+  module.def("match_detections", list_matches);
+  module.def("evaluate_kitti", score_kitti);
   py::class_<Rules>(module, "Rules")
       .def_readonly("has_cap", &Rules::has_cap)
       .def_readonly("digits", &Rules::digits);
   module.def("rules_of", [](int protocol) { return rules_of(static_cast<Protocol>(protocol)); });
   module.attr("PROTOCOLS") = numbered(kProtocolNames);
+  module.attr("KITTI_CLASSES") = numbered(kKittiClassNames);
+  module.attr("KITTI_THRESHOLDS") = kKittiThresholds;
   module.attr("FALSE") = kFalse;
   module.attr("IGNORED") = kIgnored;
 }

@@ -10,5 +10,6 @@ PYBIND11_MODULE(_core, module) {
   npuops::python::bind_detection(module);
   npuops::python::bind_heads(module);
   npuops::python::bind_evaluation(module);
+  npuops::python::bind_files(module);
   npuops::python::bind_nodes(module);
 }

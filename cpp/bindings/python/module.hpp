@@ -14,6 +14,7 @@ void bind_index(py::module_& module);
 void bind_detection(py::module_& module);
 void bind_heads(py::module_& module);
 void bind_evaluation(py::module_& module);
+void bind_files(py::module_& module);
 void bind_nodes(py::module_& module);
 
 }  // namespace npuops::python

@@ -23,9 +23,10 @@ inline constexpr Named<Protocol> kProtocolNames[] = {
 // One row an object.
 struct Objects {
   Boxes boxes;
-  std::span<const Index> images;    // any numbers; under Coco they order equal scores
-  std::span<const Index> classes;   // from 0; a negative one leaves the row out
-  std::span<const double> areas{};  // for Coco's ranges of size; by default the shapes' own
+  std::span<const Index> images;        // any numbers; under Coco they order equal scores
+  std::span<const Index> classes;       // from 0; a negative one leaves the row out
+  std::span<const double> areas{};      // for Coco's ranges of size; by default the shapes' own
+  std::span<const double> keypoints{};  // x, y and visibility for each of the options' sigmas
 };
 
 struct EvaluationOptions {
@@ -33,6 +34,11 @@ struct EvaluationOptions {
   std::vector<double> thresholds{};           // by default 0.5, and for Coco 0.5, 0.55, ..., 0.95
   std::optional<Index> max_detections = 100;  // of a class in an image; for Coco alone
   bool in_pixels = true;                      // otherwise there are no scores by size
+  // For Coco: with these, one a keypoint, the similarity is OKS and not IoU. The summary is then
+  // that for keypoints, whose cap is 20 in pycocotools.
+  std::vector<double> sigmas{};
+  // Objects that need not be found, as `ignored` ones, but that are no crowds: one match each.
+  std::span<const bool> unlabelled{};
 };
 
 // All objects; and for Coco the small, the medium and the large ones.
@@ -57,6 +63,8 @@ struct Evaluation {
   // The protocol's headline numbers, mAP first. They are -1 where there is nothing to measure.
   std::vector<std::pair<std::string, double>> summary;
   double least_overlap = 0;  // that meets the first threshold, under the protocol's rule for ties
+  // With keypoints: each detection's best OKS within its class, or 0 if that meets no threshold.
+  std::vector<double> keypoint_similarities;
 };
 
 // `ignored` marks the objects that need not be found; it may be empty. Classes are below `classes`.

@@ -1,26 +1,35 @@
 """What each command does."""
 
+import functools
 import importlib.util
 import json
+import math
 import sys
+import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from npuops import files
+from npuops._cli.layers import by_verdict
+from npuops._cli.options import as_option
+from npuops._cli.photos import read_photo
 from npuops._evaluation import evaluate as evaluation
-from npuops._evaluation.report import Evaluation, rules_of
+from npuops._evaluation.comparing import offered_iou_types
+from npuops._evaluation.options import has_cap
+from npuops._evaluation.report import Evaluation
 from npuops._evaluation.tiles import merge_tiles
-from npuops._inputs.errors import Keyword, refusal, renamed_keywords
+from npuops._inputs.errors import Keyword, message_of, refusal, renamed_keywords
 from npuops._inputs.extras import require
 from npuops._table.names import image_key, printable, stem
 from npuops._table.objects import Objects, derived, shown_images
 from npuops.files._formats import FORMATS
+from npuops.files._lines import lines_of
 from npuops.files._output import check_spares
-from npuops.files._source import File
+from npuops.files._source import File, plain_file
 from npuops.files._tables import read_table
 
 # The options for reading that the ground truth has apart from the first input.
@@ -57,20 +66,29 @@ def _read_truth(options: Namespace) -> Objects:
         return _read_with(options.truth, options, **own)
 
 
+def _listed_images(path: Path) -> list[str]:
+    """A name or a path on each line, as in KITTI's val.txt or Darknet's."""
+    lines = [line.strip() for line in lines_of(plain_file(path))]
+    return [PureWindowsPath(line).name for line in lines if line]
+
+
 def _matching(truth: Objects, options: Namespace) -> dict[str, Any]:
     """The keywords of `evaluate`. The ground truth's format has the defaults."""
     format = FORMATS[str(truth.file_format)]
-    protocol, cap = options.protocol or format.protocol, format.max_detections
+    cap: Any
+    protocol, cap = options.protocol or format.protocol, "default" if format.has_cap else None
     if options.max_detections is not None:
         cap = None if options.max_detections == "all" else options.max_detections
-        if cap is not None and not rules_of(protocol).has_cap:
+        if cap is not None and not has_cap(protocol):
             advice = Keyword("protocol", "coco")
             raise refusal(Keyword("max_detections"), " needs ", advice, "; the others have no cap.")
     return {
         "protocol": protocol,
-        "iou_type": options.iou_type,
+        "sigmas": options.sigmas,
+        "images": None if options.images is None else _listed_images(options.images),
         "iou_thresholds": options.iou,
         "max_detections": cap,
+        "recall_positions": options.recall_positions,
         "count_difficult": options.count_difficult,
     }
 
@@ -82,38 +100,56 @@ def _inputs(options: Namespace, *names: str) -> list[Path]:
 
 def _title(result: Evaluation, matching: dict[str, Any]) -> str:
     title = f"protocol {result.protocol}, {result.iou_type}"
-    if rules_of(result.protocol).has_cap and matching["max_detections"] is None:
+    if has_cap(result.protocol) and matching["max_detections"] is None:
         return f"{title}, without a cap on detections"
     return title
 
 
 def _numbers(result: Evaluation) -> dict[str, Any]:
-    ap = {result.name_of(label): value for label, value in result.ap.items()}
-    if len(ap) < len(result.ap):  # some classes share a name
-        ap = {str(label): value for label, value in result.ap.items()}
+    names = {label: result.name_of(label) for label in result.ap}
+    if len(set(names.values())) < len(names):  # some classes share a name
+        names = {label: str(label) for label in names}
+    per_class = {
+        names[label]: {
+            key: value if math.isfinite(value) else None for key, value in own._asdict().items()
+        }
+        for label, own in result.per_class.items()
+    }
     return {
         "protocol": result.protocol,
         "map": result.map,
-        "ap": ap,
+        "ap": {names[label]: value for label, value in result.ap.items()},
         "summary": result.summary,
         "iou_type": result.iou_type,
+        "per_class": per_class,
     }
 
 
 def evaluate(options: Namespace) -> None:
+    inputs = _inputs(options, "detections", "truth")
     if options.plot:
         from npuops._cli import pictures
 
-        pictures.check_output(options.plot, _inputs(options, "detections", "truth"))
+        pictures.check_output(options.plot, inputs)
     found, truth = _read(options.detections, options), _read_truth(options)
     matching = _matching(truth, options)
-    result = evaluation.evaluate(found, truth, unknown_images=options.unknown_images, **matching)
+    score = functools.partial(
+        evaluation.evaluate, found, truth, unknown_images=options.unknown_images, **matching
+    )
+    is_chosen = options.iou_type is not None or matching["protocol"] == "kitti"
+    first, *others = [options.iou_type] if is_chosen else offered_iou_types(found, truth)
+    results = [score(iou_type=first)]
+    for iou_type in others:
+        try:
+            results.append(score(iou_type=iou_type))
+        except ValueError as error:  # the first score still stands
+            warnings.warn(f"{iou_type} is not scored: {message_of(error, as_option)}", stacklevel=1)
     if options.plot:
-        pictures.draw_curves(result, options.plot)
+        pictures.draw_curves(results[0], options.plot)
     if options.json:
-        print(json.dumps(_numbers(result)))
+        print(json.dumps(_numbers(results[0]) | {"others": [*map(_numbers, results[1:])]}))
     else:
-        print(f"{_title(result, matching)}\n\n{result}")
+        print("\n\n".join(f"{_title(result, matching)}\n\n{result}" for result in results))
 
 
 def _read_offsets(path: Path) -> dict[str, Any]:
@@ -155,6 +191,7 @@ def convert(options: Namespace) -> None:
         options.to,
         names=names,
         image_sizes=options.image_sizes,
+        boxes_only=options.boxes_only,
         overwrite=options.force,
     )
     print(f"{len(table)} objects in {len(table.all_images)} images written as {options.to}")
@@ -179,7 +216,7 @@ def draw(options: Namespace) -> None:
     from npuops._cli import pictures
 
     pictures.check_output(options.out, _inputs(options, "detections", "truth", "photo"))
-    photo = pictures.read_photo(options.photo) if options.photo else None
+    photo = read_photo(options.photo, pictures.PHOTO_SIDE) if options.photo else None
     found = _read(options.detections, options)
     truth = _read_truth(options) if options.truth else None
     if options.score is not None and found.scores is not None:
@@ -193,13 +230,17 @@ def draw(options: Namespace) -> None:
         layers = pictures.by_class(found[in_image(found)])
     else:
         result = evaluation.evaluate(
-            found, truth, unknown_images="skip", **_matching(truth, options)
+            found,
+            truth,
+            iou_type=options.iou_type,
+            unknown_images="skip",
+            **_matching(truth, options),
         )
         found, truth = result.detections, result.truth
-        layers = pictures.by_verdict(
+        layers = by_verdict(
             found[in_image(found)],
             result.matches[in_image(found)],
             truth[in_image(truth) & result.missed],
         )
     pictures.draw_scene(layers, options.image, photo, found.normalized, options.out)
-    print(", ".join(layer.name for layer in layers) or "no detections")
+    print(", ".join(map(pictures.caption_of, layers)) or "no detections")

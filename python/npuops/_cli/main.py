@@ -14,14 +14,13 @@ from typing import Any, NoReturn
 
 from npuops import _core
 from npuops._cli import commands, demo
+from npuops._cli.options import as_option
 from npuops._evaluation.comparing import IOU_TYPES
-from npuops._inputs.errors import Keyword, message_of
+from npuops._evaluation.options import PROTOCOLS
+from npuops._inputs.errors import message_of
 from npuops._table.names import printable
 from npuops._table.numbering import NUMBERINGS
 from npuops.files._formats import FORMATS
-
-# The library's keywords whose options have another name.
-_OPTIONS = {"iou_threshold": "iou", "iou_thresholds": "iou", "overwrite": "force"}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -63,10 +62,23 @@ def _add_reading(parser: argparse.ArgumentParser, has_truth: bool) -> None:
 
 
 def _add_matching(add: Callable[..., Any]) -> None:
-    add("--protocol", choices=_core.PROTOCOLS, help="by default that of the ground truth's format")
-    add("--iou-type", choices=IOU_TYPES, help="compare upright boxes, or the exact shapes")
+    add("--protocol", choices=PROTOCOLS, help="by default that of the ground truth's format")
+    add(
+        "--iou-type",
+        choices=IOU_TYPES,
+        help="upright boxes, exact shapes, masks or keypoints; by default all that there are",
+    )
+    add(
+        "--sigmas",
+        type=float,
+        nargs="+",
+        metavar="S",
+        help="one a keypoint, unless they are COCO's 17",
+    )
+    add("--images", type=Path, metavar="FILE", help="score only these: a name a line")
     add("--iou", type=float, nargs="+", metavar="T", help="thresholds other than the protocol's")
     add("--max-detections", type=_cap, metavar="N|all", help="of each class in an image, for coco")
+    add("--recall-positions", type=int, choices=[40, 11], default=40, help="for kitti")
     add(
         "--count-difficult",
         action="store_true",
@@ -107,7 +119,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command(
         "eval",
         commands.evaluate,
-        "score detections against the truth",
+        "score detections against the ground truth",
         "results.zip labelTxt/ --plot curves.png",
     )
     add("detections", type=Path)
@@ -153,11 +165,12 @@ def _parser() -> argparse.ArgumentParser:
     add("out", type=Path)
     _add_force(add)
     add("--to", choices=FORMATS, required=True)
+    add("--boxes-only", action="store_true", help="leave out outlines, masks and keypoints")
 
     add = command(
         "draw",
         commands.draw,
-        "draw one image's hits, false alarms and misses",
+        "draw one image's true and false positives, and its missed objects",
         "results/ --truth labelTxt/ --image P0003 --out P0003.png",
     )
     add("detections", type=Path)
@@ -174,11 +187,6 @@ def _parser() -> argparse.ArgumentParser:
     add("--out", type=Path, metavar="FOLDER", help="also write its results and labels there")
     _add_force(add)
     return parser
-
-
-def _as_option(keyword: Keyword) -> str:
-    option = "--" + _OPTIONS.get(keyword.name, keyword.name).replace("_", "-")
-    return f"{option} {keyword.value}" if isinstance(keyword.value, str) else option
 
 
 @contextlib.contextmanager
@@ -213,7 +221,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     except (OSError, ValueError, TypeError, ImportError, MemoryError, RuntimeError) as error:
-        _say(message_of(error, _as_option) or "out of memory")
+        _say(message_of(error, as_option) or "out of memory")
         sys.exit(1)
     for note in notes:
         _say(note.message)

@@ -3,39 +3,28 @@
 import contextlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
+from npuops import Polygons, box_contains
+from npuops._cli.layers import Layer
+from npuops._cli.photos import Photo
 from npuops._evaluation.report import Evaluation
 from npuops._inputs.extras import require
 from npuops._table.names import printable
 from npuops._table.objects import Objects, shown_labels
-from npuops._table.shapes import rings_of
-from npuops._types import Array, Indices
+from npuops._types import Array
 from npuops.files._output import check_spares, replacing
 
 matplotlib = require("matplotlib", extra="tools")
-backend_bases, collections, figures = (
-    require(f"matplotlib.{part}") for part in ("backend_bases", "collections", "figure")
+backend_bases, collections, figures, patches, paths = (
+    require(f"matplotlib.{part}")
+    for part in ("backend_bases", "collections", "figure", "patches", "path")
 )
 
 _MOST_IN_LEGEND = 30
-_MOST_PHOTO_SIDE = 4000  # it is shown smaller than that
-_MOST_PHOTO_PIXELS = 1 << 30
-
-
-class Layer(NamedTuple):
-    name: str
-    rings: list[Array]
-    colour: Any
-    style: str = "-"
-
-
-class Photo(NamedTuple):
-    pixels: Array
-    width: int
-    height: int
+PHOTO_SIDE = 4000  # a photo is shown smaller than that
 
 
 def check_output(out: Path, inputs: list[Path]) -> None:
@@ -82,64 +71,58 @@ def draw_curves(result: Evaluation, out: Path) -> None:
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.02), title=title)
 
 
-def _rings(table: Objects) -> list[Array]:
-    return [ring for rings in rings_of(table) for ring in rings]
-
-
 def by_class(table: Objects) -> list[Layer]:
     labels = np.array(shown_labels(table), str)
     return [
-        Layer(
-            f"{printable(label)}: {np.sum(labels == label)}",
-            _rings(table[labels == label]),
-            _colour(number),
-        )
+        Layer(printable(label), table[labels == label], _colour(number))
         for number, label in enumerate(np.unique(labels))
     ]
 
 
-def by_verdict(found: Objects, matches: Indices, missed: Objects) -> list[Layer]:
-    """In colours that stay apart for the colour-blind."""
-    layers = [
-        ("hits", found[matches >= 0], "#009e73", "-"),
-        ("false alarms", found[matches == Evaluation.FALSE], "#d55e00", "-"),
-        ("misses", missed, "#0072b2", "--"),
-        ("ignored", found[matches == Evaluation.IGNORED], "#999999", ":"),
-    ]
-    return [Layer(f"{name}: {len(table)}", _rings(table), *look) for name, table, *look in layers]
+def caption_of(layer: Layer) -> str:
+    return f"{layer.name}: {len(layer.table)}"
 
 
-def read_photo(path: Path) -> Photo:
-    pillow = require("PIL.Image", extra="tools")
-    pillow.MAX_IMAGE_PIXELS = None  # its own limit is below the size of aerial scenes
-    with pillow.open(path) as stored:
-        if stored.width * stored.height > _MOST_PHOTO_PIXELS:
-            raise ValueError(
-                f"{path} has {stored.size} pixels; the limit is {_MOST_PHOTO_PIXELS} in all."
-            )
-        picture = require("PIL.ImageOps").exif_transpose(stored)
-    size, is_deep = picture.size, picture.mode.startswith(("I", "F"))
-    picture = picture.convert("F" if is_deep else "RGB")
-    picture.thumbnail((_MOST_PHOTO_SIDE, _MOST_PHOTO_SIDE))
-    return Photo(np.asarray(picture), *size)
+def _filled_path(rings: list[Array]) -> Any:
+    """matplotlib leaves a hole open only if it turns against the ring around it."""
+    on_rings = [ring[:2].mean(axis=0) for ring in rings]
+    holds = box_contains(Polygons(rings), on_rings)
+    np.fill_diagonal(holds, False)
+    turned = []
+    for ring, depth in zip(rings, holds.sum(axis=0).tolist(), strict=True):
+        x, y = ring.T
+        is_clockwise = x @ np.roll(y, -1) > y @ np.roll(x, -1)
+        points = ring if is_clockwise == (depth % 2 == 0) else ring[::-1]
+        turned.append(paths.Path(np.vstack([points, points[:1]]), closed=True))
+    return paths.Path.make_compound_path(*turned)
+
+
+def _draw_layer(axes: Any, layer: Layer, scale: Array) -> Any:
+    """Returns what stands for it in the legend."""
+    for rings in layer.fills():
+        if scaled := [ring * scale for ring in rings if len(ring)]:
+            path = _filled_path(scaled)
+            axes.add_patch(patches.PathPatch(path, facecolor=layer.colour, alpha=0.4, linewidth=0))
+    axes.scatter(*(layer.points() * scale).T, s=10, color=layer.colour, zorder=3)
+    lines = collections.PolyCollection(
+        [ring * scale for rings in layer.rings() for ring in rings],
+        facecolors="none",
+        edgecolors=layer.colour,
+        linestyles="--" if layer.is_dashed else "-",
+    )
+    return axes.add_collection(lines)
 
 
 def draw_scene(
     layers: list[Layer], title: str, photo: Photo | None, normalized: bool, out: Path
 ) -> None:
     with _axes(out, (9, 7.5)) as axes:
-        scale = (photo.width, photo.height) if photo and normalized else (1, 1)
-        for layer in layers:
-            rings = [ring * scale for ring in layer.rings]
-            axes.add_collection(
-                collections.PolyCollection(
-                    rings, facecolors="none", edgecolors=layer.colour, linestyles=layer.style
-                )
-            )
+        scale = np.array((photo.width, photo.height) if photo and normalized else (1, 1))
+        handles = [_draw_layer(axes, layer, scale) for layer in layers]
         if photo:
             axes.imshow(photo.pixels, "gray", extent=(0, photo.width, photo.height, 0))
         else:
             axes.autoscale()
             axes.invert_yaxis()
         axes.set(title=printable(title), aspect="equal")
-        _legend(axes, [*axes.collections], [layer.name for layer in layers])
+        _legend(axes, handles, [*map(caption_of, layers)])

@@ -100,13 +100,14 @@ def _in_truths_terms(
     return Named(own, found.names)
 
 
-def common_classes(detections: Objects, truth: Objects) -> CommonClasses:
+def common_classes(detections: Objects, truth: Objects, needs_one: bool) -> CommonClasses:
+    """With `needs_one`, it is an error if they have no class in common."""
     labels_found, own_places = distinct(detections.labels)
     known, known_places = distinct(truth.labels)
     found = _in_truths_terms(labels_found, detections._classes, known, truth._classes)
     own = list(found.values)
     own_keys, known_keys = common_keys(found, Named(known, truth.names), class_key)
-    if own and set(own_keys).isdisjoint(known_keys):
+    if needs_one and own and set(own_keys).isdisjoint(known_keys):
         is_mixed = isinstance(own[0], str) != isinstance(known[0], str)
         raise refusal(
             "the detections and the ground truth have no class in common: "

@@ -1,47 +1,75 @@
 """What is compared of two tables, and in which units."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from npuops._evaluation.images import CommonImages
+from npuops._geometry.masks import Masks
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import Size
 from npuops._table.names import distinct
-from npuops._table.objects import Objects, derived
+from npuops._table.objects import Objects, ShapeForm, derived, has_column
 from npuops._table.shapes import (
     UPRIGHT,
     areas_of,
     as_bounds,
+    as_masks,
     as_outlines,
     bounds_of,
+    has_masks,
+    has_polygons,
     in_fractions,
     in_pixels,
-    outlines_of,
+    without_extras,
 )
-from npuops._types import Array, Indices
+from npuops._types import Array, Indices, Mask
 
-IouType: TypeAlias = Literal["bbox", "shape"]
+IouType: TypeAlias = Literal["bbox", "shape", "segm", "keypoints"]
 IOU_TYPES: dict[IouType, str] = {
-    "bbox": "upright boxes",
-    "shape": "the exact shapes",
+    "bbox": "the IoU of upright boxes",
+    "shape": "the IoU of the exact shapes",
+    "segm": "the IoU of masks",
+    "keypoints": "the similarity of keypoints, OKS",
 }
 
 # A table whose coordinates all stay below this holds fractions, even if no file said so.
 _LARGEST_FRACTION = 2
-
-
-def _has_shapes(table: Objects) -> bool:
-    return table.format not in UPRIGHT or outlines_of(table) is not None
+_FIRST_ROWS = 100  # that nearly always show pixels
 
 
 def default_iou_type(detections: Objects, truth: Objects) -> IouType:
+    if isinstance(detections.shapes, Masks):
+        return "segm"
+    if detections._form.bounds_keypoints:
+        return "keypoints"
     if "3d" in (detections.format, truth.format):
         return "shape"
-    # Outlines beside the boxes of results are scored on request, as pycocotools does.
-    has_own_shapes = detections.format not in UPRIGHT or not len(detections)
-    is_truth_shaped = _has_shapes(truth) if len(detections) else truth.format not in UPRIGHT
-    return "shape" if has_own_shapes and is_truth_shaped else "bbox"
+    if not len(detections):  # then their format means nothing
+        return "bbox" if truth.format in UPRIGHT else "shape"
+    if detections.format in UPRIGHT:
+        return "bbox"
+    return "shape" if truth.format not in UPRIGHT or has_column(truth, "outlines") else "bbox"
+
+
+def _has_segmentation(table: Objects) -> bool:
+    return has_masks(table) or has_column(table, "outlines") or has_polygons(table)
+
+
+def offered_iou_types(detections: Objects, truth: Objects) -> list[IouType]:
+    """The default first, and then masks and keypoints if both tables have them."""
+    first = default_iou_type(detections, truth)
+    truth_can_be_filled = _has_segmentation(truth) or truth.format == "corners"
+    if first == "segm" and not truth_can_be_filled:
+        first = "bbox"
+    offered: list[IouType] = [first]
+    if _has_segmentation(detections) and truth_can_be_filled:
+        offered.append("segm")
+    if has_column(detections, "keypoints") and has_column(truth, "keypoints"):
+        offered.append("keypoints")
+    return list(dict.fromkeys(offered))
 
 
 def _sizes_of_rows(images: Indices, sizes: dict[int, Size]) -> Array:
@@ -56,7 +84,8 @@ def _in_same_units(
 ) -> tuple[Objects, Objects]:
     """Where only one table is known to hold fractions: in pixels, if the sizes allow."""
     in_other_units = truth if detections.normalized else detections
-    if bounds_of(in_other_units).max(initial=0) <= _LARGEST_FRACTION:
+    may_be_fractions = bounds_of(in_other_units[:_FIRST_ROWS]).max(initial=0) <= _LARGEST_FRACTION
+    if may_be_fractions and bounds_of(in_other_units).max(initial=0) <= _LARGEST_FRACTION:
         return detections, truth
     found_sizes = _sizes_of_rows(images.of_detections, images.sizes)
     found_sizes[images.is_unknown] = 1  # they match nothing
@@ -73,14 +102,72 @@ def _in_same_units(
     raise refusal(units, "; read the YOLO files with ", Keyword("image_sizes"), ".")
 
 
+@dataclass(frozen=True)
+class _RowSizes:
+    """Gives the `(h, w)` of each row's image when it is called, or says why they are needed."""
+
+    images: Indices
+    is_unknown: Mask | None
+    sizes: dict[int, Size]
+    iou_type: IouType
+
+    def __call__(self) -> Array:
+        sizes = _sizes_of_rows(self.images, self.sizes)
+        if self.is_unknown is not None:
+            sizes[self.is_unknown] = 1  # they match nothing
+        if np.isnan(sizes).any():
+            reason = f'"{self.iou_type}" needs the size of each image; give the tables '
+            raise refusal(reason, Keyword("image_sizes"), ".")
+        return sizes
+
+
+def _as_pixels(table: Objects, sizes: Callable[[], Array]) -> Objects:
+    return in_pixels(table, sizes()) if table.normalized else table
+
+
+def _with_own_areas(table: Objects) -> Objects:
+    """So that an object's size stays when its shape is exchanged for another."""
+    return derived(table, {"areas": areas_of(table)})
+
+
+def _for_keypoints(table: Objects, name: str) -> Objects:
+    if table.keypoints is None and len(table):
+        raise ValueError(f'the {name} no keypoints, which iou_type "keypoints" compares.')
+    if table.format in ("xyxy", "xywh"):
+        return table
+    table = _with_own_areas(table)
+    return derived(table, {"shapes": bounds_of(table)}, form=ShapeForm("xyxy"))
+
+
 def comparable(
     detections: Objects, truth: Objects, images: CommonImages, iou_type: IouType
 ) -> tuple[Objects, Objects]:
     """The tables with the shapes that `iou_type` compares, in the same units."""
-    if detections.normalized != truth.normalized:
-        detections, truth = _in_same_units(detections, truth, images)
-    if iou_type == "shape":
-        return as_outlines(detections), as_outlines(truth)
-    if truth.format not in UPRIGHT:  # as in COCO's files, an object's size is that of its shape
-        truth = derived(truth, {"areas": areas_of(truth)})
-    return as_bounds(detections), as_bounds(truth)
+    if iou_type == "bbox":  # so that they are never parsed
+        detections, truth = without_extras(detections), without_extras(truth)
+    if iou_type in ("bbox", "shape"):
+        if detections.normalized != truth.normalized:
+            detections, truth = _in_same_units(detections, truth, images)
+        if iou_type == "shape":
+            return as_outlines(detections), as_outlines(truth)
+        # As in pycocotools, an object's size is that of its shape, and so is a mask's.
+        if truth.format not in UPRIGHT:
+            truth = _with_own_areas(truth)
+        if isinstance(detections.shapes, Masks):
+            detections = _with_own_areas(detections)
+        return as_bounds(detections), as_bounds(truth)
+
+    found_sizes = _RowSizes(images.of_detections, images.is_unknown, images.sizes, iou_type)
+    true_sizes = _RowSizes(images.of_truth, None, images.sizes, iou_type)
+    detections, truth = _as_pixels(detections, found_sizes), _as_pixels(truth, true_sizes)
+    if iou_type == "keypoints":
+        detections = _for_keypoints(detections, "detections have")
+        return detections, _for_keypoints(truth, "ground truth has")
+    if len(truth) and truth.format in UPRIGHT and not _has_segmentation(truth):
+        advice = Keyword("iou_type", "bbox")
+        raise refusal(
+            "the ground truth has no masks or outlines; for its boxes, pass ", advice, "."
+        )
+    if detections.format in UPRIGHT:  # in pycocotools a result's size is that of its box
+        detections = _with_own_areas(detections)
+    return as_masks(detections, found_sizes), as_masks(truth, true_sizes)

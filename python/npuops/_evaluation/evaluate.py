@@ -1,66 +1,82 @@
 """Mean average precision."""
 
-from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
-from npuops import _core
 from npuops._evaluation.classes import common_classes
-from npuops._evaluation.comparing import IOU_TYPES, comparable, default_iou_type
+from npuops._evaluation.comparing import comparable, default_iou_type
 from npuops._evaluation.images import common_images
-from npuops._evaluation.report import Evaluation, Matched, Scores
-from npuops._geometry.boxes import BoxSet
-from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
-from npuops._inputs.arrays import FLOAT64, as_array, packed, working_dtype
+from npuops._evaluation.keypoints import sigmas_for, unlabelled_objects
+from npuops._evaluation.kitti import evaluate_kitti
+from npuops._evaluation.options import Options, read_options
+from npuops._evaluation.report import Evaluation
+from npuops._evaluation.scoring import Numbered, Pairing, score
+from npuops._inputs.arguments import as_choice
 from npuops._table.objects import Objects, check_is_table, derived
-from npuops._table.shapes import boxes_of
-from npuops._types import Array, ArrayLike
+from npuops._types import ArrayLike
+
+_NOTHING_TO_FIND = "the ground truth has no object to find, so there is no score."
 
 
-@dataclass(slots=True)
-class ObjectSet:
-    """npuops::Objects, for the binding."""
-
-    boxes: BoxSet
-    images: Array
-    classes: Array
-    areas: Array | None
-
-
-def _object_set(table: Objects, name: str, images: Array, classes: Array) -> ObjectSet:
-    areas = None if table.areas is None else packed(table.areas, FLOAT64)
-    return ObjectSet(boxes_of(table, name), images, classes, areas)
-
-
-def _thresholds(value: ArrayLike | None) -> list[float]:
-    if value is None:
-        return []
-    array = as_array(value, "iou_thresholds").ravel()
-    if not array.size:
-        raise ValueError("iou_thresholds is empty; expected at least one.")
-    working_dtype(array.dtype, "iou_thresholds")
-    # Through text, so that a float32 stands for the decimal that was written.
-    return [as_number(float(str(one)), "one of iou_thresholds") for one in array]
-
-
-def _check_can_be_scored(detections: Objects, truth: Objects) -> None:
+def scored(
+    detections: Objects,
+    truth: Objects,
+    options: Options,
+    chosen_images: Any = None,
+    unknown_images: str = "error",
+    is_strict: bool = True,
+) -> Evaluation:
+    """`evaluate`. Unless `is_strict`, it admits no class in common, and no object to find."""
     if detections.scores is None and len(detections):
         if truth.scores is None:
             raise ValueError("the detections have no scores.")
         raise ValueError("the detections have no scores. The ground truth has; are they swapped?")
-    if truth.ignore.all():
-        raise ValueError("the ground truth has no object to find, so there is no score.")
+    if options.count_difficult:
+        truth = derived(truth, {"ignore": np.zeros(len(truth), bool)})
+    if is_strict and truth.ignore.all():
+        raise ValueError(_NOTHING_TO_FIND)
+    images = common_images(detections, truth, unknown_images, chosen_images)
+    if options.protocol == "kitti":
+        return evaluate_kitti(detections, truth, images, options.recall_positions)
+
+    classes = common_classes(detections, truth, is_strict)
+    classes.of_detections[images.is_skipped] = -1
+    iou_type = options.iou_type or default_iou_type(detections, truth)
+    detections, truth = comparable(detections, truth, images, iou_type)
+    is_left_out = np.zeros(len(truth), bool)
+    if images.chosen is not None:
+        is_left_out |= ~np.isin(images.of_truth, images.chosen)
+    sigmas = []
+    if iou_type == "keypoints":
+        sigmas = sigmas_for(detections, truth, options.sigmas)
+        is_left_out |= unlabelled_objects(truth)
+    if is_strict and (truth.ignore | is_left_out).all():
+        raise ValueError(_NOTHING_TO_FIND)
+
+    pairing = Pairing(
+        Numbered(detections, images.of_detections, classes.of_detections),
+        Numbered(truth, images.of_truth, classes.of_truth),
+        classes.labels,
+        iou_type,
+        sigmas,
+        is_left_out,
+    )
+    scores = score(pairing, options.protocol, options.thresholds, options.cap(iou_type))
+    return Evaluation(options.protocol, pairing, scores, scores.summary[0][1])
 
 
 def evaluate(
     detections: Objects,
     truth: Objects,
     *,
-    protocol: Literal["dota", "voc", "coco"],
-    iou_type: Literal["bbox", "shape"] | None = None,
+    protocol: Literal["dota", "voc", "coco", "kitti"],
+    iou_type: Literal["bbox", "shape", "segm", "keypoints"] | None = None,
+    sigmas: ArrayLike | None = None,
+    images: ArrayLike | None = None,
     iou_thresholds: ArrayLike | None = None,
-    max_detections: int | None = 100,
+    max_detections: int | Literal["default"] | None = "default",
+    recall_positions: Literal[40, 11] = 40,
     count_difficult: bool = False,
     unknown_images: Literal["error", "skip", "empty"] = "error",
 ) -> Evaluation:
@@ -76,16 +92,25 @@ def evaluate(
         With scores. Equal scores keep their order; under "coco" they go by image first.
     truth : Objects
         In any planar format, if the detections are; or both in "3d".
-    protocol : {"dota", "voc", "coco"}
-        "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve, and
-        "coco" that of pycocotools.
-    iou_type : {"bbox", "shape"}, optional
-        Compare upright bounds, or the exact rotated boxes, polygons or cuboids; a COCO file's
-        outlines count as its shapes. By default "bbox" if either table has only upright boxes.
+    protocol : {"dota", "voc", "coco", "kitti"}
+        "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve,
+        "coco" that of pycocotools, and "kitti" that of KITTI's devkit, for tables with its columns.
+    iou_type : {"bbox", "shape", "segm", "keypoints"}, optional
+        Compare upright bounds; the exact rotated boxes, polygons or cuboids, as which a COCO file's
+        outlines count; masks, as which polygons are filled; or keypoints, by OKS. By default "segm"
+        or "keypoints" if the detections have only those, else "bbox" if either table has only
+        upright boxes, else "shape".
+    sigmas : sequence of float, optional
+        For "keypoints": one for each. By default COCO's, for 17 keypoints.
+    images : sequence, optional
+        Score only these images of the ground truth.
     iou_thresholds : float or sequence of float, optional
         AP is the mean over these. By default 0.5, and for "coco" 0.5, 0.55, ..., 0.95.
     max_detections : int, optional
-        For "coco": only so many of each class in each image count. None lifts the cap.
+        For "coco": only so many of each class in each image count, by default 100, and 20 for
+        keypoints. None lifts the cap.
+    recall_positions : {40, 11}
+        For "kitti".
     count_difficult : bool
         Objects marked `ignore` must be found like any other, as in DOTA 1.5 and mmrotate.
     unknown_images : {"error", "skip", "empty"}
@@ -95,7 +120,7 @@ def evaluate(
     Returns
     -------
     result : Evaluation
-        With `map`, `ap`, `summary`, `curves`, `matches` and `errors`. It prints as a table.
+        With `map`, `ap`, `summary`, `per_class`, `confusion_matrix` and more. It prints as a table.
 
     Raises
     ------
@@ -115,39 +140,14 @@ def evaluate(
     """
     check_is_table(detections, "detections")
     check_is_table(truth, "truth")
-    code = as_choice(protocol, "protocol", _core.PROTOCOLS)
-    as_choice(iou_type, "iou_type", {None: None, **IOU_TYPES})
     as_choice(unknown_images, "unknown_images", dict.fromkeys(["error", "skip", "empty"]))
-    cap = None if max_detections is None else as_integer(max_detections, "max_detections")
-    if as_flag(count_difficult, "count_difficult"):
-        truth = derived(truth, {"ignore": np.zeros(len(truth), bool)})
-    _check_can_be_scored(detections, truth)
-
-    images = common_images(detections, truth, admits_unknown=unknown_images != "error")
-    classes = common_classes(detections, truth)
-    if unknown_images == "skip":
-        classes.of_detections[images.is_unknown] = -1
-    iou_type = iou_type or default_iou_type(detections, truth)
-    detections, truth = comparable(detections, truth, images, iou_type)
-
-    found = detections if len(detections) else truth[:0]  # an empty table's format means nothing
-    scores = np.empty(0) if detections.scores is None else detections.scores
-    results = _core.evaluate(
-        _object_set(found, "detections", images.of_detections, classes.of_detections),
-        packed(scores, working_dtype(scores.dtype, "scores")),
-        _object_set(truth, "truth", images.of_truth, classes.of_truth),
-        packed(truth.ignore, np.dtype(bool)),
-        len(classes.labels),
-        code,
-        _thresholds(iou_thresholds),
-        cap,
-        not (truth.normalized or detections.normalized),
-    )
-    return Evaluation(
+    options = read_options(
         protocol,
         iou_type,
-        classes.labels,
-        Matched(detections, images.of_detections, classes.of_detections),
-        Matched(truth, images.of_truth, classes.of_truth),
-        Scores(*results),
+        sigmas,
+        iou_thresholds,
+        max_detections,
+        recall_positions,
+        count_difficult,
     )
+    return scored(detections, truth, options, images, unknown_images)

@@ -7,8 +7,8 @@ import numpy as np
 from npuops._evaluation.tiles import is_tile
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import Size
-from npuops._table.names import Name, image_key, numbered
-from npuops._table.objects import Objects, image_places
+from npuops._table.names import Name, distinct, image_key, numbered
+from npuops._table.objects import Objects, image_places, read_images
 from npuops._table.spelling import Named, common_keys
 from npuops._types import Indices, Mask
 
@@ -20,6 +20,9 @@ class CommonImages(NamedTuple):
     of_truth: Indices
     is_unknown: Mask  # for each detection: the ground truth does not list its image
     sizes: dict[int, Size]  # where either table knows them
+    chosen: Indices | None  # those to be scored, if not all are
+    is_skipped: Mask  # for each detection
+    without_results: list[Name]  # the ground truth's images that the detections do not list
 
 
 def _refuse_unknown(is_unknown: Mask, unknown: list[Name], example: Name) -> ValueError:
@@ -43,7 +46,22 @@ def _refuse_unknown(is_unknown: Mask, unknown: list[Name], example: Name) -> Val
     )
 
 
-def common_images(detections: Objects, truth: Objects, admits_unknown: bool) -> CommonImages:
+def _places_of_chosen(chosen: Any, known: Named) -> Indices:
+    names = distinct(read_images(chosen, "images", {}).ravel())[0]
+    keys, known_keys = common_keys(Named(names, {}), known, image_key)
+    places = {key: place for place, key in enumerate(known_keys)}
+    if lacking := [name for name, key in zip(names, keys, strict=True) if key not in places]:
+        raise refusal(
+            Keyword("images"),
+            f" has {len(lacking)} that the ground truth does not know, such as {lacking[0]!r}; it "
+            f"has {known.values[0]!r}.",
+        )
+    return np.array([places[key] for key in keys], np.int64)
+
+
+def common_images(
+    detections: Objects, truth: Objects, unknown_images: str, chosen: Any = None
+) -> CommonImages:
     own, own_places = image_places(detections)
     known, known_places = image_places(truth)
     own_keys, known_keys = common_keys(
@@ -54,6 +72,7 @@ def common_images(detections: Objects, truth: Objects, admits_unknown: bool) -> 
     known_count = len(numbers)
     of_own = numbered(own_keys, numbers)
     is_unknown = (of_own >= known_count)[own_places]
+    admits_unknown = unknown_images != "error" or chosen is not None
     if is_unknown.any() and (is_unknown.all() or not admits_unknown):
         unknown = [own[place] for place in np.unique(own_places[is_unknown]).tolist()]
         by_file = bool(detections.image_files and truth.image_files)
@@ -64,7 +83,24 @@ def common_images(detections: Objects, truth: Objects, admits_unknown: bool) -> 
 
     sizes = {}
     for table, images, of_images in ((detections, own, of_own), (truth, known, of_known)):
+        own_sizes = table.image_sizes
         for image, number in zip(images, of_images.tolist(), strict=True):
-            if image in table.image_sizes:
-                sizes[number] = table.image_sizes[image]
-    return CommonImages(of_own[own_places], of_known[known_places], is_unknown, sizes)
+            if image in own_sizes:
+                sizes[number] = own_sizes[image]
+    of_detections = of_own[own_places]
+    is_skipped = is_unknown & (unknown_images == "skip")
+    if chosen is not None:
+        chosen = of_known[_places_of_chosen(chosen, Named(known, truth.image_files))]
+        is_skipped = ~np.isin(of_detections, chosen)
+    without_results = [
+        known[place] for place in np.flatnonzero(~np.isin(of_known, of_own)).tolist()
+    ]
+    return CommonImages(
+        of_detections,
+        of_known[known_places],
+        is_unknown,
+        sizes,
+        chosen,
+        is_skipped,
+        without_results,
+    )

@@ -6,42 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from npuops import _core
-from npuops._evaluation.comparing import IOU_TYPES, IouType
+from npuops._evaluation.comparing import IOU_TYPES
+from npuops._evaluation.confusion import confusion_counts
+from npuops._evaluation.per_class import ClassScores, Curve, class_scores
+from npuops._evaluation.scoring import Pairing, Scores, scores_of
 from npuops._geometry.boxes import as_mode
 from npuops._table.names import Name, printable
-from npuops._table.objects import Objects
 from npuops._table.shapes import boxes_of
-from npuops._types import Array, Floats, Indices, Mask
+from npuops._types import Array, Indices, Mask
 
 _POOR_FIT = 0.1  # a false positive that overlaps an object of its class by more is a poor fit
+_LEAST_OVERLAP = 1e-9  # that COCO's matcher takes
 _MOST_CLASSES_NAMED = 10  # in a note below the table
-
-
-class Matched(NamedTuple):
-    """A table, with its images and classes as numbers that both sides share."""
-
-    table: Objects
-    images: Indices
-    classes: Indices
-
-
-class Scores(NamedTuple):
-    """npuops::Evaluation, from the binding."""
-
-    thresholds: Floats
-    by_class: Floats  # (class, range of size, threshold, the fields of npuops::ClassScore)
-    matches: Indices
-    order: Indices
-    summary: list[tuple[str, float]]
-    least_overlap: float
-
-
-class Curve(NamedTuple):
-    """After each detection that counts, best first."""
-
-    precision: Floats
-    recall: Floats
-    scores: Floats
 
 
 class Errors(NamedTuple):
@@ -54,11 +30,7 @@ class Errors(NamedTuple):
     missed: int
 
 
-def rules_of(protocol: str) -> _core.Rules:
-    return _core.rules_of(_core.PROTOCOLS[protocol])
-
-
-def _aligned(rows: list[list[str]]) -> list[str]:
+def aligned(rows: list[list[str]]) -> list[str]:
     """The first column to the left, and the others to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
@@ -78,6 +50,8 @@ class Evaluation:
         The mean of `ap`.
     ap : dict
         The average precision of each class that has objects.
+    objects : dict
+        How many each of those classes has to find.
     summary : dict
         The protocol's headline numbers, in its order; -1 where there is nothing to measure.
     matches : int64 array
@@ -87,6 +61,11 @@ class Evaluation:
         As they were compared: as bounds for "bbox", and in the same units.
     missed : bool array
         For each object, whether it had to be found and was not.
+    labels : list
+        All classes of both tables, in the order of `confusion_matrix`.
+    per_class : dict
+        Each class's `ap`, `ap50` and `ap75`; and its `precision`, `recall`, `f1` and `score` at the
+        best F1. That score is the threshold to deploy with.
     curves : dict
         The `precision`, `recall` and `scores` of each class.
     errors : dict
@@ -97,32 +76,27 @@ class Evaluation:
 
     FALSE, IGNORED = _core.FALSE, _core.IGNORED
 
-    def __init__(
-        self,
-        protocol: str,
-        iou_type: IouType,
-        labels: list[Name],
-        found: Matched,
-        truth: Matched,
-        scores: Scores,
-    ) -> None:
-        self.protocol, self.iou_type = protocol, iou_type
-        self.detections, self.truth = found.table, truth.table
+    def __init__(self, protocol: str, pairing: Pairing, scores: Scores, mean: float) -> None:
+        self.protocol, self.iou_type, self.labels = protocol, pairing.iou_type, pairing.labels
+        self.detections, self.truth = pairing.found.table, pairing.truth.table
         self.thresholds, self.matches = scores.thresholds, scores.matches
-        self._found, self._truth, self._scores, self._labels = found, truth, scores, labels
-        self._objects = self._counts(truth.classes[~truth.table.ignore])
-        self._scored = {labels[k]: k for k in np.flatnonzero(self._objects).tolist()}
-        precisions = scores.by_class[:, 0, :, 0].mean(axis=1).tolist()
-        self.ap: dict[Name, float] = {label: precisions[k] for label, k in self._scored.items()}
-        self.summary = dict(scores.summary)
-        self.map = scores.summary[0][1]
+        self.summary, self.map = dict(scores.summary), mean
+        self._pairing, self._scores = pairing, scores
+        self._found, self._truth = pairing.found, pairing.truth
+        self._must_be_found = ~(self.truth.ignore | pairing.is_left_out)
+        self._objects = self._counts(self._truth.classes[self._must_be_found])
+        self._scored = {self.labels[k]: k for k in np.flatnonzero(self._objects).tolist()}
+        self.objects = {label: int(self._objects[k]) for label, k in self._scored.items()}
+        self._ap_by_threshold = scores.ap_by_threshold(len(self.labels))
+        means = self._ap_by_threshold.mean(axis=1).tolist()
+        self.ap: dict[Name, float] = {label: means[k] for label, k in self._scored.items()}
 
     def _counts(self, classes: Indices) -> Array:
-        return np.bincount(classes, minlength=len(self._labels))
+        return np.bincount(classes, minlength=len(self.labels))
 
     @functools.cached_property
     def missed(self) -> Mask:
-        missed = ~self.truth.ignore
+        missed = self._must_be_found.copy()
         missed[self.matches[self.matches >= 0]] = False
         return missed
 
@@ -131,7 +105,7 @@ class Evaluation:
         order = self._scores.order
         counted = order[self.matches[order] != self.IGNORED]
         by_class = np.split(counted, np.cumsum(self._counts(self._found.classes[counted])))
-        scores = np.empty(0) if self.detections.scores is None else self.detections.scores
+        scores = scores_of(self.detections)
         curves = {}
         for label, k in self._scored.items():
             true_positives = np.cumsum(self.matches[by_class[k]] >= 0)
@@ -142,30 +116,54 @@ class Evaluation:
     def _kinds_of_error(self, false: Indices) -> Indices:
         """For these false positives, the place of their kind among the fields of Errors."""
         kinds = np.full(len(false), Errors._fields.index("background"))
-        if not len(false):
+        if not len(false) or not len(self.truth):
             return kinds
         i, j, overlap = _core.pairs(
             boxes_of(self.detections[false], "detections"),
             self._found.images[false],
             boxes_of(self.truth, "truth"),
             self._truth.images,
-            min(_POOR_FIT, self.thresholds[0] / 2),
+            min(_POOR_FIT, float(np.min(self._scores.least_overlap)) / 2),
             as_mode("iou"),
         )
         is_own_class = self._found.classes[false][i] == self._truth.classes[j]
-        fits = overlap >= self._scores.least_overlap
+        least = np.broadcast_to(self._scores.least_overlap, len(self.labels))
+        fits = overlap >= least[self._found.classes[false][i]]
         kinds[i[is_own_class]] = Errors._fields.index("poor_fit")
         kinds[i[fits & ~is_own_class]] = Errors._fields.index("wrong_class")
-        kinds[i[fits & is_own_class]] = Errors._fields.index("duplicates")
+        is_duplicate = i[fits & is_own_class]
+        if self.iou_type == "keypoints":  # boxes tell only the other kinds
+            is_duplicate = self._scores.keypoint_similarities[false] >= self._scores.least_overlap
+        kinds[is_duplicate] = Errors._fields.index("duplicates")
         return kinds
 
     @functools.cached_property
     def errors(self) -> dict[Name, Errors]:
         false = np.flatnonzero(self.matches == self.FALSE)
-        counts = np.zeros((len(self._labels), len(Errors._fields)), np.int64)
+        counts = np.zeros((len(self.labels), len(Errors._fields)), np.int64)
         np.add.at(counts, (self._found.classes[false], self._kinds_of_error(false)), 1)
         counts[:, Errors._fields.index("missed")] = self._counts(self._truth.classes[self.missed])
         return {label: Errors(*counts[k].tolist()) for label, k in self._scored.items()}
+
+    @functools.cached_property
+    def per_class(self) -> dict[Name, ClassScores]:
+        return {
+            label: class_scores(
+                self.ap[label], self._ap_by_threshold[k], self.thresholds, self.curves[label]
+            )
+            for label, k in self._scored.items()
+        }
+
+    def confusion_matrix(self, score_threshold: float = 0.25) -> Indices:
+        """Counts of true classes, in the rows, against detected ones, both as in `labels`.
+
+        The last row counts detections on the background, and the last column missed objects.
+        Detections count if their score is at least `score_threshold`, and they are not ignored.
+        """
+        overlap = max(float(np.min(self._scores.least_overlap)), _LEAST_OVERLAP)
+        return confusion_counts(
+            self._pairing, self.matches, self._must_be_found, min(overlap, 1), score_threshold
+        )
 
     def name_of(self, label: Name) -> str:
         """As it is shown."""
@@ -185,17 +183,17 @@ class Evaluation:
             recall = 1 - Errors(*errors).missed / objects
             cells = name, objects, detections, f"{recall:.3f}", f"{ap:.4f}", *errors
             rows.append([*map(str, cells)])
-        return _aligned(rows)
+        return aligned(rows)
 
     def _notes(self, found: Array) -> list[str]:
         notes = [
-            f'IoU is that of {IOU_TYPES[self.iou_type]} ("{self.iou_type}").',
-            f"Recall and errors are at IoU {self.thresholds[0]:g}.",
+            f'Matches go by {IOU_TYPES[self.iou_type]} ("{self.iou_type}").',
+            f"Recall and errors are at a threshold of {self.thresholds[0]:g}.",
         ]
         if skipped := np.sum(self._found.classes < 0):
-            notes.append(f"{skipped} detections on unknown images are skipped.")
+            notes.append(f"{skipped} detections on unknown or unlisted images are skipped.")
         if strays := np.flatnonzero((found > 0) & (self._objects == 0)).tolist():
-            labels = [self._labels[k] for k in strays[:_MOST_CLASSES_NAMED]]
+            labels = [self.labels[k] for k in strays[:_MOST_CLASSES_NAMED]]
             names = ", ".join(printable(self.name_of(label)) for label in labels)
             notes.append(
                 f"{found[strays].sum()} detections are of classes without objects: {names}."
@@ -204,6 +202,7 @@ class Evaluation:
 
     def __repr__(self) -> str:
         found = self._counts(self._found.classes[self._found.classes >= 0])
-        digits = rules_of(self.protocol).digits
+        table = self._table(found) if self._scored else ["There is no object to find."]
+        digits = _core.rules_of(_core.PROTOCOLS[self.protocol]).digits
         summary = [f"{name:10}{value:.{digits}f}" for name, value in self.summary.items()]
-        return "\n".join([*self._table(found), *self._notes(found), "", *summary])
+        return "\n".join([*table, *self._notes(found), "", *summary])

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, Literal, NamedTuple
 
@@ -14,7 +15,7 @@ from npuops._inputs.arguments import as_choice
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import ImageTable, sorted_ids
 from npuops._table.names import Name, class_key, distinct, image_key, numbered, stem
-from npuops._table.objects import Objects, check_is_table, derived, image_places
+from npuops._table.objects import Objects, check_is_table, derived, has_column, image_places
 from npuops._table.shapes import how_written, moved
 from npuops._table.spelling import Spelling
 from npuops._types import Array, Mode
@@ -153,7 +154,8 @@ def merge_tiles(
     mode : {"iou", "iof", "ios"}
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
-        Keep the best shape of each group, or merge the group as `merge_boxes` does.
+        Keep the best shape of each group, or merge the group as `merge_boxes` does. "union"
+        unites masks if they are the shapes, and leaves out those that are beside boxes.
     offsets : dict, optional
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
         scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
@@ -211,4 +213,10 @@ def merge_tiles(
     if method == "nms":
         return table[nms(table.shapes, scores, iou_threshold, **options)]
     merged = merge_boxes(table.shapes, scores, iou_threshold, method=method, **options)
-    return derived(table[merged.keep], {"shapes": merged.boxes, "outlines": None})
+    table = derived(table[merged.keep], {"shapes": merged.boxes})
+    if method == "mean":
+        return table
+    # The kept row's own outline or mask would be only a fragment of the union.
+    lost = {name for name in ("outlines", "masks") if has_column(table, name)}
+    origin = replace(table._origin, unread=table._origin.unread | lost)
+    return derived(table, dict.fromkeys(lost), origin=origin)

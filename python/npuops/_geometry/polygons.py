@@ -19,7 +19,7 @@ def starts_of(counts: Any) -> Indices:
     return np.concatenate([[0], np.cumsum(counts, dtype=INT64)])
 
 
-def _picked(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
+def picked_ranges(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
     """The members of the picked ranges, and where each range now starts."""
     counts = starts[picks + 1] - starts[picks]
     new_starts = starts_of(counts)
@@ -31,9 +31,14 @@ def picked_rows(rows: Any, count: int) -> Indices:
     """The rows, of `count`, that a slice, a mask or a list of indices picks."""
     if isinstance(rows, slice):
         return np.arange(*rows.indices(count), dtype=INT64)
-    if not isinstance(rows, list):
-        rows = as_array(rows, "rows")
-    picks: Indices = np.arange(count, dtype=INT64)[rows]
+    index = np.asarray(rows) if isinstance(rows, list) else as_array(rows, "rows")
+    picks: Indices
+    if not index.size and index.dtype != bool:
+        picks = index.astype(INT64)
+    elif index.dtype.kind in "iu" and index.min() >= 0 and index.max() < count:
+        picks = index.astype(INT64)  # the time then does not grow with the count
+    else:
+        picks = np.arange(count, dtype=INT64)[index]
     if picks.ndim != 1:
         raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
     return picks
@@ -199,8 +204,8 @@ class Polygons:
             rings = [self.points[slice(*self.ring_starts[k : k + 2])] for k in range(first, last)]
             return rings[0] if len(rings) == 1 else rings
         picks = picked_rows(rows, len(self))
-        ring_picks, polygon_starts = _picked(self.polygon_starts, picks)
-        points, ring_starts = _picked(self.ring_starts, ring_picks)
+        ring_picks, polygon_starts = picked_ranges(self.polygon_starts, picks)
+        points, ring_starts = picked_ranges(self.ring_starts, ring_picks)
         return from_parts(self.points[points], ring_starts, polygon_starts)
 
     def __repr__(self) -> str:

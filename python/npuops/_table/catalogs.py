@@ -51,6 +51,14 @@ def sorted_ids(images: Array) -> Array:
     return np.array(distinct(images)[0], images.dtype)
 
 
+def as_size(size: Any) -> Size:
+    sides = np.asarray(size)
+    if sides.shape != (2,) or sides.dtype.kind not in "iuf" or (sides <= 0).any():
+        raise ValueError(f"an image's size is {size!r}; expected (h, w).")
+    height, width = sides.tolist()
+    return height, width
+
+
 def add_folder(folders: dict[str, str], image: str, folder: str) -> None:
     """A path counts by its name, so one name in two folders would join two images."""
     if (known := folders.setdefault(image, folder)) != folder:

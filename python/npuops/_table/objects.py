@@ -12,7 +12,7 @@ from npuops import _core
 from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import FLAT, NAMES, POLYGON
 from npuops._geometry.masks import Masks
-from npuops._geometry.polygons import Polygons
+from npuops._geometry.polygons import Polygons, picked_rows
 from npuops._inputs.arrays import FLOAT64, as_array, cast
 from npuops._table.catalogs import (
     ClassTable,
@@ -20,6 +20,7 @@ from npuops._table.catalogs import (
     Origin,
     Size,
     add_folder,
+    as_size,
     joined_classes,
     joined_images,
     joined_origins,
@@ -34,14 +35,26 @@ from npuops._table.columns import (
     on_host,
     one_a_shape,
 )
+from npuops._table.deferred import Deferred
+from npuops._table.keypoints import as_keypoints, keypoint_bounds
 from npuops._table.names import Name, distinct, stem
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mask, ShapesLike
 
 T = TypeVar("T")
 
 # The columns that hold shapes. "outlines" are the polygons that a COCO file has beside its boxes.
-SHAPE_COLUMNS = ("shapes", "outlines")
-_OWN_COLUMNS = (*SHAPE_COLUMNS, "images", "labels", "scores", "ignore", "areas")
+SHAPE_COLUMNS = ("shapes", "outlines", "masks")
+# "unlabelled" marks the objects of which a COCO file says that they have no keypoints.
+_OWN_COLUMNS = (
+    *SHAPE_COLUMNS,
+    "keypoints",
+    "unlabelled",
+    "images",
+    "labels",
+    "scores",
+    "ignore",
+    "areas",
+)
 
 
 class ShapeForm(NamedTuple):
@@ -51,6 +64,7 @@ class ShapeForm(NamedTuple):
     degrees: bool = False
     clockwise: bool = True
     normalized: bool = False
+    bounds_keypoints: bool = False  # no boxes were given, so they are the keypoints' bounds
 
 
 class _ColumnAttribute(Generic[T]):
@@ -60,7 +74,7 @@ class _ColumnAttribute(Generic[T]):
         self._name = name
 
     def __get__(self, table: "Objects", owner: type) -> T:
-        column: Any = self if table is None else table._rows.get(self._name)
+        column: Any = self if table is None else column_of(table, self._name)
         return column  # type: ignore[no-any-return]
 
     def __set__(self, table: "Objects", column: Any) -> None:
@@ -71,8 +85,8 @@ def _without_none(rows: Mapping[str, Any]) -> dict[str, Any]:
     return {name: column for name, column in rows.items() if column is not None}
 
 
-def _read_shapes(
-    shapes: Any, format: Format, degrees: bool, clockwise: bool
+def read_shapes(
+    shapes: Any, format: Format = None, degrees: bool = False, clockwise: bool = True
 ) -> tuple[Column, ShapeForm]:
     boxes = read_boxes(on_host(shapes), "shapes", format, FLAT, degrees, clockwise)
     if boxes.masks is not None:
@@ -84,7 +98,7 @@ def _read_shapes(
     return boxes.source if isinstance(boxes.source, Polygons) else boxes.source.copy(), form
 
 
-def _read_images(value: Any, name: str, folders: dict[str, str]) -> Array:
+def read_images(value: Any, name: str, folders: dict[str, str]) -> Array:
     """Notes in `folders` where the paths among them lie."""
 
     def name_of(image: Any) -> Any:
@@ -109,17 +123,29 @@ def _read_names(names: Any) -> dict[Any, str]:
     return dict(enumerate(names.tolist() if hasattr(names, "tolist") else names))
 
 
-def _read_further_columns(columns: Mapping[str, ArrayLike], rows: int) -> dict[str, Array]:
-    arrays = {}
-    for name, value in columns.items():
+def _read_sizes(sizes: Any, images: Array) -> dict[Name, Size]:
+    if sizes is None:
+        return {}
+    given = sizes if isinstance(sizes, Mapping) else dict.fromkeys(images.tolist(), sizes)
+    return {image: as_size(on_host(size)) for image, size in given.items()}
+
+
+def _masks_and_keypoints(masks: Any, keypoints: Any) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    if masks is not None:
+        columns["masks"] = masks if isinstance(masks, Masks) else Masks(on_host(masks))
+    if keypoints is not None:
+        columns["keypoints"] = as_keypoints(keypoints)
+    return columns
+
+
+def _further_columns(columns: Mapping[str, ArrayLike]) -> dict[str, Array]:
+    for name in columns:
         if name in _OWN_COLUMNS:
             raise ValueError(f"columns has {name!r}, which is a name of the table's own.")
-        arrays[name] = array = as_array(on_host(value), f"columns[{name!r}]").copy()
-        if array.shape[:1] != (rows,):
-            raise ValueError(
-                f"columns[{name!r}] has shape {array.shape}; expected {rows} rows, one a shape."
-            )
-    return arrays
+    return {
+        name: np.array(as_array(on_host(value), name), ndmin=1) for name, value in columns.items()
+    }
 
 
 class Objects:
@@ -131,7 +157,7 @@ class Objects:
     Parameters
     ----------
     shapes : array_like
-        N shapes, as in `box_iou`.
+        N shapes, as in `box_iou`. With None the masks are the shapes, or the keypoints' bounds are.
     images : array_like
         Strings or integers: the image of each shape, or one for all. A path counts by its name.
     labels : array_like
@@ -142,10 +168,16 @@ class Objects:
         True for an object that need not be found: DOTA's "difficult", COCO's "iscrowd".
     areas : array_like, optional
         What COCO's small, medium and large go by, instead of the shapes' own areas.
+    masks : Masks or array_like, optional
+        One mask beside each shape, as `Masks` takes them.
+    keypoints : array_like, optional
+        `(N, K, 2)` x and y, or `(N, K, 3)` with COCO's visibility or a confidence.
     columns : dict, optional
         Further arrays with one row a shape, by name, such as a track id.
     all_images : array_like, optional
         Also the images without objects.
+    image_sizes : (h, w) or dict, optional
+        One for all images, or one for each. Polygons need it to be compared as masks.
     format : str, optional
         As in `box_iou`.
     names : dict or list, optional
@@ -159,8 +191,6 @@ class Objects:
     ----------
     image_files : dict
         The file name of each image, where a COCO file gave them.
-    image_sizes : dict
-        The `(h, w)` of each image, where a file gave them.
     file_format : str or None
         That of the files it was read from.
     normalized : bool
@@ -188,6 +218,7 @@ class Objects:
     scores = _ColumnAttribute[Floats | None]()
     ignore = _ColumnAttribute[Mask]()
     areas = _ColumnAttribute[Floats | None]()
+    keypoints = _ColumnAttribute[Floats | None]()
 
     _rows: dict[str, Any]
     _form: ShapeForm
@@ -197,23 +228,35 @@ class Objects:
 
     def __init__(
         self,
-        shapes: ShapesLike,
+        shapes: ShapesLike | None,
         images: ArrayLike,
         labels: ArrayLike,
         scores: ArrayLike | None = None,
         *,
         ignore: ArrayLike | None = None,
         areas: ArrayLike | None = None,
+        masks: ShapesLike | None = None,
+        keypoints: ArrayLike | None = None,
         columns: Mapping[str, ArrayLike] | None = None,
         all_images: ArrayLike | None = None,
+        image_sizes: Sequence[float] | Mapping[Any, Sequence[float]] | None = None,
         format: Format = None,
         names: Mapping[Any, str] | Sequence[str] | Array | None = None,
         degrees: bool = False,
         clockwise: bool = True,
     ) -> None:
-        own_shapes, self._form = _read_shapes(shapes, format, degrees, clockwise)
+        beside = _masks_and_keypoints(masks, keypoints)
+        if shapes is not None:
+            own_shapes, self._form = read_shapes(shapes, format, degrees, clockwise)
+        elif "masks" in beside:
+            own_shapes, self._form = read_shapes(beside.pop("masks"))
+        elif "keypoints" in beside:
+            own_shapes = keypoint_bounds(beside["keypoints"])
+            self._form = ShapeForm("xyxy", bounds_keypoints=True)
+        else:
+            raise TypeError("shapes is None; expected shapes, unless there are masks or keypoints.")
         folders: dict[str, str] = {}
-        own_images = _read_images(images, "images", folders)
+        own_images = read_images(images, "images", folders)
         given = {
             # torchvision's data sets give an image's id as a tensor of one element.
             "images": own_images.reshape(()) if own_images.size == 1 else own_images,
@@ -226,14 +269,25 @@ class Objects:
             given["areas"] = cast(as_numbers(areas, "areas"), FLOAT64)
         count = len(own_shapes)
         self._rows = {name: one_a_shape(array, name, count) for name, array in given.items()}
-        self._rows |= {"shapes": own_shapes, **_read_further_columns(columns or {}, count)}
+        beside |= _further_columns(columns or {})
+        for name, column in beside.items():
+            if len(column) != count:
+                raise ValueError(f"{name} has {len(column)} rows; expected {count}, one a shape.")
+        self._rows |= {"shapes": own_shapes, **beside}
 
         listed = [own_images.ravel()]
         if all_images is not None:
-            listed.append(_read_images(all_images, "all_images", folders).ravel())
-        self._images = ImageTable(sorted_ids(joined_column(listed, "images")), folders=folders)
+            listed.append(read_images(all_images, "all_images", folders).ravel())
+        ids = sorted_ids(joined_column(listed, "images"))
+        self._images = ImageTable(ids, sizes=_read_sizes(image_sizes, ids), folders=folders)
         self._classes = ClassTable(_read_names(names))
         self._origin = Origin()
+
+    @property
+    def masks(self) -> Masks | None:
+        """Those beside its shapes, or the shapes themselves if they are masks."""
+        masks = column_of(self, "masks")
+        return self.shapes if isinstance(self.shapes, Masks) else masks
 
     @property
     def columns(self) -> dict[str, Array]:
@@ -285,8 +339,12 @@ class Objects:
         return len(self.images)
 
     def __getitem__(self, rows: int | slice | ArrayLike) -> "Objects":
-        given = rows if isinstance(rows, (slice, list)) else as_array(on_host(rows), "rows")
-        picks = np.atleast_1d(np.arange(len(self))[given])
+        given = (
+            rows
+            if isinstance(rows, (slice, list))
+            else np.atleast_1d(as_array(on_host(rows), "rows"))
+        )
+        picks = picked_rows(given, len(self))
         return derived(self, {name: column[picks] for name, column in self._rows.items()})
 
     def __repr__(self) -> str:
@@ -304,7 +362,7 @@ class Objects:
             check_is_table(part, "one of tables")
         filled = [part for part in parts if len(part)] or parts[:1]
         for trait in ShapeForm._fields:
-            if len(values := {getattr(part, trait) for part in filled}) > 1:
+            if len(values := {getattr(part._form, trait) for part in filled}) > 1:
                 shown = sorted("masks" if value is None else value for value in values)
                 raise ValueError(f"the tables differ in {trait}: {shown}; expected one.")
         names = dict.fromkeys(name for part in filled for name in part._rows)
@@ -318,10 +376,10 @@ class Objects:
 
 
 def _joined_rows(tables: Sequence[Objects], name: str) -> Column | None:
-    columns = [table._rows[name] for table in tables if name in table._rows]
+    columns = [column_of(table, name) for table in tables if name in table._rows]
     if len(columns) == len(tables):
         return joined_shapes(columns) if name in SHAPE_COLUMNS else joined_column(columns, name)
-    if name == "outlines":  # then only the boxes are common to all
+    if name in ("outlines", "unlabelled"):  # a COCO file adds these unasked
         return None
     raise ValueError(f"only some of the tables have {name}; expected all or none.")
 
@@ -357,6 +415,16 @@ def derived(
         classes or table._classes,
         origin or table._origin,
     )
+
+
+def has_column(table: Objects, name: str) -> bool:
+    return name in table._rows
+
+
+def column_of(table: Objects, name: str) -> Any:
+    """None if it has no such column."""
+    column = table._rows.get(name)
+    return column.value if isinstance(column, Deferred) else column
 
 
 def check_is_table(value: Any, name: str) -> None:

@@ -12,8 +12,16 @@ from npuops._geometry.masks import Masks
 from npuops._geometry.polygons import Polygons, from_parts, with_rows
 from npuops._geometry.union import with_parts_united
 from npuops._table.columns import Column
-from npuops._table.objects import SHAPE_COLUMNS, Objects, ShapeForm, derived
-from npuops._types import Array, Floats, Format
+from npuops._table.objects import (
+    SHAPE_COLUMNS,
+    Objects,
+    ShapeForm,
+    column_of,
+    derived,
+    has_column,
+    read_shapes,
+)
+from npuops._types import Array, Floats, Format, Indices
 
 UPRIGHT = ("xyxy", "xywh", "cxcywh")
 
@@ -43,7 +51,17 @@ def has_polygons(table: Objects) -> bool:
 
 def outlines_of(table: Objects) -> Polygons | None:
     """Those that a COCO file has beside its boxes."""
-    return table._rows.get("outlines")
+    outlines: Polygons | None = column_of(table, "outlines")
+    return outlines
+
+
+def as_polygons(shapes: Column) -> Polygons:
+    """Of `(N, P, 2)` corners."""
+    if isinstance(shapes, Polygons):
+        return shapes
+    points = np.array(shapes, np.float64).reshape(-1, 2)
+    corners = len(points) // max(len(shapes), 1)
+    return from_parts(points, corners * np.arange(len(shapes) + 1))
 
 
 def _in_float64(table: Objects) -> Any:
@@ -64,7 +82,7 @@ def areas_of(table: Objects) -> Floats:
 
 def _with_shapes(table: Objects, shapes: Column, format: Format) -> Objects:
     form = ShapeForm(format, normalized=table.normalized)
-    return derived(table, {"shapes": shapes, "outlines": None}, form=form)
+    return derived(table, {"shapes": shapes}, form=form)
 
 
 def as_bounds(table: Objects) -> Objects:
@@ -73,27 +91,62 @@ def as_bounds(table: Objects) -> Objects:
 
 
 def as_corners(table: Objects) -> Objects:
-    """With four corners in the place of each box."""
+    """With four corners in the place of each box, and its outline in that of each mask."""
+    if isinstance(table.shapes, Masks):
+        return _with_shapes(table, table.shapes.to_polygons(), "corners")
     if table.format == "corners":
         return table
     return _with_shapes(table, box_corners(_in_float64(table), **how_written(table)), "corners")
 
 
-def as_outlines(table: Objects) -> Objects:
-    """With each outline that it has in the place of that row's box."""
+def rows_without_rings(outlines: Polygons) -> Indices:
+    return np.flatnonzero(np.diff(outlines.polygon_starts) == 0)
+
+
+def _parts_of(table: Objects) -> Polygons:
+    """Each row's outline as parts to be united; where it has none, its shape."""
     outlines = outlines_of(table)
     if outlines is None:
-        return table
-    lacking = np.flatnonzero(np.diff(outlines.polygon_starts) == 0)
-    outlines = with_rows(outlines, lacking, Polygons(as_corners(table[lacking]).shapes))
-    return _with_shapes(table, with_parts_united(outlines), "corners")
+        return as_polygons(as_corners(table).shapes)
+    lacking = rows_without_rings(outlines)
+    return with_rows(outlines, lacking, as_polygons(as_corners(table[lacking]).shapes))
+
+
+def as_outlines(table: Objects) -> Objects:
+    """With polygons from its outlines and masks, if it has any, in the place of its boxes."""
+    outlines = outlines_of(table)
+    if outlines is None:
+        masks = table.masks
+        return table if masks is None else _with_shapes(table, masks.to_polygons(), "corners")
+    polygons, lacking = with_parts_united(_parts_of(table)), rows_without_rings(outlines)
+    if (masks := table[lacking].masks) is not None:
+        polygons = with_rows(polygons, lacking, masks.to_polygons())
+    return _with_shapes(table, polygons, "corners")
+
+
+def without_extras(table: Objects) -> Objects:
+    """Without the outlines, masks and keypoints that it has beside its shapes."""
+    return derived(table, dict.fromkeys(["outlines", "masks", "keypoints", "unlabelled"]))
+
+
+def has_masks(table: Objects) -> bool:
+    return has_column(table, "masks") or isinstance(table.shapes, Masks)
+
+
+def as_masks(table: Objects, image_sizes: Callable[[], Array]) -> Objects:
+    """With masks for shapes. Others are filled, in the `(h, w)` of each row's image."""
+    masks = table.masks
+    if masks is None:
+        sizes, are_parts = np.rint(image_sizes()).astype(np.int64), has_column(table, "outlines")
+        masks = Masks.from_polygons(_parts_of(table), sizes, holes=not are_parts)
+    return derived(table, {"shapes": masks, "masks": None}, form=read_shapes(masks)[1])
 
 
 def rings_of(table: Objects) -> list[list[Array]]:
     """For each row, its rings as `(P, 2)` points."""
     return [
-        shape if isinstance(shape, list) else [np.reshape(shape, (-1, 2))]
-        for shape in as_corners(table).shapes
+        shape if isinstance(shape, list) else [shape]
+        for shape in as_polygons(as_corners(table).shapes)
     ]
 
 
@@ -123,11 +176,16 @@ def moved(table: Objects, shifts: Array, scale: Callable[..., Array], factors: A
 
     Boxes with an angle need equal factors for x and y. Given areas no longer hold, and are dropped.
     """
-    rows = {
-        name: _moved_shapes(table._rows[name], table.format, shifts, scale, factors)
+    rows: dict[str, Any] = {
+        name: _moved_shapes(column_of(table, name), table.format, shifts, scale, factors)
         for name in SHAPE_COLUMNS
         if name in table._rows
     }
+    if (keypoints := table.keypoints) is not None:
+        rows["keypoints"] = points = keypoints.astype(np.float64)
+        points[..., :2] = scale(points[..., :2] + shifts[:, None], factors[:, None])
+        is_missing = (keypoints == 0).all(axis=2)
+        points[is_missing] = 0
     return derived(table, {**rows, "areas": None})
 
 

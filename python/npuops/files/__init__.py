@@ -1,4 +1,4 @@
-"""Reading and writing DOTA labels, DOTA results, YOLO labels and COCO JSON."""
+"""Reading and writing the files of DOTA, YOLO, COCO, Pascal VOC, labelme and KITTI."""
 
 from npuops.files._tables import read, write
 

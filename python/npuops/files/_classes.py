@@ -13,8 +13,9 @@ from npuops._inputs.extras import require
 from npuops._table.catalogs import ClassTable
 from npuops._table.names import class_key, distinct
 from npuops._table.numbering import class_index, numbering_of_classes
-from npuops._table.objects import Objects, derived, shown_labels
+from npuops._table.objects import Objects, derived
 from npuops._table.spelling import Spelling
+from npuops._types import Indices
 from npuops.files._source import File, opened
 
 
@@ -23,7 +24,11 @@ def listed_names(file: File) -> dict[int, str]:
     return dict(enumerate(line.strip() for line in file.text().rstrip().splitlines()))
 
 
-def _settings_in(file: File) -> dict[str, Any]:
+def is_settings_file(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def settings_in(file: File) -> dict[str, Any]:
     yaml = require("yaml", extra="tools")
     try:
         settings = yaml.load(file.text(), yaml.BaseLoader)  # all text: a class may be "no"
@@ -34,7 +39,7 @@ def _settings_in(file: File) -> dict[str, Any]:
 
 def keypoint_shape_in(file: File) -> tuple[int, int] | None:
     """From a data.yaml. One that has none is not parsed, so it needs no YAML library."""
-    shape = _settings_in(file).get("kpt_shape") if b"kpt_shape" in file.load() else None
+    shape = settings_in(file).get("kpt_shape") if b"kpt_shape" in file.load() else None
     match shape:
         case None:
             return None
@@ -58,9 +63,9 @@ def read_names(names: Any) -> tuple[dict[int, str], tuple[int, int] | None]:
         return {} if names is None else _by_number(names), None
     with opened(Path(names), (".txt",)) as source:
         file = source.files[0]
-        if file.suffix not in (".yaml", ".yml"):
+        if not is_settings_file(Path(names)):
             return listed_names(file), None
-        listed = _settings_in(file).get("names")
+        listed = settings_in(file).get("names")
         if not isinstance(listed, (list, dict)):
             raise ValueError(f"{file.place} has no list under `names`.")
         return _by_number(listed), keypoint_shape_in(file)
@@ -71,14 +76,13 @@ def repeated_name(names: Mapping[Any, str]) -> str | None:
     return next((name for name, count in Counter(names.values()).items() if count > 1), None)
 
 
-def written_labels(table: Objects) -> list[str]:
-    """Each row's class, for files that hold it by name."""
-    used = {
-        label: table.names[label] for label in distinct(table.labels)[0] if label in table.names
-    }
-    if (name := repeated_name(used)) is not None:
+def written_labels(table: Objects, given_names: dict[int, str]) -> tuple[list[str], Indices]:
+    """The names of the classes in use, for files that hold them; and each row's among them."""
+    labels, places = distinct(table.labels)
+    names = [str((table.names or given_names).get(label, label)) for label in labels]
+    if (name := repeated_name(dict(enumerate(names)))) is not None:
         raise ValueError(f"several classes are named {name!r}; give each its own name.")
-    return [*map(str, shown_labels(table))]
+    return names, places
 
 
 def with_class_indices(table: Objects, names: dict[int, str]) -> Objects:
@@ -94,19 +98,19 @@ def with_class_indices(table: Objects, names: dict[int, str]) -> Objects:
 
 def class_numbers(
     table: Objects, names: dict[int, str], first: int
-) -> tuple[list[int], dict[int, str]]:
+) -> tuple[Indices, dict[int, str]]:
     """Each row's class as a number, and the numbers' names. New numbers start at `first`."""
     labels, places = distinct(table.labels)
     are_numbers = table.labels.dtype.kind != "U"
     if are_numbers and (not table.names or table.names == names):
         if names and (lacking := set(labels) - set(names)):
             raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
-        return table.labels.tolist(), names
+        return table.labels, names
     if are_numbers and not names:
         every = table.names | {label: str(label) for label in labels if label not in table.names}
         renumbered = {label: number for number, label in enumerate(every, first)}
         own = [renumbered[label] for label in labels]
-        return [own[place] for place in places.tolist()], dict(enumerate(every.values(), first))
+        return np.array(own, np.int64)[places], dict(enumerate(every.values(), first))
 
     shown = [str(table.names.get(label, label)) for label in labels]
     spelling = Spelling(class_key, table.names.values(), names.values())
@@ -125,4 +129,4 @@ def class_numbers(
             problem = "more than once" if found else "not"
             raise ValueError(f"class {name!r} is {problem} among the {len(names)} names.")
         own += found
-    return [own[place] for place in places.tolist()], names
+    return np.array(own, np.int64)[places], names

@@ -1,61 +1,93 @@
 """COCO's JSON: an annotation file, or a list of results."""
 
+import json
 import warnings
-from pathlib import PureWindowsPath
 from typing import Any
 
 import numpy as np
 
 from npuops import _core
 from npuops._geometry.convert import box_corners
+from npuops._geometry.polygons import Polygons
 from npuops._table.catalogs import ClassTable, ImageTable, Origin, sorted_ids
 from npuops._table.columns import Column, joined_column
+from npuops._table.keypoints import keypoint_bounds
 from npuops._table.names import distinct
 from npuops._table.numbering import Numbering, possible_numberings
-from npuops._table.objects import Objects, ShapeForm, assembled, derived
+from npuops._table.objects import Objects, ShapeForm, assembled, derived, read_shapes
 from npuops._table.shapes import areas_of, boxes_of
-from npuops._types import Array, Format
-from npuops.files._coco_json import Document, Entries, document_in, ids_of
+from npuops._types import Array
+from npuops.files._coco_json import Document, Entries, box_key, check_entries, document_in
 from npuops.files._coco_results import classes_of_results, images_of_results
-from npuops.files._coco_writer import SHAPES_MARK, text_of
+from npuops.files._coco_shapes import deferred_columns, unread_masks
+from npuops.files._coco_writer import SHAPES_MARK, held, text_of
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
-from npuops.files._source import Source
+from npuops.files._labelme import is_labelme
+from npuops.files._source import File, Source
 
 
 def _has_our_mark(info: Any) -> bool:
     return isinstance(info, dict) and all(info.get(key) == SHAPES_MARK[key] for key in SHAPES_MARK)
 
 
-def _shapes(entries: Entries, are_outlines: bool) -> tuple[Column, Format]:
-    if are_outlines:
-        outlines = entries.outlines
-        rings, corners = np.diff(outlines.polygon_starts), np.diff(outlines.ring_starts)
-        if ((rings == 0) & entries.boxes[:, 2:].all(axis=1)).any():
-            raise ValueError("it is marked npuops_shapes, but an annotation has no outline.")
-        are_quads = (rings == 1).all() and (corners == 4).all()
-        return outlines.points.reshape(-1, 4, 2).copy() if are_quads else outlines, "corners"
-    if entries.boxes.shape[1] == 8:
-        return entries.boxes.reshape(-1, 4, 2), "corners"
-    if entries.rotations.any():
-        corner, sides = np.hsplit(entries.boxes, 2)
-        rotated = np.column_stack([corner + sides / 2, sides, entries.rotations])
-        return box_corners(rotated, degrees=True), "corners"
-    return entries.boxes, "xywh"
+def _marked_shapes(outlines: Polygons, boxes: Array) -> Column:
+    rings, corners = np.diff(outlines.polygon_starts), np.diff(outlines.ring_starts)
+    if ((rings == 0) & boxes[:, 2:].all(axis=1)).any():
+        raise ValueError("it is marked npuops_shapes, but an annotation has no outline.")
+    are_quads = (rings == 1).all() and (corners == 4).all()
+    return outlines.points.reshape(-1, 4, 2).copy() if are_quads else outlines
+
+
+def _shapes(
+    entries: Entries, deferred: dict[str, Any], is_marked: bool
+) -> tuple[Column, ShapeForm]:
+    """Takes a column out of `deferred` if that becomes the shapes."""
+    columns, key = entries.columns, box_key(entries.columns)
+    if key is None:
+        if "masks" in deferred:
+            deferred.pop("outlines", None)
+            return read_shapes(deferred.pop("masks").value)
+        if "outlines" in deferred:
+            return deferred.pop("outlines").value, ShapeForm("corners")
+        bounds = keypoint_bounds(deferred["keypoints"].value)
+        return bounds, ShapeForm("xyxy", bounds_keypoints=True)
+    boxes = columns.get(key, np.empty((0, 4)))
+    if is_marked and "outlines" in deferred:
+        deferred.pop("masks", None)
+        return _marked_shapes(deferred.pop("outlines").value, boxes), ShapeForm("corners")
+    if key == "poly":
+        return boxes.reshape(-1, 4, 2), ShapeForm("corners")
+    if (rotations := np.nan_to_num(columns.get("rotation", 0))).any():
+        corner, sides = np.hsplit(boxes, 2)
+        rotated = np.column_stack([corner + sides / 2, sides, rotations])
+        return box_corners(rotated, degrees=True), ShapeForm("corners")
+    return boxes, ShapeForm("xywh")
+
+
+def _listed_ids(described: list[dict[str, Any]]) -> Array:
+    ids: list[Any] = [one.get("id") for one in described]
+    if not all(
+        isinstance(one, (str, int)) or (isinstance(one, float) and one.is_integer()) for one in ids
+    ):
+        raise ValueError("an image or a category has no integer or string as its id.")
+    if any(isinstance(one, str) for one in ids):
+        return np.array([one if isinstance(one, str) else str(int(one)) for one in ids], str)
+    return np.array(ids, np.int64)
 
 
 def _with_one_type(own: Array, described: list[dict[str, Any]]) -> tuple[Array, Array]:
     """The entries' ids and the listed ones, both as text if either is."""
-    listed = ids_of([one.get("id") for one in described])
+    listed = _listed_ids(described)
     if "U" in (own.dtype.kind, listed.dtype.kind):
         return own.astype(str), listed.astype(str)
     return own, listed
 
 
-def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
+def listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
     """Files go by their bare names, unless those are not distinct."""
     by_id = dict(zip(ids.tolist(), described, strict=True))
     paths = {image: str(one["file_name"]) for image, one in by_id.items() if "file_name" in one}
-    names = {image: PureWindowsPath(path).name for image, path in paths.items()}
+    names = {image: path.replace("\\", "/").rpartition("/")[2] for image, path in paths.items()}
     sizes = {
         image: (one["height"], one["width"])
         for image, one in by_id.items()
@@ -87,52 +119,62 @@ def _listed_classes(
     return ClassTable(names or hints.names, "ids", tuple(listed), possible)
 
 
-def _unread(entries: Entries, keeps_outlines: bool) -> frozenset[str]:
-    found = {
-        "masks": entries.mask_sizes.any(),
-        "keypoints": entries.has_keypoints,
-        "outlines": len(entries.outlines.points) > 0 and not keeps_outlines,
-    }
-    return frozenset(name for name, is_there in found.items() if is_there)
-
-
-def _rows(entries: Entries, are_outlines: bool) -> Objects:
-    """Without the catalogs yet."""
-    shapes, format = _shapes(entries, are_outlines)
-    # Outlines stand for the objects only if none of those has a mask instead. Crowds always do.
-    has_masks = (entries.mask_sizes.all(axis=1) & ~entries.is_crowd).any()
-    has_outlines = len(entries.outlines.points) > 0 and not has_masks
+def entry_table(
+    entries: Entries, place: str, is_marked: bool, image_sizes: Array | None
+) -> Objects:
+    """Without the images, the labels and their catalogs."""
+    columns, deferred = entries.columns, deferred_columns(entries, place, image_sizes)
+    origin = Origin(unread=unread_masks(entries, deferred))
+    shapes, form = _shapes(entries, deferred, is_marked)
     rows = {
+        **deferred,
         "shapes": shapes,
-        "outlines": entries.outlines if has_outlines and not are_outlines else None,
-        "images": entries.images,
-        "labels": entries.categories,
-        "scores": entries.scores,
-        "ignore": entries.is_crowd,
+        "scores": columns.get("score"),
+        "ignore": columns["iscrowd"] == 1
+        if "iscrowd" in columns
+        else np.zeros(entries.count, bool),
+        "unlabelled": columns["num_keypoints"] == 0 if "num_keypoints" in columns else None,
     }
-    origin = Origin(unread=_unread(entries, has_outlines))
-    table = assembled(rows, ShapeForm(format), ImageTable(entries.images[:0]), ClassTable(), origin)
-    _core.validate(boxes_of(table, "annotations"))
+    table = assembled(rows, form, ImageTable(np.empty(0, np.int64)), ClassTable(), origin)
+    _core.validate(boxes_of(table, f"{place}: entries"))
     return table
 
 
-def _results(entries: Entries, hints: Hints) -> Objects:
+def _results(entries: Entries, hints: Hints, file: File) -> Objects:
     images, catalog = images_of_results(entries)
+    labels = entries.ids("category_id")
+    is_marked = json.dumps(SHAPES_MARK)[1:-1] in file.opening()
+    rows = {"images": images, "labels": labels}
     return derived(
-        _rows(entries, are_outlines=False),
-        {"images": images, "scores": entries.scores if len(images) else np.empty(0)},
+        entry_table(entries, file.place, is_marked, None),
+        rows if entries.count else {**rows, "scores": np.empty(0)},
         images=catalog,
-        classes=classes_of_results(entries.categories, catalog.files, hints),
+        classes=classes_of_results(labels, catalog.files, hints),
     )
+
+
+def sizes_of_entries(images: Array, catalog: ImageTable) -> Array:
+    """Zeros where they are not known."""
+    ids, places = distinct(images)
+    sizes: Array = np.array([catalog.sizes.get(image, (0, 0)) for image in ids], np.int64)
+    return sizes.reshape(-1, 2)[places]
 
 
 def _annotations(document: Document, hints: Hints, place: str) -> Objects:
     entries = document.entries
-    table = _rows(entries, _has_our_mark(document.info))
-    images, image_ids = _with_one_type(entries.images, document.images)
-    labels, category_ids = _with_one_type(entries.categories, document.categories)
-    areas = np.where(np.isnan(entries.areas), areas_of(table), entries.areas)
-    table = derived(table, {"images": images, "labels": labels, "areas": areas})
+    try:
+        images, image_ids = _with_one_type(entries.ids("image_id"), document.images)
+        labels, category_ids = _with_one_type(entries.ids("category_id"), document.categories)
+        catalog = listed_images(image_ids, document.images, images)
+        sizes = sizes_of_entries(images, catalog)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{place}: {error}") from None
+    table = entry_table(entries, place, _has_our_mark(document.info), sizes)
+    areas = entries.columns.get("area", np.full(entries.count, np.nan))
+    if np.isnan(areas).any():
+        areas = np.where(np.isnan(areas), areas_of(table), areas)
+    table = derived(table, {"images": images, "labels": labels, "areas": areas}, images=catalog)
+
     is_listed = np.ones(len(table), bool)
     for own, listed in ((images, image_ids), (labels, category_ids)):
         if len(listed):
@@ -144,11 +186,8 @@ def _annotations(document: Document, hints: Hints, place: str) -> Objects:
             "does not list. They are left out, as pycocotools leaves them out.",
             stacklevel=5,
         )
-    return derived(
-        table,
-        images=_listed_images(image_ids, document.images, table.images),
-        classes=_listed_classes(category_ids, document.categories, table.labels, hints),
-    )
+    classes = _listed_classes(category_ids, document.categories, table.labels, hints)
+    return derived(table, classes=classes)
 
 
 def _read(source: Source, hints: Hints) -> Objects:
@@ -156,16 +195,17 @@ def _read(source: Source, hints: Hints) -> Objects:
     if others:
         raise ValueError(f"{file.place} is one of {len(source.files)} files; pass one JSON file.")
     document = document_in(file)
+    check_entries(document.entries, file.place)
     if document.is_list:
-        return _results(document.entries, hints)
-    try:
-        return _annotations(document, hints, file.place)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{file.place}: {error}") from None
+        return _results(document.entries, hints, file)
+    return _annotations(document, hints, file.place)
 
 
 def _votes(sample: Sample) -> float:
-    return CERTAIN if sample.lines and sample.lines[0].text.lstrip()[0] in "[{" else 0
+    """Broken JSON is also its own, so that the error says where it breaks."""
+    starts_as_json = bool(sample.lines) and sample.lines[0].text.lstrip()[0] in "[{"
+    is_json = starts_as_json or sample.files[0].suffix == ".json"
+    return CERTAIN if is_json and not is_labelme(sample) else 0
 
 
 FORMAT = FileFormat(
@@ -175,6 +215,6 @@ FORMAT = FileFormat(
     votes=_votes,
     read=_read,
     write=text_of,
-    holds=frozenset({"ignore", "areas", "empty images"}),
+    holds=held,
     protocol="coco",
 )

@@ -16,25 +16,33 @@ from npuops._table.numbering import (
 )
 from npuops._types import Array
 from npuops.files._coco_json import Entries
+from npuops.files._coco_shapes import mask_sizes
 from npuops.files._format import Hints
 
 _COCO_FILE = re.compile(r"(COCO_\w+_)?\d{12}\.jpg")
 
 
+def _files_of_results(entries: Entries, images: Array) -> tuple[Array, dict[Name, str]]:
+    """Each row's image, and the images' files if the rows name them."""
+    words = entries.columns.get("file_name")
+    if words is None or words.min() < 0:
+        return images, {}
+    ids, places = distinct(images)
+    word_of_id = np.empty(len(ids), np.int64)
+    word_of_id[places] = words
+    if np.array_equal(word_of_id[places], words):
+        return images, dict(zip(ids, entries.words[word_of_id].tolist(), strict=True))
+    names = entries.texts(words)  # Ultralytics gives 1.jpg and 01.jpg the same id
+    return names, {name: name for name in distinct(names)[0]}
+
+
 def images_of_results(entries: Entries) -> tuple[Array, ImageTable]:
     """Each row's image. Run-length masks tell the images' sizes."""
-    images, files = entries.images, {}
-    if entries.file_names is not None:
-        ids, id_places = distinct(images)
-        names, name_places = distinct(entries.file_names)
-        pairs = np.unique(id_places * len(names) + name_places).tolist()
-        files = {ids[pair // len(names)]: names[pair % len(names)] for pair in pairs}
-        if len(files) < len(pairs):  # Ultralytics gives 1.jpg and 01.jpg the same id
-            images, files = entries.file_names, {name: name for name in names}
-    with_masks = np.flatnonzero(entries.mask_sizes.all(axis=1))
-    sized, places = distinct(images[with_masks])
+    images, files = _files_of_results(entries, entries.ids("image_id"))
+    rows, own_sizes = mask_sizes(entries)
+    sized, places = distinct(images[rows])
     sizes = np.empty((len(sized), 2), np.int64)
-    sizes[places] = entries.mask_sizes[with_masks]
+    sizes[places] = own_sizes
     known: dict[Name, Size] = {
         image: (h, w) for image, (h, w) in zip(sized, sizes.tolist(), strict=True)
     }

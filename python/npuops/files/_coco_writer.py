@@ -5,29 +5,125 @@ from typing import Any
 
 import numpy as np
 
-from npuops._table.names import Name
+from npuops._geometry.masks import Masks, compressed_text
+from npuops._geometry.polygons import Polygons
+from npuops._table.keypoints import with_visibility
+from npuops._table.names import Name, distinct
 from npuops._table.objects import Objects, shown_images
-from npuops._table.shapes import UPRIGHT, areas_of, bounds_of, rings_of
+from npuops._table.shapes import (
+    UPRIGHT,
+    areas_of,
+    as_corners,
+    as_polygons,
+    bounds_of,
+    outlines_of,
+    rows_without_rings,
+)
+from npuops._types import Array
 from npuops.files._classes import class_numbers
 from npuops.files._format import Hints
+from npuops.files._formatting import Field, Texts, fixed, formatted, numbers, pieces, texts_of
 from npuops.files._sizes import sizes_for
 
-# In `info`, where the shapes are not upright: `bbox` then only has their bounds.
+# Where the shapes are not upright, and `bbox` only has their bounds: in `info`, or in each result.
 SHAPES_MARK = {"npuops_shapes": "segmentation"}
 
 
-def _boxes(table: Objects) -> list[list[float]]:
+def _is_marked(table: Objects) -> bool:
+    """Whether its shapes go to `segmentation`, which then has no room for anything else."""
+    return table.format not in UPRIGHT and not isinstance(table.shapes, Masks)
+
+
+def held(table: Objects) -> set[str]:
+    always = {"boxes", "keypoints", "ignore", "areas", "empty images"}
+    return always if _is_marked(table) else always | {"outlines", "masks"}
+
+
+def _values(before: str, column: Array) -> Field:
+    if column.dtype.kind != "U":
+        return numbers(before, column)
+    texts, places = distinct(column)
+    return pieces(before, texts_of(map(json.dumps, texts)), places)
+
+
+def _list_of(key: str, values: Array) -> list[Field]:
+    return [numbers(f', "{key}": [', values, ", "), fixed("]")]
+
+
+def _boxes(table: Objects) -> Array:
     if table.format == "xywh":
-        boxes = np.asarray(table.shapes, float)
-    else:
-        low, high = np.hsplit(bounds_of(table), 2)
-        boxes = np.hstack([low, high - low])
-    rows: list[list[float]] = boxes.tolist()
-    return rows
+        return np.asarray(table.shapes, float)
+    low, high = np.hsplit(bounds_of(table), 2)
+    return np.hstack([low, high - low])
 
 
-def _as_entries(columns: dict[str, Any]) -> list[dict[str, Any]]:
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+def _outline_texts(polygons: Polygons) -> Texts:
+    points = numbers("[", polygons.points.ravel(), ", ", 2 * polygons.ring_starts)
+    rings = formatted(len(polygons.ring_starts) - 1, points, fixed("]"))
+    parts = pieces("[", rings, starts=polygons.polygon_starts, separator=", ")
+    return formatted(len(polygons), parts, fixed("]"))
+
+
+def _mask_texts(masks: Masks) -> Texts:
+    characters, starts = compressed_text(masks)
+    slashes = np.flatnonzero(characters == ord("\\"))  # the one of them that JSON escapes
+    escaped = Texts(
+        np.insert(characters, slashes, ord("\\")), starts + np.searchsorted(slashes, starts)
+    )
+    size = numbers('{"size": [', masks.image_sizes, ", ")
+    return formatted(len(masks), size, pieces('], "counts": "', escaped), fixed('"}'))
+
+
+def _segmentation(table: Objects) -> list[Field]:
+    """An outline for each row that has one, and otherwise its mask."""
+    key = ', "segmentation": '
+    outlines = as_polygons(as_corners(table).shapes) if _is_marked(table) else outlines_of(table)
+    if outlines is None:
+        return [] if table.masks is None else [pieces(key, _mask_texts(table.masks))]
+    texts, lacking = _outline_texts(outlines), rows_without_rings(outlines)
+    masks = None if _is_marked(table) else table[lacking].masks
+    if masks is None:
+        return [pieces(key, texts)]
+    more = _mask_texts(masks)
+    both = Texts(
+        np.append(texts.characters, more.characters),
+        np.append(texts.starts, more.starts[1:] + texts.starts[-1]),
+    )
+    picks = np.arange(len(table))
+    picks[lacking] = len(table) + np.arange(len(lacking))
+    return [pieces(key, both, picks)]
+
+
+def _keypoints(table: Objects, with_count: bool) -> list[Field]:
+    if table.keypoints is None:
+        return []
+    points = with_visibility(table.keypoints)
+    points = np.where(np.isfinite(points).all(axis=2, keepdims=True), points, 0)
+    counts = [numbers(', "num_keypoints": ', np.sum(points[..., 2] > 0, axis=1))]
+    return _list_of("keypoints", points) + (counts if with_count else [])
+
+
+def _entries(table: Objects, labels: Array, has_boxes: bool, *more: Field) -> bytes:
+    fields = [_values(', {"image_id": ', table.images), numbers(', "category_id": ', labels)]
+    if has_boxes:
+        fields += _list_of("bbox", _boxes(table))
+    if table.scores is not None:
+        fields.append(numbers(', "score": ', table.scores))
+    text = formatted(len(table), *fields, *more, *_segmentation(table), fixed("}")).characters
+    return b"".join([b"[", text[len(", ") :].data, b"]"])
+
+
+def _results(table: Objects, labels: Array, keeps_ids: bool) -> bytes:
+    """Masks or keypoints that came without boxes stay so, since pycocotools then sizes them."""
+    fields = _keypoints(table, with_count=False)
+    if keeps_ids and table.image_files and table._classes.kind == "results":
+        images, places = distinct(table.images)
+        files = texts_of(json.dumps(str(name)) for name in shown_images(table, np.array(images)))
+        fields.append(pieces(', "file_name": ', files, places))
+    if _is_marked(table):
+        fields.append(fixed(", " + json.dumps(SHAPES_MARK)[1:-1]))
+    has_boxes = not isinstance(table.shapes, Masks) and not table._form.bounds_keypoints
+    return _entries(table, labels, has_boxes, *fields)
 
 
 def _image_entries(table: Objects, image_sizes: Any) -> list[dict[str, Any]]:
@@ -45,38 +141,37 @@ def _image_entries(table: Objects, image_sizes: Any) -> list[dict[str, Any]]:
     return entries
 
 
-def text_of(table: Objects, hints: Hints) -> str:
-    """A list of results if that holds all there is to say, and otherwise an annotation file."""
+def text_of(table: Objects, hints: Hints) -> bytes:
+    """Detections as a list of results wherever their ids are known; else an annotation file."""
     keeps_ids = table.labels.dtype.kind != "U" and not hints.names
-    if keeps_ids:
-        labels, names = table.labels.tolist(), table.names
-    else:
-        labels, names = class_numbers(table, hints.names, 1)
-    columns = {"image_id": table.images.tolist(), "category_id": labels, "bbox": _boxes(table)}
-    is_upright = table.format in UPRIGHT
-    if table.scores is not None:
-        columns["score"] = table.scores.tolist()
-        needs_no_names = bool(hints.names) or (keeps_ids and not names)
-        if is_upright and needs_no_names and table.areas is None and not table.ignore.any():
-            if keeps_ids and table.image_files and table._classes.kind == "results":
-                columns["file_name"] = shown_images(table, table.images)
-            return json.dumps(_as_entries(columns), allow_nan=False)
+    labels, names = (
+        (table.labels, table.names) if keeps_ids else class_numbers(table, hints.names, 1)
+    )
+    are_ids_known = keeps_ids or bool(hints.names)
+    if (
+        table.scores is not None
+        and are_ids_known
+        and not table.ignore.any()
+        and table.areas is None
+    ):
+        return _results(table, labels, keeps_ids)
 
-    columns["id"] = range(1, len(table) + 1)
-    columns["area"] = areas_of(table).tolist()
-    columns["iscrowd"] = table.ignore.astype(int).tolist()
-    if not is_upright:
-        columns["segmentation"] = [
-            [ring.ravel().tolist() for ring in rings] for rings in rings_of(table)
-        ]
+    annotations = _entries(
+        table,
+        labels,
+        True,
+        numbers(', "id": ', np.arange(1, len(table) + 1)),
+        numbers(', "area": ', areas_of(table)),
+        numbers(', "iscrowd": ', table.ignore),
+        *_keypoints(table, with_count=True),
+    )
     categories = [
         {"id": label, "name": names[label]} if label in names else {"id": label}
-        for label in sorted({*names, *labels})
+        for label in sorted({*names, *distinct(labels)[0]})
     ]
-    document = {
-        "info": {} if is_upright else SHAPES_MARK,
+    rest = {
+        "info": SHAPES_MARK if _is_marked(table) else {},
         "images": _image_entries(table, hints.image_sizes),
         "categories": categories,
-        "annotations": _as_entries(columns),
     }
-    return json.dumps(document, allow_nan=False)
+    return b"".join([json.dumps(rest)[:-1].encode(), b', "annotations": ', annotations, b"}"])

@@ -1,37 +1,34 @@
 """DOTA's labels, a file an image, and its Task 1 results, a file a class."""
 
 import re
-import warnings
 
 import numpy as np
 
 from npuops._inputs.errors import Keyword, refusal
-from npuops._table.catalogs import ClassTable
-from npuops._table.names import Name, class_key, distinct
-from npuops._table.objects import Objects, derived, image_places
+from npuops._table.names import Name, class_key, numbered
+from npuops._table.objects import Objects, image_places
 from npuops._table.shapes import as_corners, has_polygons
 from npuops._table.spelling import Spelling
-from npuops._types import Array
+from npuops._types import Array, Mask
+from npuops.files import _formatting
 from npuops.files._classes import written_labels
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
+from npuops.files._formatting import fixed, formatted, grouped, pieces, texts_of
 from npuops.files._image_files import files_by_image, stems_of
 from npuops.files._lines import (
     Parser,
+    Row,
     first_fields,
     fits,
     is_number,
-    line_of,
-    lines_of,
     name_in,
     numbers,
-    parse_line,
-    parse_lines,
 )
+from npuops.files._rows import LineLayout, Rows, check_read_back, read_rows
 from npuops.files._source import File, Source
 
 _RESULTS_PREFIX = re.compile("^task1_", re.IGNORECASE)
 _HEADER = re.compile(r"['\"]?(imagesource|gsd|acquisition dates?)['\"]? ?:", re.IGNORECASE)
-_RESULT = np.dtype([("image", object), ("numbers", float, 9)])
 _SAMPLE_LINES = 100
 # The diagonals of a box have one midpoint. Where they typically miss it by more than this share of
 # their length, the numbers are no corners.
@@ -39,8 +36,8 @@ _MOST_SKEW = 0.2
 _FEWEST_TO_OVERRULE = 8  # rows, that outweigh a format which the caller named
 
 
-def parse_label(fields: list[str]) -> tuple[list[float], str, bool] | None:
-    """None for a header line."""
+def parse_label(fields: list[str]) -> Row | None:
+    """The corners, the flag and the class; None for a header line."""
     if fields[0][:1] not in "0123456789" and _HEADER.match(" ".join(fields[:2])):
         return None
     if len(fields) < 9:
@@ -60,27 +57,41 @@ def parse_label(fields: list[str]) -> tuple[list[float], str, bool] | None:
         raise ValueError(
             f"it ends in {' '.join(fields[8:])!r}; expected a class and a flag: 0, 1 or 2."
         )
-    return corners, name_in(words), flag != 0
+    return Row([*corners, flag], name_in(words))
 
 
-def parse_result(fields: list[str]) -> tuple[str, list[float]]:
+def parse_result(fields: list[str]) -> Row:
     """A name may have spaces, unless it then ends in what could be one number too many."""
     if len(fields) < 10 or (len(fields) > 10 and is_number(fields[-10])):
         raise ValueError(
             f"it has {len(fields)} fields; expected an image, a score and 8 coordinates."
         )
-    return name_in(fields[:-9]), numbers(fields[-9:])
+    return Row(numbers(fields[-9:]), name_in(fields[:-9]))
+
+
+def _are_plain_labels(rows: Rows) -> Mask:
+    are_plain: Mask = (rows.counts == 8) | ((rows.counts == 9) & np.isin(rows.last, (0, 1, 2)))
+    return are_plain
+
+
+_LABEL = LineLayout(parse_label, _are_plain_labels, 8, "0.0 0 0 0 0 0 0 0 {} 0")
+_RESULT = LineLayout(parse_result, lambda rows: rows.counts == 9, 0, "{} 0 0 0 0 0 0 0 0 0")
 
 
 def _plainly_a_label(fields: list[str]) -> None:
     row = parse_label(fields)
-    if row and fields[0].isdecimal() and is_number(row[1]) and max(map(abs, row[0][1:])) <= 2:
+    if (
+        row
+        and fields[0].isdecimal()
+        and is_number(row.word)
+        and max(map(abs, row.numbers[1:8])) <= 2
+    ):
         raise ValueError
 
 
 def _plainly_a_result(fields: list[str]) -> None:
     """An image that is named by a number needs more to tell its line from the others."""
-    image, (score, *corners) = parse_result(fields)
+    (score, *corners), image = parse_result(fields)
     in_pixels = max(map(abs, corners)) > 2
     if is_number(image) and not (image.isdecimal() and 0 <= score <= 1 and in_pixels):
         raise ValueError
@@ -126,123 +137,102 @@ def _listed(names: dict[int, str]) -> dict[str, str]:
 
 
 def _read_labels(source: Source, hints: Hints) -> Objects:
-    rows, images = [], []
-    for file in hints.watch(source.files):
-        own = [row for row in parse_lines(file, lines_of(file), parse_label) if row]
-        rows += own
-        images += [file.stem] * len(own)
-    corners, labels, ignore = zip(*rows, strict=True) if rows else ((), (), ())
-    quads = np.array(corners, float).reshape(-1, 4, 2)
+    rows = read_rows(hints.watch(source.files), _LABEL)
+    quads = rows.first(8).reshape(-1, 4, 2)
     _check_are_corners(quads, source, hints, "dota")
+    images = np.array([file.stem for file in source.files])
     return Objects(
         quads,
-        np.array(images, str),
-        np.array(labels, str),
-        ignore=np.array(ignore),
-        all_images=np.array([file.stem for file in source.files]),
-        names=_listed(hints.names) if set(labels) & set(hints.names.values()) else None,
+        images[rows.file_of_row],
+        rows.word_column(),
+        ignore=(rows.counts == 9) & (rows.last != 0),
+        all_images=images,
+        names=_listed(hints.names) if set(rows.words) & set(hints.names.values()) else None,
     )
 
 
-def _results_in(file: File) -> Array:
-    """NumPy reads a plain file at once. Any other goes line by line, which also names a bad one."""
-    lines = lines_of(file)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of an empty file
-            table = np.loadtxt(lines, _RESULT, comments=None, ndmin=1)
-        images = distinct(table["image"])[0]
-        if np.isfinite(table["numbers"]).all() and all(name_in([n]) == n for n in images):
-            return table
-    except ValueError:
-        pass
-    return np.array([*parse_lines(file, lines, parse_result)], _RESULT)
-
-
-def _read_results(source: Source, hints: Hints) -> Objects:
+def _classes_of_files(files: list[File]) -> list[str]:
     """Files that are named alike list the classes, which may then differ only by letter case."""
-    tables: dict[str, Array] = {}
+    labels: list[str] = []
     firsts: dict[Name, File] = {}
-    for file in hints.watch(source.files):
+    for file in files:
         label = _RESULTS_PREFIX.sub("", file.stem)
         first = firsts.setdefault(class_key(label), file)
-        if label in tables or len(first.stem) != len(file.stem):
+        if first is not file and (label in labels or len(first.stem) != len(file.stem)):
             raise ValueError(
                 f"{first.place} and {file.place} are of one class; expected a file a class."
             )
-        tables[label] = _results_in(file)
-    table = np.concatenate([part["numbers"] for part in tables.values()])
+        labels.append(label)
+    return labels
+
+
+def _read_results(source: Source, hints: Hints) -> Objects:
+    labels = _classes_of_files(source.files)
+    rows = read_rows(hints.watch(source.files), _RESULT)
+    table = rows.first(9)
     quads = table[:, 1:].reshape(-1, 4, 2)
     if not _RESULTS_PREFIX.match(source.files[0].name):
         _check_are_corners(quads, source, hints, "dota-results")
-    images, rows = distinct(np.concatenate([part["image"] for part in tables.values()]))
-    labels = np.repeat([*tables], [*map(len, tables.values())])
-    names = {label: label for label in tables}
-    return Objects(quads, np.array(images, str)[rows], labels, table[:, 0], names=names)
+    return Objects(
+        quads,
+        rows.word_column(),
+        np.array(labels)[rows.file_of_row],
+        table[:, 0],
+        names={label: label for label in labels},
+    )
 
 
-def _corners(table: Objects) -> list[list[float]]:
+def _corners(table: Objects) -> Array:
     if has_polygons(table):
         raise ValueError(
             "DOTA's files hold four corners, and these are polygons; "
             "npuops.box_from_corners gives rectangles around them."
         )
-    rows: list[list[float]] = np.asarray(as_corners(table).shapes, float).reshape(-1, 8).tolist()
-    return rows
+    return np.asarray(as_corners(table).shapes, float).reshape(-1, 8)
 
 
-def _named(table: Objects, hints: Hints) -> Objects:
-    return table if table.names else derived(table, classes=ClassTable(hints.names))
-
-
-def _check_reads_back(name: str, fields: list[object], parse: Parser[object], kind: str) -> None:
-    try:
-        same = name in parse_line(line_of(fields).rstrip("\n"), parse)  # type: ignore[operator]
-    except (ValueError, TypeError):
-        same = False
-    if not same:
-        raise ValueError(
-            f"the {kind} name {name!r} would not read back from a line of DOTA's; rename it."
-        )
-
-
-def _write_labels(table: Objects, hints: Hints) -> dict[str, str]:
+def _write_labels(table: Objects, hints: Hints) -> dict[str, bytes]:
     if table.scores is not None:
         raise ValueError('DOTA labels hold no scores; write detections as "dota-results".')
-    labels = written_labels(_named(table, hints))
-    for label in set(labels):
-        _check_reads_back(label, [*[0.0] * 8, label, 0], parse_label, "class")
-    rows = zip(_corners(table), labels, table.ignore.tolist(), strict=True)
-    lines = [line_of([*corners, label, int(ignore)]) for corners, label, ignore in rows]
+    labels, places = written_labels(table, hints.names)
+    check_read_back(labels, _LABEL, "class")
+    lines = formatted(
+        len(table),
+        _formatting.numbers("", _corners(table)),
+        pieces(" ", texts_of(labels), places),
+        _formatting.numbers(" ", table.ignore),
+        fixed("\n"),
+    )
     return files_by_image(table, lines)
 
 
-def _write_results(table: Objects, hints: Hints) -> dict[str, str]:
+def _write_results(table: Objects, hints: Hints) -> dict[str, bytes]:
     if table.scores is None:
         raise ValueError('DOTA results need scores; write ground truth as "dota".')
-    scores, table = table.scores.tolist(), _named(table, hints)
-    labels = written_labels(table)
-    images, places = image_places(table)
+    scores, listed = table.scores, (table.names or hints.names).values()
+    images, image_of_row = image_places(table)
     names = [
         name if image in table.image_files else str(image)
         for image, name in zip(images, stems_of(table, images), strict=True)
     ]
-    for place in np.unique(places).tolist():
-        _check_reads_back(names[place], [names[place], *[0.0] * 9], parse_result, "image")
-    spelling = Spelling(class_key, table.names.values())
-    by_key: dict[Name, list[str]] = {}
-    files: dict[str, list[str]] = {}
-    lines_of_label = {}
-    for label in dict.fromkeys([*labels, *table.names.values()]):
-        if (key := spelling(label)) not in by_key:
-            files[f"Task1_{label}.txt"] = by_key[key] = []
-        lines_of_label[label] = by_key[key]
-    if not files:
+    used = np.flatnonzero(np.bincount(image_of_row)).tolist()
+    check_read_back([names[place] for place in used], _RESULT, "image")
+    lines = formatted(
+        len(table),
+        pieces("", texts_of(names), image_of_row),
+        _formatting.numbers(" ", scores),
+        _formatting.numbers(" ", _corners(table)),
+        fixed("\n"),
+    )
+    labels, label_of_row = written_labels(table, hints.names)
+    labels += listed
+    if not labels:
         raise ValueError("there is no detection and no class, so there would be no file.")
-    rows = zip(labels, places.tolist(), scores, _corners(table), strict=True)
-    for label, place, score, corners in rows:
-        lines_of_label[label].append(line_of([names[place], score, *corners]))
-    return {name: "".join(lines) for name, lines in files.items()}
+    spelling = Spelling(class_key, listed)
+    file_of_label = numbered([spelling(label) for label in labels], {})
+    _, first_labels = np.unique(file_of_label, return_index=True)
+    texts = grouped(lines, file_of_label[label_of_row], len(first_labels))
+    return {f"Task1_{labels[first]}.txt": texts.piece(k) for k, first in enumerate(first_labels)}
 
 
 LABELS = FileFormat(
@@ -252,7 +242,7 @@ LABELS = FileFormat(
     votes=_votes_for_labels,
     read=_read_labels,
     write=_write_labels,
-    holds=frozenset({"ignore", "empty images"}),
+    holds=lambda _: {"boxes", "ignore", "empty images"},
     protocol="dota",
 )
 RESULTS = FileFormat(
@@ -262,6 +252,6 @@ RESULTS = FileFormat(
     votes=_votes_for_results,
     read=_read_results,
     write=_write_results,
-    holds=frozenset(),
+    holds=lambda _: {"boxes"},
     protocol="dota",
 )

@@ -7,15 +7,10 @@ from typing import Any, NamedTuple
 
 from npuops._table.numbering import Numbering
 from npuops._table.objects import Objects
+from npuops.files._lines import Line
 from npuops.files._source import File, Source
 
 CERTAIN = math.inf  # more votes than any number of lines gives
-
-
-class Line(NamedTuple):
-    file: File
-    number: int
-    text: str
 
 
 class Sample(NamedTuple):
@@ -47,8 +42,9 @@ class FileFormat:
     votes: Callable[[Sample], float]
     read: Callable[[Source, Hints], Objects]
     # The text of one file, or of each by its name. It gets pixels, unless `in_fractions`.
-    write: Callable[[Objects, Hints], str | dict[str, str]]
-    holds: frozenset[str]  # of what `_losses` names
+    write: Callable[[Objects, Hints], bytes | dict[str, bytes]]
+    holds: Callable[[Objects], set[str]]  # for that table, of what `_losses` names
     protocol: str  # for scoring against ground truth in this format
-    max_detections: int | None = 100
+    has_cap: bool = True  # on detections, if that protocol has one
     in_fractions: bool = False
+    has_only_boxes: bool = False  # so that other shapes become their bounds

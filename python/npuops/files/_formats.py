@@ -4,13 +4,24 @@ import itertools
 from typing import Literal, TypeAlias
 
 from npuops._inputs.errors import Keyword, refusal
-from npuops.files import _coco, _dota, _yolo
-from npuops.files._format import FileFormat, Line, Sample
-from npuops.files._lines import has_decimal_commas, is_blank, lines_of
+from npuops.files import _coco, _dota, _kitti, _labelme, _voc, _yolo
+from npuops.files._format import FileFormat, Sample
+from npuops.files._lines import first_lines, has_decimal_commas
 from npuops.files._source import Source
 
-FormatName: TypeAlias = Literal["dota", "dota-results", "yolo", "coco"]
-FORMATS = {one.name: one for one in (_dota.LABELS, _dota.RESULTS, _yolo.FORMAT, _coco.FORMAT)}
+FormatName: TypeAlias = Literal["dota", "dota-results", "yolo", "coco", "voc", "labelme", "kitti"]
+FORMATS = {
+    one.name: one
+    for one in (
+        _dota.LABELS,
+        _dota.RESULTS,
+        _yolo.FORMAT,
+        _kitti.FORMAT,
+        _coco.FORMAT,
+        _labelme.FORMAT,
+        _voc.FORMAT,
+    )
+}
 SUFFIXES = tuple(dict.fromkeys(one.suffix for one in FORMATS.values()))
 
 _SAMPLE_LINES = 100
@@ -21,13 +32,7 @@ def format_of(source: Source) -> FileFormat:
     by_suffix = [one for one in FORMATS.values() if one.suffix == suffix]
     if len(by_suffix) == 1:
         return by_suffix[0]
-    lines = (
-        Line(file, number, text)
-        for file in source.files
-        for number, text in enumerate(lines_of(file), 1)
-        if not is_blank(text)
-    )
-    sample = Sample(source.files, list(itertools.islice(lines, _SAMPLE_LINES)))
+    sample = Sample(source.files, [*itertools.islice(first_lines(source.files), _SAMPLE_LINES)])
     votes = {name: one.votes(sample) for name, one in FORMATS.items()}
     best = [name for name in votes if votes[name] == max(votes.values())]
     if len(best) == 1:
@@ -35,9 +40,9 @@ def format_of(source: Source) -> FileFormat:
     if sample.lines and not any(votes.values()):
         file, number, text = sample.lines[0]
         *others, last = (f"{name} ({one.line})" for name, one in FORMATS.items() if one.line)
-        raise ValueError(
-            f"{file.place}, line {number}: {text[:80]!r} is not a line of {', '.join(others)} or "
-            f"{last}." + (" Write decimals with a point." if has_decimal_commas(text) else "")
-        )
+        problem = f"is not a line of {', '.join(others)} or {last}."
+        if has_decimal_commas(text):
+            problem = "has decimal commas. Write decimals with a point."
+        raise ValueError(f"{file.place}, line {number}: {text[:80]!r} {problem}")
     of_lines = " or ".join(name for name in best if FORMATS[name].line)
     raise refusal(f"{source.path} could be {of_lines}; pass ", Keyword("format"), " to say which.")

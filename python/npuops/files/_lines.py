@@ -5,7 +5,7 @@ import itertools
 import math
 import re
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from npuops.files._source import File
 
@@ -13,23 +13,46 @@ T = TypeVar("T")
 Parser = Callable[[list[str]], T]
 
 
-def lines_of(file: File) -> list[str]:
+class Line(NamedTuple):
+    file: File
+    number: int
+    text: str
+
+
+class Row(NamedTuple):
+    """What a line holds."""
+
+    numbers: list[float]
+    word: str = ""  # a class, or an image
+
+
+def _split(text: str) -> list[str]:
     """Files that were joined may have a byte order mark anywhere."""
-    return file.text().replace("\ufeff", "").splitlines()
+    return text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "").split("\n")
+
+
+def lines_of(file: File) -> list[str]:
+    return _split(file.text())
+
+
+def first_lines(files: Iterable[File]) -> Iterator[Line]:
+    """Those at the start of each file that are not blank."""
+    for file in files:
+        for number, text in enumerate(_split(file.opening()), 1):
+            if not is_blank(text):
+                yield Line(file, number, text)
 
 
 def _readings(line: str) -> Iterator[list[str]]:
     """A line has one kind of separator, so a decimal comma is never taken for one."""
     for separator in ",;":
         if separator in line:
-            yield [
-                field.strip()
-                for field in next(
-                    csv.reader(
-                        [line.strip(f"{separator} \t")], delimiter=separator, skipinitialspace=True
-                    )
-                )
-            ]
+            inner = line.strip(f"{separator} \t")
+            try:
+                [fields] = csv.reader([inner], delimiter=separator, skipinitialspace=True)
+            except csv.Error as error:
+                raise ValueError(str(error)) from None
+            yield [field.strip() for field in fields]
     yield line.split()
 
 
@@ -40,28 +63,29 @@ def parse_line(line: str, parse: Parser[T]) -> T:
             return parse(fields)
         except ValueError as error:
             failures.append((len(fields), error))
+    if has_decimal_commas(line):
+        raise ValueError("its numbers have decimal commas. Write decimals with a point.")
     raise max(reversed(failures), key=lambda failure: failure[0])[1]
+
+
+def parse_numbered_line(file: File, number: int, line: str, parse: Parser[T]) -> T | None:
+    """None if it is blank. An error names the line."""
+    try:
+        return None if is_blank(line) else parse_line(line, parse)
+    except ValueError as error:
+        raise ValueError(f"{file.place}, line {number}: {error}") from None
 
 
 def fits(line: str, parse: Parser[Any]) -> bool:
     try:
         parse_line(line, parse)
-    except (ValueError, csv.Error):
+    except ValueError:
         return False
     return True
 
 
 def is_blank(line: str) -> bool:
-    return not line.strip(" \t,;\x1a\xa0")
-
-
-def parse_lines(file: File, lines: list[str], parse: Parser[T]) -> Iterator[T]:
-    for number, line in enumerate(lines, 1):
-        try:
-            if not is_blank(line):
-                yield parse_line(line, parse)
-        except (ValueError, csv.Error) as error:
-            raise ValueError(f"{file.place}, line {number}: {error}") from None
+    return not line.strip(" \t,;\x1a\xa0\f\v")
 
 
 def first_fields(files: Iterable[File], parse: Parser[Any], most: int) -> list[list[str]]:
@@ -70,8 +94,8 @@ def first_fields(files: Iterable[File], parse: Parser[Any], most: int) -> list[l
     def with_fields(fields: list[str]) -> list[str] | None:
         return None if parse(fields) is None else fields
 
-    rows = (row for file in files for row in parse_lines(file, lines_of(file), with_fields) if row)
-    return list(itertools.islice(rows, most))
+    rows = (parse_numbered_line(*line, with_fields) for line in first_lines(files))
+    return list(itertools.islice(filter(None, rows), most))
 
 
 def is_number(field: str) -> bool:
@@ -92,12 +116,13 @@ def numbers(fields: list[str]) -> list[float]:
     bad = next(
         (one for one in fields if not is_number(one) or not math.isfinite(float(one))), fields[0]
     )
-    advice = " Write decimals with a point." if "," in bad else ""
-    raise ValueError(f"{bad[:40]!r} is not a finite number.{advice}")
+    raise ValueError(f"{bad[:40]!r} is not a finite number.")
 
 
 def has_decimal_commas(line: str) -> bool:
-    return bool(re.search(r"\d[ \t;]+-?\d+,\d", line))
+    """Whether a field between other separators is a number with a comma."""
+    fields = re.split(r"[ \t;]+", line.strip())
+    return len(fields) > 2 and any(re.fullmatch(r'"?-?\d+,\d+"?', field) for field in fields)
 
 
 def name_in(fields: list[str]) -> str:
@@ -106,8 +131,3 @@ def name_in(fields: list[str]) -> str:
     if not name or not name.isprintable():
         raise ValueError(f"the name {name[:40]!r} is empty or has hidden characters.")
     return name
-
-
-def line_of(fields: Iterable[Any]) -> str:
-    """Floats get the digits that read back the same."""
-    return " ".join(map(str, fields)) + "\n"

@@ -4,8 +4,9 @@ import warnings
 
 import numpy as np
 
-from npuops._table.objects import Objects, derived
-from npuops._table.shapes import areas_of, outlines_of
+from npuops._table.names import distinct
+from npuops._table.objects import Objects, derived, has_column
+from npuops._table.shapes import UPRIGHT, areas_of
 from npuops.files._format import FileFormat
 
 
@@ -15,17 +16,30 @@ def _has_other_areas(table: Objects) -> bool:
     return not np.allclose(table.areas, areas_of(derived(table, {"areas": None})), rtol=1e-3)
 
 
+def _features(table: Objects) -> dict[str, bool]:
+    """Whether it has each of the things that a format may hold."""
+    has_segmentation = has_column(table, "outlines") or has_column(table, "masks")
+    return {
+        "boxes": has_segmentation,  # otherwise they are the shapes, which every format holds
+        "outlines": has_column(table, "outlines"),
+        "masks": has_column(table, "masks") and not has_column(table, "outlines"),
+        "keypoints": has_column(table, "keypoints"),
+        **{f"column {name!r}": True for name in table.columns},
+    }
+
+
 def warn_of_losses(table: Objects, format: FileFormat) -> None:
-    lost = sorted(table._origin.unread)
-    if outlines_of(table) is not None and "outlines" not in format.holds:
-        lost.append("outlines")
-    if "areas" not in format.holds and _has_other_areas(table):
+    held = format.holds(table)
+    lost = [name for name, is_there in _features(table).items() if is_there and name not in held]
+    if format.has_only_boxes and table.format not in UPRIGHT:
+        lost.insert(0, "shapes within the bounds")
+    lost += sorted(table._origin.unread)
+    if "areas" not in held and _has_other_areas(table):
         lost.append("areas")
-    lost += [f"column {name!r}" for name in table.columns]
-    if "empty images" not in format.holds and np.setdiff1d(table.all_images, table.images).size:
+    if "empty images" not in held and len(distinct(table.images)[0]) < len(table.all_images):
         lost.append("images without objects")
     notes = [f"the {', the '.join(lost)} are left out"] if lost else []
-    if "ignore" not in format.holds and table.ignore.any():
+    if "ignore" not in held and table.ignore.any():
         notes.append(f"{table.ignore.sum()} ignored objects become ordinary ones")
     if notes:
         warnings.warn(f'in "{format.name}" files, {", and ".join(notes)}.', stacklevel=3)

@@ -76,14 +76,14 @@ def _check_file_name(name: str) -> None:
         raise ValueError(f"{name!r} cannot be the name of a file; rename that image or class.")
 
 
-def _fill(folder: Path, files: Mapping[str, str]) -> None:
+def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir()
     for name, text in files.items():
         with (folder / name).open("xb") as file:  # where letter case is ignored, two may collide
-            file.write(text.encode())
+            file.write(text)
 
 
-def _write_into(folder: Path, files: Mapping[str, str]) -> None:
+def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
     """The folder itself stays: it may be a mount point, or a shell's working directory."""
     with _scratch_in(folder) as scratch:
         new, old = scratch / "new", scratch / "old"
@@ -107,7 +107,7 @@ def _write_into(folder: Path, files: Mapping[str, str]) -> None:
             raise
 
 
-def write_files(files: Mapping[str, str], out: Path, overwrite: bool) -> None:
+def write_files(files: Mapping[str, bytes], out: Path, overwrite: bool) -> None:
     """As a folder, or a zip. Files that a folder has under other names stay."""
     for name in files:
         _check_file_name(name)

@@ -1,6 +1,5 @@
 """The sizes of images, which files of fractions leave to others."""
 
-import numbers
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -11,8 +10,9 @@ import numpy as np
 
 from npuops._inputs.errors import Keyword, refusal
 from npuops._inputs.extras import require
+from npuops._table.catalogs import as_size
 from npuops._table.names import IMAGE_EXTENSION, Name, distinct, stem
-from npuops._table.objects import Objects, derived, shown_images
+from npuops._table.objects import Objects, derived, image_places, shown_images
 from npuops._table.shapes import in_pixels
 from npuops._types import Array
 
@@ -45,26 +45,21 @@ def _size_of_picture(path: Path) -> tuple[int, int]:
 def sizes_for(images: Sequence[Name], image_sizes: Any, required: bool = True) -> Array:
     """(N, 2) heights and widths; NaN for those that are not known, unless they are required."""
     is_folder = isinstance(image_sizes, (str, os.PathLike))
-    sizes = [image_sizes] * len(images)
-    if is_folder or isinstance(image_sizes, Mapping):
-        known = (
-            pictures_in(image_sizes)
-            if is_folder
-            else {stem(k): size for k, size in image_sizes.items()}
+    if not is_folder and not isinstance(image_sizes, Mapping):
+        return np.full((len(images), 2), as_size(image_sizes), float)
+    known = (
+        pictures_in(image_sizes)
+        if is_folder
+        else {stem(k): size for k, size in image_sizes.items()}
+    )
+    if required and (lacking := [image for image in images if stem(image) not in known]):
+        raise refusal(
+            Keyword("image_sizes"),
+            f" lacks {len(lacking)} of the images, such as {lacking[0]!r}.",
         )
-        if required and (lacking := [image for image in images if stem(image) not in known]):
-            raise refusal(
-                Keyword("image_sizes"),
-                f" lacks {len(lacking)} of the images, such as {lacking[0]!r}.",
-            )
-        sizes = [known.get(stem(image), (np.nan, np.nan)) for image in images]
-        sizes = [_size_of_picture(size) if isinstance(size, Path) else size for size in sizes]
-    for size in sizes:
-        if np.shape(size) != (2,) or not all(
-            isinstance(side, numbers.Real) and not side <= 0 for side in size
-        ):
-            raise ValueError(f"an image's size is {size!r}; expected (h, w).")
-    return np.array(sizes, float).reshape(-1, 2)
+    sizes = [known.get(stem(image), (np.nan, np.nan)) for image in images]
+    sizes = [_size_of_picture(size) if isinstance(size, Path) else size for size in sizes]
+    return np.array([as_size(size) for size in sizes], float).reshape(-1, 2)
 
 
 def sizes_of_rows(table: Objects, image_sizes: Any) -> Array:
@@ -78,15 +73,30 @@ def known_sizes(table: Objects) -> dict[Name, tuple[float, float]]:
     return {table.image_files.get(image, image): size for image, size in table.image_sizes.items()}
 
 
+def _pictures_among(image_sizes: Any) -> dict[str, Path]:
+    if isinstance(image_sizes, Mapping):
+        return {image: one for image, one in image_sizes.items() if isinstance(one, Path)}
+    return pictures_in(image_sizes) if isinstance(image_sizes, (str, os.PathLike)) else {}
+
+
 def with_sizes(table: Objects, image_sizes: Any) -> Objects:
-    """A table of fractions in pixels, which then knows its images' sizes and files."""
-    pixels = in_pixels(table, sizes_of_rows(table, image_sizes))
+    """The table in pixels, with its images' sizes and files wherever it had none."""
     images = table.all_images.tolist()
-    sizes = sizes_for(images, image_sizes, required=False).tolist()
-    pictures = pictures_in(image_sizes) if isinstance(image_sizes, (str, os.PathLike)) else {}
+    names = shown_images(table, table.all_images)
+    sizes = sizes_for(names, image_sizes, required=False)
+    pictures = _pictures_among(image_sizes) if table.normalized else {}
     catalog = replace(
         table._images,
-        sizes={image: (h, w) for image, (h, w) in zip(images, sizes, strict=True) if h == h},
-        files={image: pictures[image].name for image in images if image in pictures},
+        sizes={
+            image: (h, w) for image, (h, w) in zip(images, sizes.tolist(), strict=True) if h == h
+        }
+        | table.image_sizes,
+        files={image: pictures[image].name for image in images if image in pictures}
+        | table.image_files,
     )
-    return derived(pixels, images=catalog)
+    if table.normalized:
+        sizes = sizes[image_places(table)[1]]
+        table = in_pixels(
+            table, sizes_of_rows(table, image_sizes) if np.isnan(sizes).any() else sizes
+        )
+    return derived(table, images=catalog)

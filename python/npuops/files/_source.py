@@ -2,6 +2,8 @@
 
 import contextlib
 import functools
+import json
+import mmap
 import os
 import re
 import warnings
@@ -9,7 +11,9 @@ import zipfile
 import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path, PurePath, PurePosixPath
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+from npuops._table.names import IMAGE_EXTENSION
 
 MAX_FILES = 4_000_000
 MAX_BYTES = 8 << 30
@@ -21,14 +25,19 @@ SETTINGS_FILE = "data.yaml"
 _SETTINGS_LEVELS = 3  # it may lie beside the labels, or above them as for labels/val
 _NOTES = re.compile(r"(readme|licen[cs]e)\b.*\.txt", re.IGNORECASE)
 _NUMBERS = re.compile(rb"\d[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.]")
+_DARKNET_CLASSES = (".names", "_darknet.labels")
+_SPLITS = re.compile(r"(train|val|valid|validation|test|default)[\w-]*\.txt", re.IGNORECASE)
+_UNPACKING_ERRORS = zipfile.BadZipFile, zlib.error, RuntimeError, NotImplementedError, EOFError
+_LEAST_TO_MAP = 1 << 20
+_OPENING_BYTES = 1 << 18
 _UTF8_NAME = 0x800  # a flag of zip entries
 
 
 class File(NamedTuple):
-    place: str  # for messages
+    place: str  # for messages; of a file that is in no zip, its path
     name: str
     size: int
-    load: Callable[[], bytes]
+    read: Callable[[], bytes] | None = None  # unless it is an ordinary file
     is_link: bool = False
 
     @property
@@ -37,24 +46,54 @@ class File(NamedTuple):
 
     @property
     def suffix(self) -> str:
-        return os.path.splitext(self.name)[1].lower()
+        return self.name[len(self.stem) :].lower()
 
-    def text(self) -> str:
+    def load(self) -> bytes:
+        if self.read is None:
+            with open(self.place, "rb", buffering=0) as file:
+                return file.readall()
         try:
-            return self.load().decode("utf-8-sig")
+            return self.read()
+        except _UNPACKING_ERRORS as error:
+            raise ValueError(f"{self.place} cannot be unpacked: {error}") from None
+
+    def mapped(self) -> bytes | mmap.mmap:
+        """As `load`, but a large file is not copied."""
+        if self.read is not None or self.size < _LEAST_TO_MAP:
+            return self.load()
+        with open(self.place, "rb") as file:
+            return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+    def decoded(self, content: bytes) -> str:
+        try:
+            return content.decode("utf-8-sig")
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise ValueError(
                 f"{self.place}, line {line}: this is not UTF-8 text; save it as that."
             ) from None
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            RuntimeError,
-            NotImplementedError,
-            EOFError,
-        ) as error:
-            raise ValueError(f"{self.place} cannot be unpacked: {error}") from None
+
+    def text(self) -> str:
+        return self.decoded(self.load())
+
+    def opening(self) -> str:
+        """Its first lines. A very long one is cut at a space or a comma."""
+        start = self.mapped()[:_OPENING_BYTES]
+        if len(start) == _OPENING_BYTES:
+            ends = (start.rfind(separator) for separator in (b"\n", b"\r", b" ", b","))
+            start = start[: next((end for end in ends if end > 0), 0)]
+        return self.decoded(start)
+
+
+def parsed_json(file: File) -> Any:
+    try:
+        return json.loads(file.text())
+    except json.JSONDecodeError as error:
+        raise ValueError(
+            f"{file.place}, line {error.lineno}: this is not JSON: {error.msg}."
+        ) from None
+    except RecursionError:
+        raise ValueError(f"{file.place} is nested too deeply.") from None
 
 
 class Source(NamedTuple):
@@ -62,24 +101,30 @@ class Source(NamedTuple):
 
     path: Path
     files: list[File]  # those that hold objects, by name
-    class_list: File | None = None  # the nearest classes.txt
+    class_list: File | None = None  # the nearest classes.txt, or Darknet's obj.names
     settings: File | None = None  # the nearest data.yaml
+    folders: tuple[PurePath, ...] = ()  # that the files lie in, unless they are in a zip
 
     def real_paths(self) -> frozenset[Path]:
         """The folder or file that was read, and all that its symbolic links lead to."""
-        own = Path(self.files[0].place).parent if self.path.is_dir() else self.path
+        own = {self.path} if self.path.is_file() else set()
+        own |= {Path(folder) for folder in self.folders}
         files = filter(None, [*self.files, self.class_list])
         linked = [Path(file.place) for file in files if file.is_link]
-        return frozenset(path.resolve() for path in (own, *linked))
+        return frozenset(path.resolve() for path in (*own, *linked))
 
 
 def _is_hidden(part: str) -> bool:
     return part.startswith(".") or part == "__MACOSX"
 
 
+def _lists_classes(name: str) -> bool:
+    return name.lower() == CLASSES_FILE or name.lower().endswith(_DARKNET_CLASSES)
+
+
 def _is_wanted(name: str, suffixes: tuple[str, ...]) -> bool:
     is_data = name.lower().endswith(suffixes) and name != "notes.json"  # Label Studio's
-    return (is_data or name == SETTINGS_FILE) and not _is_hidden(name)
+    return (is_data or name == SETTINGS_FILE or _lists_classes(name)) and not _is_hidden(name)
 
 
 def _is_prose(file: File) -> bool:
@@ -87,22 +132,30 @@ def _is_prose(file: File) -> bool:
     return bool(_NOTES.fullmatch(file.name)) and file.size > 0 and not _NUMBERS.search(file.load())
 
 
+def _lists_images(file: File) -> bool:
+    """Darknet's train.txt and its like have the path of an image on each line."""
+    if not _SPLITS.fullmatch(file.name):
+        return False
+    return bool(IMAGE_EXTENSION.search(file.opening().strip().partition("\n")[0].strip()))
+
+
 def plain_file(path: Path) -> File:
-    """It is read once, when first needed, so it may be a pipe."""
-    file = File(str(path), path.name, path.stat().st_size, path.read_bytes, path.is_symlink())
-    return file if path.is_file() else file._replace(load=functools.cache(file.load))
+    """A pipe is read once, when it is first needed."""
+    read = None if path.is_file() else functools.cache(path.read_bytes)
+    return File(str(path), path.name, path.stat().st_size, read, path.is_symlink())
 
 
 def _in_folder(root: Path, suffixes: tuple[str, ...]) -> dict[PurePath, list[File]]:
-    def refuse(error: OSError) -> None:
-        raise error
-
-    found: dict[PurePath, list[File]] = {}
-    for folder, subfolders, names in os.walk(root, onerror=refuse):
-        subfolders[:] = [name for name in subfolders if not _is_hidden(name)]
-        found[Path(folder)] = [
-            plain_file(Path(folder, name)) for name in names if _is_wanted(name, suffixes)
-        ]
+    found: dict[PurePath, list[File]] = {root: []}
+    files = found[root]
+    with os.scandir(root) as entries:
+        for entry in entries:
+            if entry.is_dir():
+                if not _is_hidden(entry.name) and not entry.is_symlink():
+                    found |= _in_folder(Path(entry.path), suffixes)
+            elif _is_wanted(entry.name, suffixes):
+                size = entry.stat().st_size
+                files.append(File(entry.path, entry.name, size, None, entry.is_symlink()))
     return found
 
 
@@ -133,7 +186,7 @@ def _in_zip(
             )
             found.setdefault(inner.parent, []).append(file)
     size = sum(file.size for files in found.values() for file in files)
-    _check_size(path, sum(map(len, found.values())), size)
+    check_size(path, sum(map(len, found.values())), size)
     if size > max(_FREE_BYTES, MAX_INFLATION * path.stat().st_size):
         raise ValueError(
             f"{path} unpacks to {size} bytes; the limit is {MAX_INFLATION} times its own size."
@@ -141,7 +194,7 @@ def _in_zip(
     return found
 
 
-def _check_size(path: Path, count: int, size: int) -> None:
+def check_size(path: Path, count: int, size: int) -> None:
     if count > MAX_FILES or size > MAX_BYTES:
         raise ValueError(
             f"{path} has {count} files of {size} bytes; the limits are {MAX_FILES} and {MAX_BYTES}."
@@ -149,7 +202,8 @@ def _check_size(path: Path, count: int, size: int) -> None:
 
 
 def _holds_objects(file: File) -> bool:
-    return file.name.lower() not in (CLASSES_FILE, SETTINGS_FILE) and not _is_prose(file)
+    is_about_them = file.name == SETTINGS_FILE or _lists_classes(file.name)
+    return not (is_about_them or _is_prose(file) or _lists_images(file))
 
 
 def _settings_above(path: Path) -> File | None:
@@ -177,14 +231,13 @@ def _chosen(folders: dict[PurePath, list[File]], path: Path, suffixes: tuple[str
         )
     by_suffix = ([file for file in kept[folder] if file.suffix == one] for one in suffixes)
     files = sorted(next(filter(None, by_suffix)), key=lambda file: file.name)
-    _check_size(path, len(files), sum(file.size for file in files))
-    nearest = {
-        file.name.lower(): file
-        for above in reversed((folder, *folder.parents))
-        for file in folders.get(above, [])
-    }
-    settings = nearest.get(SETTINGS_FILE) or _settings_above(path)
-    return Source(path, files, nearest.get(CLASSES_FILE), settings)
+    check_size(path, len(files), sum(file.size for file in files))
+    near = [file for above in (folder, *folder.parents) for file in folders.get(above, [])]
+    others = [file for file in near if file.suffix != files[0].suffix or _lists_classes(file.name)]
+    class_list = next((file for file in others if _lists_classes(file.name)), None)
+    settings = next((file for file in others if file.name == SETTINGS_FILE), None)
+    own_folders = (folder,) if path.is_dir() else ()
+    return Source(path, files, class_list, settings or _settings_above(path), own_folders)
 
 
 @contextlib.contextmanager
@@ -201,5 +254,5 @@ def opened(path: Path, suffixes: tuple[str, ...]) -> Iterator[Source]:
             yield _chosen(_in_zip(archive, path, suffixes), path, suffixes)
     else:
         file = plain_file(path)
-        _check_size(path, 1, file.size)
+        check_size(path, 1, file.size)
         yield Source(path, [file], settings=_settings_above(path))

@@ -11,7 +11,9 @@ from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.numbering import NUMBERINGS, Numbering
 from npuops._table.objects import Objects, check_is_table, derived
-from npuops.files._classes import listed_names, read_names
+from npuops._table.shapes import without_extras
+from npuops.files._classes import is_settings_file, listed_names, read_names
+from npuops.files._dataset import validation_split
 from npuops.files._format import Hints
 from npuops.files._formats import FORMATS, SUFFIXES, FormatName, format_of
 from npuops.files._losses import warn_of_losses
@@ -29,7 +31,7 @@ def read_table(
     *,
     format: str | None = None,
     names: Names = None,
-    image_sizes: Sizes = None,
+    image_sizes: Sizes | Mapping[str, Path] = None,
     columns: str | Sequence[str] | None = None,
     class_ids: Numbering | None = None,
     own_names_first: bool = False,
@@ -44,7 +46,15 @@ def read_table(
             raise refusal(Keyword("columns"), f' is for lines of "yolo", and not "{format}".')
         given_format = FORMATS["yolo"]
     classes, keypoint_shape = read_names(names)
-    with opened(path, SUFFIXES) as source:
+    suffixes = SUFFIXES if given_format is None else (given_format.suffix, *SUFFIXES)
+    with opened(path, tuple(dict.fromkeys(suffixes))) as source:
+        if is_settings_file(path):
+            source, pictures = validation_split(source.files[0])
+            given_format = FORMATS["yolo"]
+            classes, keypoint_shape = read_names(
+                path if names is None or own_names_first else names
+            )
+            image_sizes = (pictures or None) if image_sizes is None else image_sizes
         if source.class_list is not None and (own_names_first or not classes):
             classes = listed_names(source.class_list) or classes
         hints = Hints(
@@ -52,6 +62,8 @@ def read_table(
         )
         found = given_format or format_of(source)
         table = found.read(source, hints)
+    if image_sizes is not None and (table.normalized or not table.image_sizes):
+        table = with_sizes(table, image_sizes)
     return derived(
         table, origin=replace(table._origin, format=found.name, paths=source.real_paths())
     )
@@ -71,8 +83,9 @@ def read(
     Parameters
     ----------
     path : path
-        Of a folder or a zip, the `.txt` files or the one `.json` file are read.
-    format : {"dota", "dota-results", "yolo", "coco"}, optional
+        Of a folder or a zip, the `.txt` files are read, or else the `.json` or the `.xml` ones. A
+        `data.yaml` stands for the labels of its `val` split, with names and image sizes.
+    format : {"dota", "dota-results", "yolo", "coco", "voc", "labelme", "kitti"}, optional
         By default it is told from the contents.
     names : list, dict or path, optional
         The model's classes: their names, a `data.yaml`, or a file with a name a line. By default a
@@ -138,6 +151,7 @@ def write(
     *,
     names: Names = None,
     image_sizes: Sizes = None,
+    boxes_only: bool = False,
     overwrite: bool = False,
 ) -> None:
     """Writes objects so that `read` gives them back. The output appears whole or not at all.
@@ -151,13 +165,15 @@ def write(
     path : path
         A file for "coco"; otherwise a folder, or a name that ends in `.zip`. It may not be where
         the objects were read from.
-    format : {"dota", "dota-results", "yolo", "coco"}
+    format : {"dota", "dota-results", "yolo", "coco", "voc", "labelme", "kitti"}
         That of the new files.
     names : list, dict or path, optional
         The classes in the order of their numbers: their names, a `data.yaml`, or a file with a
         name a line.
     image_sizes : (h, w), dict or path, optional
         For YOLO's fractions: one size, one for each image by name, or the folder of the images.
+    boxes_only : bool
+        Leave out the outlines, masks and keypoints that the table has beside its boxes.
     overwrite : bool
         Write into a folder that is not empty, replace a zip, or replace a file of ground truth
         with detections. Files under other names stay.
@@ -185,6 +201,8 @@ def write(
     check_spares(out, objects._origin.paths)
     if objects.format == "3d":
         raise ValueError("none of the file formats holds cuboids.")
+    if as_flag(boxes_only, "boxes_only"):
+        objects = without_extras(objects)
     sizes = image_sizes if image_sizes is not None else known_sizes(objects) or None
     if objects.normalized and not target.in_fractions:
         if sizes is None:
@@ -202,5 +220,5 @@ def write(
         if objects.scores is not None and not overwrite and _holds_ground_truth(out):
             raise ask_to_overwrite(f"{out} holds ground truth, and these are detections")
         with replacing(out) as new:
-            new.write_bytes(content.encode())
+            new.write_bytes(content)
     warn_of_losses(objects, target)

@@ -5,36 +5,24 @@ judged as a whole. Where they leave real doubt, the error names both readings.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from npuops._inputs.errors import Keyword, refusal
-from npuops._types import Array, Floats, Indices, Mask
+from npuops._types import Array, Mask
+from npuops.files._rows import Rows
 
 Columns = tuple[str, ...]
 
 # How many numbers each field takes. A polygon or the keypoints take the rest of the line.
 WIDTHS = {"class": 1, "box": 4, "polygon": None, "keypoints": None, "score": 1, "track": 1}
 
+LOWEST, HIGHEST = -1, 2  # of a fraction: a shape may reach past its image
 _MARGIN = 0.01  # of the image; a box that reaches farther out was not merely rounded
+_MOST_ROWS = 10_000  # that are looked at
 _MOST_PAIRS = 1 << 21  # of edges, that are tried for crossings
 _FEWEST_TO_TELL_CORNERS = 8  # rows
-
-
-class Rows(NamedTuple):
-    """The numbers of all lines."""
-
-    values: Floats
-    starts: Indices  # of each line, and at the end their number
-
-    @property
-    def counts(self) -> Indices:
-        return np.diff(self.starts)
-
-    @property
-    def last(self) -> Floats:
-        return self.values[self.starts[1:] - 1]
 
 
 def as_columns(value: Any) -> Columns:
@@ -158,13 +146,14 @@ def likely_columns(
     rows: Rows, place: str, keypoint_shape: tuple[int, int] | None, ends_in_digits: bool
 ) -> Columns:
     """`ends_in_digits` says that the last fields are written without a point, as ids are."""
-    count = int(rows.counts[0]) - 1  # of the numbers after the class
+    counts = rows.counts
+    count = int(counts[0]) - 1  # of the numbers after the class
     has_ids = bool(ends_in_digits and count > 4 and rows.last.max() > 1)
     extra = 2 if has_ids and count % 2 == 0 else count % 2  # the numbers after the shape
-    if (rows.counts != rows.counts[0]).any():
+    if (counts != counts[0]).any():
         return _with_ending(("class", "polygon"), extra, has_ids, place)
 
-    table = rows.values.reshape(-1, count + 1)[:, 1:]
+    table = rows.first(count + 1)[:: 1 + len(counts) // _MOST_ROWS, 1:]
     if keypoint_shape is not None:
         after_keypoints = count - 4 - keypoint_shape[0] * keypoint_shape[1]
         if 0 <= after_keypoints <= 2:
@@ -177,6 +166,8 @@ def likely_columns(
             raise _refuse_poses(place)
         return _with_ending(("class", "polygon"), extra, has_ids, place)
     columns = _with_ending(("class", "box"), extra, has_ids, place)
-    if np.abs(table[:, :4]).max() <= 2:  # otherwise they are no fractions, which the reader says
+    if (
+        np.abs(table[:, :4]).max() < HIGHEST
+    ):  # otherwise they are no fractions, which the reader says
         _check_boxes(table, place, columns)
     return columns

@@ -1,0 +1,101 @@
+#include "evaluation/run.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "detection/candidates.hpp"
+#include "evaluation/keypoints.hpp"
+#include "geometry/shapes/kinds.hpp"
+#include "runtime/checks.hpp"
+#include "runtime/parallel.hpp"
+#include "runtime/work.hpp"
+
+namespace npuops {
+namespace {
+
+std::vector<double> checked_thresholds(const Rules& rules, std::span<const double> given) {
+  // If a threshold itself is a match, then at 0 shapes that lie apart would match.
+  const double least = rules.ties.threshold_matches ? 1e-9 : 0;
+  for (const double threshold : given) check_in_range("one of iou_thresholds", threshold, least, 1);
+  const std::span<const double> thresholds = given.empty() ? rules.thresholds : given;
+  return {thresholds.begin(), thresholds.end()};
+}
+
+void check(const Objects& objects) {
+  check_size("images", std::ssize(objects.images), objects.boxes.count);
+  check_size("classes", std::ssize(objects.classes), objects.boxes.count);
+  if (!objects.areas.empty()) check_size("areas", std::ssize(objects.areas), objects.boxes.count);
+  for (const double area : objects.areas) check_in_range("one of areas", area, 0, HUGE_VAL);
+  validate(objects.boxes);
+}
+
+Task checked_task(const EvaluationInput& input, const Rules& rules, double least_similarity) {
+  const auto& [found, scores, truth, ignored, classes, options] = input;
+  check_in_range("classes", static_cast<double>(classes), 0, kMaxBoxes);
+  check_in_range("max_detections", static_cast<double>(options.max_detections.value_or(1)), 1,
+                 HUGE_VAL);
+  common_kind(found.boxes, truth.boxes);
+  check(found);
+  check(truth);
+  check_size("scores", scores.size, found.boxes.count);
+  check_ranks(scores);
+  if (!ignored.empty()) check_size("ignored", std::ssize(ignored), truth.boxes.count);
+  if (!options.unlabelled.empty())
+    check_size("unlabelled", std::ssize(options.unlabelled), truth.boxes.count);
+  if (!options.sigmas.empty()) check_keypoints(found, truth, options.sigmas);
+  return {.found = found,
+          .scores = scores,
+          .truth = truth,
+          .ignored = ignored,
+          .unlabelled = options.unlabelled,
+          .sigmas = options.sigmas,
+          .rules = rules,
+          .max_detections = rules.has_cap ? options.max_detections.value_or(kMaxBoxes) : kMaxBoxes,
+          .least_similarity = std::max(least_similarity, 0.0)};
+}
+
+}  // namespace
+
+ClassGroups::ClassGroups(const Objects& objects, Index classes)
+    : items_(objects.boxes.count + 1), starts_(classes + 1) {
+  for (const Index label : objects.classes) {
+    if (label >= classes)
+      fail("a class is " + std::to_string(label) + "; expected one below " +
+           std::to_string(classes) + ".");
+    if (label >= 0) ++starts_[label + 1];
+  }
+  std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  std::vector<Index> next = starts_;
+  for (Row row = 0; row < objects.classes.size(); ++row) {
+    if (objects.classes[row] >= 0) items_[next[objects.classes[row]]++] = {0, row, 0};
+  }
+}
+
+Run::Run(const EvaluationInput& input, bool all_pairs)
+    : rules(rules_of(input.options.protocol, !input.options.sigmas.empty())),
+      thresholds(checked_thresholds(rules, input.options.thresholds)),
+      task(checked_task(input, rules,
+                        all_pairs ? 0 : std::ranges::min(thresholds) - 2 * kTieMargin)),
+      classes_(input.classes),
+      found_rows_(input.found, input.classes),
+      true_rows_(input.truth, input.classes) {}
+
+void Run::for_each_class(const std::function<void(const OneClass&)>& visit) const {
+  // The largest classes start first, so that no thread is left alone with one at the end.
+  std::vector<Index> labels(classes_);
+  std::iota(labels.begin(), labels.end(), 0);
+  std::ranges::sort(labels, std::greater{}, [&](Index label) { return found_rows_[label].size(); });
+  std::atomic<Index> next{0};
+  const Index cost = task.found.boxes.count * pair_cost(task.found.boxes, task.truth.boxes);
+  parallel_for(classes_, nanoseconds_for(cost, work::kDetection), [&](Index begin, Index end) {
+    for (Index turn = begin; turn < end; ++turn) {
+      const Index label = labels[next++];
+      const Similarities similarities =
+          similarities_of(task, found_rows_[label], true_rows_[label]);
+      visit({label, found_rows_[label], found_rows_.start(label), similarities});
+    }
+  });
+}
+
+}  // namespace npuops

@@ -1,0 +1,47 @@
+// simdjson, on a copy of a few values that stays in the cache.
+#pragma once
+
+#include <simdjson.h>
+
+#include <cmath>
+#include <string>
+#include <string_view>
+
+namespace npuops {
+
+namespace json = simdjson::ondemand;
+
+// Reads what has been appended as the items of one array. Where those are no JSON, it throws a
+// simdjson_error; values that are skipped are not checked.
+class JsonArray {
+ public:
+  void clear() { text_.assign(1, '['); }
+  void append(std::string_view items) { text_.append(items); }
+
+  json::array items() {
+    text_.push_back(']');
+    const std::size_t size = text_.size();
+    text_.append(simdjson::SIMDJSON_PADDING, '\0');
+    document_ = parser_.iterate(text_.data(), size, text_.size());
+    return document_.get_array();
+  }
+
+  // After the items: if a bracket among them has closed the array, how many of the appended
+  // characters belong to it. Otherwise -1.
+  std::ptrdiff_t early_end() {
+    return document_.at_end() ? -1 : document_.current_location().value() - (text_.data() + 1);
+  }
+
+ private:
+  std::string text_ = "[";
+  json::parser parser_;
+  json::document document_;
+};
+
+// Infinite for anything but a finite number.
+inline double number_in(json::value value) {
+  double number = 0;
+  return value.get_double().get(number) == simdjson::SUCCESS ? number : HUGE_VAL;
+}
+
+}  // namespace npuops

@@ -1,0 +1,36 @@
+"""Which classes are taken for which."""
+
+import numpy as np
+
+from npuops import _core
+from npuops._detection.suppression import cast_threshold
+from npuops._evaluation.scoring import Pairing, score, scores_of
+from npuops._types import Indices, Mask
+
+
+def confusion_counts(
+    pairing: Pairing, matches: Indices, must_be_found: Mask, overlap: float, score_threshold: float
+) -> Indices:
+    """True classes in the rows, and background last.
+
+    The true positives keep their objects. The false ones are then matched with the objects that
+    are left, best first and whatever their classes.
+    """
+    found, truth, background = pairing.found, pairing.truth, len(pairing.labels)
+    scores = scores_of(found.table)
+    counts = (scores >= cast_threshold(score_threshold, scores.dtype)) & (matches != _core.IGNORED)
+    is_free = must_be_found.copy()
+    is_free[matches[counts & (matches >= 0)]] = False
+    is_false = counts & (matches == _core.FALSE)
+    rest = pairing._replace(
+        found=found._replace(classes=np.where(is_false, 0, -1)),
+        truth=truth._replace(classes=np.where(is_free, 0, -1)),
+    )
+    matches = np.where(is_false, score(rest, "coco", [overlap], None).matches, matches)[counts]
+    is_free[matches[matches >= 0]] = False
+
+    matrix = np.zeros((background + 1, background + 1), np.int64)
+    true_classes = np.append(truth.classes, background)[np.maximum(matches, -1)]
+    np.add.at(matrix, (true_classes, found.classes[counts]), 1)
+    np.add.at(matrix[:, background], truth.classes[is_free], 1)
+    return matrix

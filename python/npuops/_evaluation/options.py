@@ -1,0 +1,86 @@
+"""The keywords that `evaluate` and `Evaluator` share."""
+
+from typing import Any, NamedTuple
+
+from npuops import _core
+from npuops._evaluation.comparing import IOU_TYPES, IouType
+from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
+from npuops._inputs.arrays import as_array, working_dtype
+from npuops._inputs.errors import Keyword, refusal
+
+# KITTI's has a matcher and a summary of its own, so it is no record of rules.
+PROTOCOLS = dict.fromkeys([*_core.PROTOCOLS, "kitti"])
+
+# Of a class in an image, as in pycocotools.
+_MOST_DETECTIONS, _MOST_POSES = 100, 20
+
+
+def has_cap(protocol: str) -> bool:
+    return protocol in _core.PROTOCOLS and _core.rules_of(_core.PROTOCOLS[protocol]).has_cap
+
+
+class Options(NamedTuple):
+    protocol: str
+    iou_type: IouType | None
+    sigmas: list[float] | None
+    thresholds: list[float]
+    max_detections: int | str | None
+    recall_positions: int
+    count_difficult: bool
+
+    def cap(self, iou_type: IouType) -> int | None:
+        if isinstance(self.max_detections, str):
+            return _MOST_POSES if iou_type == "keypoints" else _MOST_DETECTIONS
+        return self.max_detections
+
+
+def _decimals(value: Any, name: str) -> list[float]:
+    array = as_array(value, name).ravel()
+    if not array.size:
+        raise ValueError(f"{name} is empty; expected at least one.")
+    working_dtype(array.dtype, name)
+    # Through text, so that a float32 stands for the decimal that was written.
+    return [as_number(float(str(one)), f"one of {name}") for one in array]
+
+
+def read_options(
+    protocol: Any,
+    iou_type: Any,
+    sigmas: Any,
+    iou_thresholds: Any,
+    max_detections: Any,
+    recall_positions: Any,
+    count_difficult: Any,
+) -> Options:
+    as_choice(protocol, "protocol", PROTOCOLS)
+    as_choice(iou_type, "iou_type", {None: None, **IOU_TYPES})
+    if max_detections is not None and not (
+        isinstance(max_detections, str) and max_detections == "default"
+    ):
+        max_detections = as_integer(max_detections, "max_detections")
+    options = Options(
+        protocol,
+        iou_type,
+        None if sigmas is None else _decimals(sigmas, "sigmas"),
+        [] if iou_thresholds is None else _decimals(iou_thresholds, "iou_thresholds"),
+        max_detections,
+        as_integer(recall_positions, "recall_positions"),
+        as_flag(count_difficult, "count_difficult"),
+    )
+    if protocol == "kitti":
+        given = {
+            "iou_type": iou_type,
+            "iou_thresholds": options.thresholds,
+            "count_difficult": count_difficult,
+        }
+        for name in filter(given.get, given):
+            raise refusal(
+                "KITTI has its own metrics, thresholds and difficulties; leave out ",
+                Keyword(name),
+                ".",
+            )
+    elif options.recall_positions != 40:
+        raise refusal(
+            Keyword("recall_positions"), " is only for ", Keyword("protocol", "kitti"), "."
+        )
+    return options

@@ -1,0 +1,122 @@
+"""From two tables to what the C++ library scores."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from npuops import _core
+from npuops._evaluation.comparing import IouType
+from npuops._geometry.boxes import BoxSet
+from npuops._inputs.arrays import FLOAT64, packed, working_dtype
+from npuops._table.keypoints import with_visibility
+from npuops._table.names import Name
+from npuops._table.objects import Objects
+from npuops._table.shapes import boxes_of
+from npuops._types import Array, Floats, Indices, Mask
+
+
+class Numbered(NamedTuple):
+    """A table, with its images and classes as numbers that both sides share."""
+
+    table: Objects
+    images: Indices
+    classes: Indices  # a negative one leaves the row out
+
+
+class Pairing(NamedTuple):
+    """Two tables with the shapes that are compared."""
+
+    found: Numbered
+    truth: Numbered
+    labels: list[Name]  # of each class
+    iou_type: IouType
+    sigmas: list[float]  # only for keypoints
+    is_left_out: Mask  # objects that need not be found, and yet are no crowds
+
+
+@dataclass(slots=True)
+class ObjectSet:
+    """npuops::Objects, for the binding."""
+
+    boxes: BoxSet
+    images: Array
+    classes: Array
+    areas: Array | None
+    keypoints: Array | None
+
+
+@dataclass(slots=True)
+class Scoring:
+    """npuops::EvaluationInput and its options, for the binding."""
+
+    found: ObjectSet
+    scores: Array
+    truth: ObjectSet
+    ignored: Mask
+    unlabelled: Mask
+    classes: int
+    protocol: int
+    thresholds: list[float]
+    max_detections: int | None
+    in_pixels: bool
+    sigmas: list[float]
+
+
+class Scores(NamedTuple):
+    """npuops::Evaluation, from the binding."""
+
+    thresholds: Floats
+    by_class: Floats  # npuops::ClassScore by class, range of size and threshold
+    matches: Indices
+    order: Indices
+    summary: list[tuple[str, float]]
+    least_overlap: float | Floats  # or one for each class
+    keypoint_similarities: Floats
+
+    def ap_by_threshold(self, classes: int) -> Floats:
+        """For each class, over objects of all sizes."""
+        by_range = self.by_class[:, 0].reshape(classes, -1 if classes else 1, len(self.thresholds))
+        return by_range[:, 0]
+
+
+def scores_of(table: Objects) -> Floats:
+    """An empty table of detections may have none."""
+    return np.empty(0) if table.scores is None else table.scores
+
+
+def _object_set(own: Numbered, name: str, with_keypoints: bool) -> ObjectSet:
+    table = own.table
+    areas = None if table.areas is None else packed(table.areas, FLOAT64)
+    keypoints = table.keypoints if with_keypoints else None
+    points = None if keypoints is None else with_visibility(keypoints)
+    return ObjectSet(boxes_of(table, name), own.images, own.classes, areas, points)
+
+
+def scoring_of(
+    pairing: Pairing, protocol: str, thresholds: list[float], cap: int | None
+) -> Scoring:
+    found, truth = pairing.found, pairing.truth
+    scores = scores_of(found.table)
+    # The format of an empty table means nothing.
+    if not len(found.table):
+        found = found._replace(table=truth.table[:0])
+    elif not len(truth.table):
+        truth = truth._replace(table=found.table[:0])
+    return Scoring(
+        _object_set(found, "detections", bool(pairing.sigmas)),
+        packed(scores, working_dtype(scores.dtype, "scores")),
+        _object_set(truth, "truth", bool(pairing.sigmas)),
+        packed(truth.table.ignore, np.dtype(bool)),
+        pairing.is_left_out,
+        len(pairing.labels),
+        _core.PROTOCOLS[protocol],
+        thresholds,
+        cap,
+        not (truth.table.normalized or found.table.normalized),
+        pairing.sigmas,
+    )
+
+
+def score(pairing: Pairing, protocol: str, thresholds: list[float], cap: int | None) -> Scores:
+    return Scores(*_core.evaluate(scoring_of(pairing, protocol, thresholds, cap)))

@@ -1,0 +1,22 @@
+"""A column that is made only when it is needed, such as the outlines in a COCO file."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from npuops._types import Indices
+
+
+class Deferred:
+    def __init__(self, load: Callable[[Indices], Any], rows: Indices) -> None:
+        """`load` makes the column for some rows of its source. It must pickle."""
+        self._load, self._rows = load, rows
+
+    def __getitem__(self, picks: Indices) -> Any:
+        if "value" in vars(self):
+            return self.value[picks]
+        return Deferred(self._load, self._rows[picks])
+
+    @functools.cached_property
+    def value(self) -> Any:
+        return self._load(self._rows)

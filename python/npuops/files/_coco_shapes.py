@@ -1,0 +1,127 @@
+"""The outlines, masks and keypoints of a COCO file, which are parsed when they are first needed."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from npuops import _core
+from npuops._geometry.masks import Masks, masks_from_columns
+from npuops._geometry.polygons import Polygons, from_parts, starts_of
+from npuops._table.deferred import Deferred
+from npuops._types import Array, Floats, Indices, Mask
+from npuops.files._coco_json import Entries
+
+
+class _Kept(NamedTuple):
+    """The JSON of one key, for each entry."""
+
+    place: str
+    key: str
+    text: Array
+    spans: Indices
+
+    def refuse(self, bad_rows: Indices, fault: str) -> None:
+        if len(bad_rows):
+            raise ValueError(f"{self.place}: entry {bad_rows[0]} has {fault}.")
+
+
+class _Parsed(NamedTuple):
+    """npuops::CocoShapes, from the binding."""
+
+    numbers: tuple[Floats, Indices]
+    list_counts: Indices
+    compressed_runs: tuple[Array, Indices]
+    runs: tuple[Indices, Indices]
+    bad_rows: Indices
+
+
+def _parsed(kept: _Kept, rows: Indices) -> _Parsed:
+    parsed = _Parsed(*_core.coco_shapes(kept.text, kept.spans[rows]))
+    kept.refuse(rows[parsed.bad_rows], f"malformed {kept.key}")
+    return parsed
+
+
+def _rings(parsed: _Parsed, kept: _Kept, rows: Indices) -> Polygons:
+    values, lengths = parsed.numbers
+    starts, owners = starts_of(lengths), np.repeat(rows, parsed.list_counts)
+    kept.refuse(owners[lengths & 1 == 1], "an outline with an odd count of numbers")
+    bad_rings = np.searchsorted(starts, np.flatnonzero(np.isinf(values)), "right") - 1
+    kept.refuse(owners[bad_rings], "an outline with something other than finite numbers")
+    return from_parts(values.reshape(-1, 2), starts // 2, starts_of(parsed.list_counts))
+
+
+def _load_outlines(kept: _Kept, rows: Indices) -> Polygons:
+    return _rings(_parsed(kept, rows), kept, rows)
+
+
+def _load_masks(kept: _Kept, sizes: Indices, rows: Indices) -> Masks:
+    parsed = _parsed(kept, rows)
+    (text, text_lengths), (runs, run_lengths) = parsed.compressed_runs, parsed.runs
+    columns = text, starts_of(text_lengths), runs, starts_of(run_lengths)
+    name = f"{kept.place}: segmentation"
+    return masks_from_columns(sizes[rows], _rings(parsed, kept, rows), *columns, name)
+
+
+def _load_keypoints(kept: _Kept, rows: Indices) -> Floats:
+    """Rows with fewer keypoints than others, as in another category, are padded with zeros."""
+    parsed = _parsed(kept, rows)
+    values, lengths = parsed.numbers
+    counts = np.diff(starts_of(lengths)[starts_of(parsed.list_counts)])
+    kept.refuse(rows[counts % 3 != 0], "keypoints that are not triples of x, y and visibility")
+    values[np.isinf(values)] = np.nan
+    most = int(counts.max(initial=0))
+    if (counts == most).all():
+        return values.reshape(len(rows), most // 3, 3)
+    padded = np.zeros((len(rows), most))
+    padded[np.arange(most) < counts[:, None]] = values
+    return padded.reshape(len(rows), most // 3, 3)
+
+
+def _are_run_lengths(entries: Entries) -> Mask:
+    kinds = entries.columns.get("segmentation_kind", np.zeros(entries.count, np.uint8))
+    return np.asarray(kinds == _core.RUN_LENGTH_SEGMENTATION)
+
+
+def mask_sizes(entries: Entries) -> tuple[Indices, Indices]:
+    """The rows that have a run-length mask of a possible size, and its `(h, w)`."""
+    rows = np.flatnonzero(_are_run_lengths(entries))
+    if "mask_size" not in entries.columns:
+        return rows[:0], np.empty((0, 2), np.int64)
+    sizes = entries.columns["mask_size"][rows]
+    is_side = (sizes >= 1) & (sizes < 2**62) & (np.trunc(sizes) == sizes)
+    is_size = is_side[:, 0] & is_side[:, 1]
+    return rows[is_size], sizes[is_size].astype(np.int64)
+
+
+def deferred_columns(
+    entries: Entries, place: str, image_sizes: Indices | None
+) -> dict[str, Deferred]:
+    """`image_sizes` has the `(h, w)` of each row's image, or zeros, if the file lists them.
+
+    There are masks only if every entry has a segmentation that can be filled.
+    """
+    columns, rows = entries.columns, np.arange(entries.count)
+    loads: dict[str, Callable[[Indices], Any]] = {}
+    if "keypoints" in columns:
+        kept = _Kept(place, "keypoints", entries.kept_text, columns["keypoints"])
+        loads["keypoints"] = functools.partial(_load_keypoints, kept)
+    if "segmentation" in columns:
+        kept = _Kept(place, "segmentation", entries.kept_text, columns["segmentation"])
+        kinds = columns["segmentation_kind"]
+        if (kinds == _core.POLYGON_SEGMENTATION).any():
+            loads["outlines"] = functools.partial(_load_outlines, kept)
+        sizes = (
+            np.zeros((entries.count, 2), np.int64) if image_sizes is None else image_sizes.copy()
+        )
+        with_masks, own_sizes = mask_sizes(entries)
+        sizes[with_masks] = own_sizes
+        if kinds.all() and (sizes.all() or "outlines" not in loads):
+            loads["masks"] = functools.partial(_load_masks, kept, sizes)
+    return {name: Deferred(load, rows) for name, load in loads.items()}
+
+
+def unread_masks(entries: Entries, columns: dict[str, Deferred]) -> frozenset[str]:
+    is_unread = "masks" not in columns and _are_run_lengths(entries).any()
+    return frozenset({"masks"} if is_unread else ())

@@ -1,0 +1,105 @@
+"""Writing YOLO's labels."""
+
+import json
+from typing import Any
+
+import numpy as np
+
+from npuops._geometry.polygons import Polygons
+from npuops._inputs.errors import Keyword, refusal
+from npuops._table.columns import Column
+from npuops._table.objects import Objects, ShapeForm, derived, has_column
+from npuops._table.rings import single_rings
+from npuops._table.shapes import (
+    UPRIGHT,
+    as_corners,
+    as_outlines,
+    as_polygons,
+    bounds_of,
+    in_fractions,
+)
+from npuops._types import Format
+from npuops.files._classes import class_numbers, with_class_indices
+from npuops.files._format import Hints
+from npuops.files._formatting import Field, fixed, formatted, numbers
+from npuops.files._image_files import files_by_image
+from npuops.files._sizes import sizes_of_rows
+from npuops.files._source import CLASSES_FILE, SETTINGS_FILE
+from npuops.files._yolo_columns import HIGHEST, LOWEST
+
+
+def _is_pose(table: Objects) -> bool:
+    return has_column(table, "keypoints") and table.format in UPRIGHT
+
+
+def held(table: Objects) -> set[str]:
+    """A line has a box and keypoints, or else one shape: the finest that there is."""
+    return {"empty images", *(("boxes", "keypoints") if _is_pose(table) else ("outlines", "masks"))}
+
+
+def _as_written(table: Objects) -> Objects:
+    """With the boxes or the single rings that the lines hold, and nothing that they do not."""
+    if not _is_pose(table):
+        table = derived(as_outlines(table), {"keypoints": None})
+    shapes: Column
+    format: Format
+    if table.format not in UPRIGHT:
+        shapes, format = single_rings(as_polygons(as_corners(table).shapes)), "corners"
+    elif table.format == "cxcywh":
+        shapes, format = table.shapes, "cxcywh"
+    else:
+        low, high = np.hsplit(bounds_of(table), 2)
+        shapes, format = np.hstack([(low + high) / 2, high - low]), "cxcywh"
+    form = ShapeForm(format, normalized=table.normalized)
+    return derived(table, {"shapes": shapes, "outlines": None, "masks": None}, form=form)
+
+
+def _shape_fields(table: Objects, image_sizes: Any) -> list[Field]:
+    table = _as_written(table)
+    if not table.normalized and len(table):
+        if image_sizes is None:
+            advice = Keyword("image_sizes")
+            raise refusal("YOLO's files hold fractions of the image; pass ", advice, ".")
+        table = in_fractions(table, sizes_of_rows(table, image_sizes))
+    if isinstance(table.shapes, Polygons):
+        values, starts = table.shapes.points.ravel(), 2 * table.shapes.ring_starts
+    else:
+        values, starts = np.asarray(table.shapes).ravel(), 4 * np.arange(len(table) + 1)
+    if (is_far := (values < LOWEST) | (values >= HIGHEST)).any():
+        row = np.searchsorted(starts, is_far.argmax(), "right") - 1
+        advice = Keyword("image_sizes")
+        raise refusal(f"shape {row} lies far outside its image; is ", advice, " right, as (h, w)?")
+    shapes = numbers(" ", values, starts=starts)
+    return (
+        [shapes]
+        if table.keypoints is None
+        else [shapes, numbers(" ", np.nan_to_num(table.keypoints))]
+    )
+
+
+def _class_list(names: dict[int, str]) -> bytes:
+    for name in names.values():
+        if name != name.strip() or not name.isprintable() or not name:
+            raise ValueError(
+                f"the class name {name!r} cannot be a line of {CLASSES_FILE}; rename it."
+            )
+    return "".join(f"{name}\n" for name in names.values()).encode()
+
+
+def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
+    labels, names = class_numbers(with_class_indices(table, hints.names), hints.names, 0)
+    if labels.min(initial=0) < 0:
+        raise ValueError(f"a class is {labels.min()}; YOLO's files need numbers from 0.")
+    fields = [numbers("", labels), *_shape_fields(table, hints.image_sizes)]
+    if table.scores is not None:
+        fields.append(numbers(" ", table.scores))
+    files = files_by_image(table, formatted(len(table), *fields, fixed("\n")))
+    if CLASSES_FILE in map(str.lower, files):
+        raise ValueError(
+            f"an image's file would be {CLASSES_FILE}, which lists the classes; rename it."
+        )
+    if names and not hints.names:
+        files[CLASSES_FILE] = _class_list(names)
+    if _is_pose(table) and table.keypoints is not None:
+        files[SETTINGS_FILE] = f"kpt_shape: {json.dumps(table.keypoints.shape[1:])}\n".encode()
+    return files
