@@ -18,6 +18,7 @@ from npuops._detection.nms import (
     soft_nms,
 )
 from npuops._evaluation.evaluate import evaluate
+from npuops._evaluation.evaluator import Evaluator
 from npuops._evaluation.per_class import ClassScores, Curve
 from npuops._evaluation.report import Errors, Evaluation
 from npuops._evaluation.tiles import merge_tiles
@@ -47,6 +48,7 @@ __all__ = [
     "Detections",
     "Errors",
     "Evaluation",
+    "Evaluator",
     "Extremes",
     "Groups",
     "Head",

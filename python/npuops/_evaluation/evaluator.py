@@ -1,0 +1,254 @@
+"""Evaluation batch by batch, as in a training loop."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+
+from npuops import _core
+from npuops._evaluation.evaluate import scored
+from npuops._evaluation.options import read_options
+from npuops._evaluation.report import Evaluation
+from npuops._geometry.boxes import read_boxes
+from npuops._geometry.formats import FLAT, ROWS
+from npuops._geometry.masks import Masks
+from npuops._inputs.arguments import as_choice, as_flag
+from npuops._inputs.arrays import FLOAT64, as_array, cast
+from npuops._inputs.labels import as_labels
+from npuops._table.columns import joined_column, joined_shapes, on_host
+from npuops._table.names import Name
+from npuops._table.objects import Objects
+from npuops._table.shapes import areas_of
+from npuops._types import Array, ArrayLike, Format
+
+Columns = dict[str, Any]
+_NOTHING: Columns = {"labels": np.empty(0, np.int64)}
+
+
+class _Image(NamedTuple):
+    id: Name | None
+    predictions: Columns
+    targets: Columns
+
+
+def _field(source: Any, key: str) -> Any:
+    """Of a dict, or of a `Detections`."""
+    return source.get(key) if isinstance(source, Mapping) else getattr(source, key, None)
+
+
+def _floats(value: Any, name: str) -> Array:
+    return np.array(cast(as_array(on_host(value), name), FLOAT64))
+
+
+def _masks(value: Any) -> Masks:
+    value = on_host(value)
+    if getattr(value, "ndim", 0) == 4 and value.shape[1] == 1:  # as torchvision's models give them
+        value = value[:, 0]
+    return value if isinstance(value, Masks) else Masks(value)
+
+
+def _image_id(*sources: Any) -> Name | None:
+    for source in sources:
+        if (value := _field(source, "image_id")) is not None:
+            image: Name = (
+                value if type(value) in (int, str) else as_labels(on_host(value), "image_id").item()
+            )
+            return image
+    return None
+
+
+def _joined(parts: list[Columns], key: str) -> Any:
+    """Images without rows need not have the key."""
+    filled = [part for part in parts if len(part["labels"])] or parts
+    values = [part[key] for part in filled if key in part]
+    if not values:
+        return None
+    if key in ("iscrowd", "area"):  # these have defaults
+        return np.concatenate([part.get(key, np.zeros(len(part["labels"]))) for part in filled])
+    if len(values) < len(filled) and len(filled[0]["labels"]):
+        raise ValueError(f"only some of the images have {key}; expected all or none.")
+    return joined_shapes(values) if key in ("boxes", "masks") else joined_column(values, key)
+
+
+class Evaluator:
+    """Collects predictions and targets batch by batch, and scores them as `evaluate` does.
+
+    It never ends a training run: a prediction that is inverted or not finite is a false positive,
+    and no class in common scores 0. It pickles, and keeps masks as runs.
+
+    Parameters
+    ----------
+    protocol : {"coco", "dota", "voc"}
+        As in `evaluate`.
+    iou_type : {"bbox", "shape", "segm", "keypoints"}, optional
+        As in `evaluate`.
+    sigmas : sequence of float, optional
+        As in `evaluate`.
+    iou_thresholds : float or sequence of float, optional
+        As in `evaluate`.
+    max_detections : int, optional
+        As in `evaluate`.
+    count_difficult : bool
+        As in `evaluate`.
+    names : dict or list, optional
+        The name of each label, for showing it.
+    format : str, optional
+        Of all boxes, as in `box_iou`. By default four columns are "xyxy".
+    degrees : bool
+        As in `box_iou`.
+    clockwise : bool
+        As in `box_iou`.
+
+    Raises
+    ------
+    ValueError
+        If an option is not as described.
+
+    Examples
+    --------
+    >>> metric = Evaluator()
+    >>> target = {"boxes": [[0, 0, 4, 2]], "labels": [1]}
+    >>> metric.update([{"boxes": [[0, 0, 4, 2]], "scores": [0.9], "labels": [1]}], [target])
+    >>> metric.compute().map
+    1.0
+    """
+
+    def __init__(
+        self,
+        protocol: Literal["coco", "dota", "voc"] = "coco",
+        *,
+        iou_type: Literal["bbox", "shape", "segm", "keypoints"] | None = None,
+        sigmas: ArrayLike | None = None,
+        iou_thresholds: ArrayLike | None = None,
+        max_detections: int | Literal["default"] | None = "default",
+        count_difficult: bool = False,
+        names: Mapping[Any, str] | Sequence[str] | None = None,
+        format: Format = None,
+        degrees: bool = False,
+        clockwise: bool = True,
+    ) -> None:
+        as_choice(protocol, "protocol", _core.PROTOCOLS)
+        as_choice(format, "format", ROWS)
+        self._options = read_options(
+            protocol, iou_type, sigmas, iou_thresholds, max_detections, 40, count_difficult
+        )
+        self._names, self._format = names, format
+        self._angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+        self._images: list[_Image] = []
+
+    def _columns(self, source: Any, name: str, numbers: Iterable[str], keeps_all: bool) -> Columns:
+        """Copies on the host, of only what the score needs."""
+        if (labels := _field(source, "labels")) is None:
+            raise ValueError(f"{name} has no labels.")
+        columns: Columns = {"labels": as_labels(on_host(labels), "labels").flatten()}
+        for key in numbers:
+            if (value := _field(source, key)) is not None:
+                columns[key] = _floats(value, key).ravel()
+        if (boxes := _field(source, "boxes")) is not None:
+            columns["boxes"] = _floats(boxes, "boxes")
+        iou_type = self._options.iou_type
+        masks, keypoints = _field(source, "masks"), _field(source, "keypoints")
+        if masks is not None and (iou_type == "segm" or keeps_all or boxes is None):
+            columns["masks"] = _masks(masks)
+        if keypoints is not None and (iou_type == "keypoints" or keeps_all):
+            columns["keypoints"] = _floats(keypoints, "keypoints")
+        count = len(columns["labels"])
+        for key, column in columns.items():
+            if len(column) != count:
+                raise ValueError(f"{name} has {count} labels and {len(column)} {key}.")
+        if count and columns.keys().isdisjoint(["boxes", "masks", "keypoints"]):
+            raise ValueError(f"{name} has no boxes, masks or keypoints.")
+        return columns
+
+    def update(self, predictions: Sequence[Any], targets: Sequence[Any]) -> None:
+        """Adds a batch: for each image a prediction and a target, on any device.
+
+        Each is a dict as torchmetrics takes it, or a `Detections`. It has `labels`; `boxes`,
+        `masks` or `keypoints`; and as a prediction `scores`. A target may have `iscrowd`, `area`
+        and `image_id`. An `image_id` that comes twice counts once.
+        """
+        if isinstance(predictions, Mapping) or len(predictions) != len(targets):
+            raise ValueError("predictions and targets must be lists with an entry for each image.")
+        batch = []
+        for k, (prediction, target) in enumerate(zip(predictions, targets, strict=True)):
+            # By default the boxes are scored, if the predictions have any.
+            keeps_all = self._options.iou_type is None and _field(prediction, "boxes") is None
+            found = self._columns(prediction, f"predictions[{k}]", ["scores"], keeps_all)
+            if "scores" not in found and len(found["labels"]):
+                raise ValueError(f"predictions[{k}] has no scores.")
+            truth = self._columns(target, f"targets[{k}]", ["iscrowd", "area"], keeps_all)
+            batch.append(_Image(_image_id(target, prediction), found, truth))
+        self._images += batch
+
+    def merge(self, other: "Evaluator") -> "Evaluator":
+        """Adds what another has collected, such as another process's, and returns this one."""
+        if not isinstance(other, Evaluator):
+            raise TypeError(f"other is a {type(other).__name__}; expected an Evaluator.")
+        if (other._options, other._format, other._angles) != (
+            self._options,
+            self._format,
+            self._angles,
+        ):
+            raise ValueError("the two evaluators have different options; expected the same.")
+        if other is not self:
+            self._images += other._images
+        return self
+
+    def reset(self) -> None:
+        """Forgets all images."""
+        self._images = []
+
+    def _counted_images(self) -> list[_Image]:
+        """Each id once. In the order of the ids, which decides between equal scores."""
+        by_id: dict[Any, _Image] = {}
+        for image in self._images:
+            if image.id is not None:
+                by_id.setdefault(image.id, image)
+        ids = sorted(by_id, key=lambda image: (isinstance(image, str), image))
+        return [by_id[one] for one in ids] + [image for image in self._images if image.id is None]
+
+    def _without_bad_rows(self, boxes: Array) -> Array:
+        """They become boxes without an area, which match nothing."""
+        own = read_boxes(boxes, "boxes", self._format, FLAT, *self._angles)
+        own.bad_rows = _core.BAD_ROWS["padding"]
+        _core.to_sizes(own, sizes := np.empty(len(boxes)))
+        boxes[sizes == 0] = 0
+        return boxes
+
+    def _table(self, parts: list[Columns], are_predictions: bool) -> Objects:
+        counts = [len(part["labels"]) for part in parts]
+        boxes, scores = _joined(parts, "boxes"), _joined(parts, "scores")
+        masks, keypoints = _joined(parts, "masks"), _joined(parts, "keypoints")
+        if not sum(counts):
+            boxes, scores, masks, keypoints = np.empty(0), np.empty(0), None, None
+        table = Objects(
+            None if boxes is None else self._without_bad_rows(boxes),
+            np.repeat(np.arange(len(parts)), counts),
+            joined_column([part["labels"] for part in parts], "labels"),
+            np.where(np.isnan(scores), -np.inf, scores) if are_predictions else None,
+            ignore=_joined(parts, "iscrowd"),
+            masks=masks,
+            keypoints=keypoints,
+            all_images=np.arange(len(parts)),
+            format=self._format,
+            names=self._names,
+            degrees=self._angles[0],
+            clockwise=self._angles[1],
+        )
+        if (areas := _joined(parts, "area")) is not None:
+            if not (is_given := areas > 0).all():
+                own = (
+                    table
+                    if masks is None or self._options.iou_type != "segm"
+                    else Objects(masks, 0, 0)
+                )
+                areas = np.where(is_given, areas, areas_of(own))
+            table.areas = areas
+        return table
+
+    def compute(self) -> Evaluation:
+        """The score of all images so far. Without any object to find, `map` is -1."""
+        images = self._counted_images() or [_Image(None, _NOTHING, _NOTHING)]
+        detections = self._table([image.predictions for image in images], are_predictions=True)
+        truth = self._table([image.targets for image in images], are_predictions=False)
+        return scored(detections, truth, self._options, is_strict=False)
