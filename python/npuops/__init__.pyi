@@ -15,7 +15,9 @@ from npuops._detection.head import Head as Head
 from npuops._detection.nms import Groups as Groups
 from npuops._detection.nms import Merged as Merged
 from npuops._detection.nms import Rescored as Rescored
-from npuops._evaluation.report import Curve as Curve
+from npuops._evaluation.evaluator import Evaluator as Evaluator
+from npuops._evaluation.per_class import ClassScores as ClassScores
+from npuops._evaluation.per_class import Curve as Curve
 from npuops._evaluation.report import Errors as Errors
 from npuops._evaluation.report import Evaluation as Evaluation
 from npuops._geometry.masks import Masks as Masks
@@ -25,7 +27,8 @@ from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+__all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Evaluator', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+from npuops import coco as coco
 from npuops import dask as dask
 from npuops import files as files
 from npuops import npu as npu
@@ -502,7 +505,7 @@ def soft_nms(boxes: _Tensor, scores: ArrayLike, *, format: Format = None, method
 @overload
 def soft_nms(boxes: ShapesLike, scores: ArrayLike, *, format: Format = None, method: Literal['gaussian', 'linear'] = 'gaussian', sigma: float = 0.5, iou_threshold: float = 0.3, score_threshold: float | None = 0.001, labels: ArrayLike | None = None, max_output: int | None = None, mode: Mode = 'iou', degrees: bool = False, clockwise: bool = True) -> Rescored: ...
 
-def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', 'voc', 'coco'], iou_type: Literal['bbox', 'shape'] | None = None, iou_thresholds: ArrayLike | None = None, max_detections: int | None = 100, count_difficult: bool = False, unknown_images: Literal['error', 'skip', 'empty'] = 'error') -> Evaluation:
+def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', 'voc', 'coco', 'kitti'], iou_type: Literal['bbox', 'shape', 'segm', 'keypoints'] | None = None, sigmas: ArrayLike | None = None, images: ArrayLike | None = None, iou_thresholds: ArrayLike | None = None, max_detections: int | Literal['default'] | None = 'default', recall_positions: Literal[40, 11] = 40, count_difficult: bool = False, unknown_images: Literal['error', 'skip', 'empty'] = 'error') -> Evaluation:
     r"""The mean average precision of detections against the ground truth.
 
     Image names that differ only by an extension are the same. So are class names that differ only
@@ -515,16 +518,25 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
         With scores. Equal scores keep their order; under "coco" they go by image first.
     truth : Objects
         In any planar format, if the detections are; or both in "3d".
-    protocol : {"dota", "voc", "coco"}
-        "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve, and
-        "coco" that of pycocotools.
-    iou_type : {"bbox", "shape"}, optional
-        Compare upright bounds, or the exact rotated boxes, polygons or cuboids; a COCO file's
-        outlines count as its shapes. By default "bbox" if either table has only upright boxes.
+    protocol : {"dota", "voc", "coco", "kitti"}
+        "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve,
+        "coco" that of pycocotools, and "kitti" that of KITTI's devkit, for tables with its columns.
+    iou_type : {"bbox", "shape", "segm", "keypoints"}, optional
+        Compare upright bounds; the exact rotated boxes, polygons or cuboids, as which a COCO file's
+        outlines count; masks, as which polygons are filled; or keypoints, by OKS. By default "segm"
+        or "keypoints" if the detections have only those, else "bbox" if either table has only
+        upright boxes, else "shape".
+    sigmas : sequence of float, optional
+        For "keypoints": one for each. By default COCO's, for 17 keypoints.
+    images : sequence, optional
+        Score only these images of the ground truth.
     iou_thresholds : float or sequence of float, optional
         AP is the mean over these. By default 0.5, and for "coco" 0.5, 0.55, ..., 0.95.
     max_detections : int, optional
-        For "coco": only so many of each class in each image count. None lifts the cap.
+        For "coco": only so many of each class in each image count, by default 100, and 20 for
+        keypoints. None lifts the cap.
+    recall_positions : {40, 11}
+        For "kitti".
     count_difficult : bool
         Objects marked `ignore` must be found like any other, as in DOTA 1.5 and mmrotate.
     unknown_images : {"error", "skip", "empty"}
@@ -534,7 +546,7 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
     Returns
     -------
     result : Evaluation
-        With `map`, `ap`, `summary`, `curves`, `matches` and `errors`. It prints as a table.
+        With `map`, `ap`, `summary`, `per_class`, `confusion_matrix` and more. It prints as a table.
 
     Raises
     ------
@@ -569,7 +581,8 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
     mode : {"iou", "iof", "ios"}
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
-        Keep the best shape of each group, or merge the group as `merge_boxes` does.
+        Keep the best shape of each group, or merge the group as `merge_boxes` does. "union"
+        unites masks if they are the shapes, and leaves out those that are beside boxes.
     offsets : dict, optional
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
         scene. It wins over what a name says. An image that it leaves out must be one of its scenes,

@@ -1,0 +1,233 @@
+"""pycocotools' `COCO`. A file stays columns until its dicts are asked for."""
+
+import functools
+import os
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npuops._table.names import distinct
+from npuops._types import Array
+from npuops.coco import mask
+from npuops.files._coco_json import Document, document_in
+from npuops.files._source import File, parsed_json, plain_file
+
+Entry = dict[str, Any]
+
+_INDEXES = "anns", "cats", "imgs", "imgToAnns", "catToImgs"
+
+
+def _as_list(value: Any) -> list[Any]:
+    return list(value) if hasattr(value, "__len__") and not isinstance(value, str) else [value]
+
+
+def _in_memory(path: Any) -> File:
+    """The dicts may be asked for after the file has gone."""
+    file = plain_file(Path(path))
+    return file._replace(read=functools.partial(bytes, file.load()))
+
+
+def _complete(results: list[Entry]) -> list[Entry]:
+    """Adds the fields that annotations have. As in pycocotools, the first entry tells the kind."""
+    first = results[0] if results else {}
+    if len(first.get("bbox", ())):
+        for row in results:
+            x, y, w, h = row["bbox"]
+            row.setdefault("segmentation", [[x, y, x, y + h, x + w, y + h, x + w, y]])
+            row |= {"area": w * h, "iscrowd": 0}
+    elif "segmentation" in first:
+        masks = [row["segmentation"] for row in results]
+        for row, area, box in zip(results, mask.area(masks), mask.toBbox(masks), strict=True):
+            row.setdefault("bbox", box)
+            row |= {"area": area, "iscrowd": 0}
+    elif "keypoints" in first:
+        for row in results:
+            xs, ys = row["keypoints"][0::3], row["keypoints"][1::3]
+            row["bbox"] = [min(xs), min(ys), max(xs) - min(xs), max(ys) - min(ys)]
+            row["area"] = row["bbox"][2] * row["bbox"][3]
+    for number, row in enumerate(results, 1):
+        row["id"] = number
+    return results
+
+
+class COCO:
+    """pycocotools' `COCO`, with its methods and attributes, but for `showAnns` and `download`."""
+
+    dataset: dict[str, Any]
+    anns: dict[Any, Entry]
+    cats: dict[Any, Entry]
+    imgs: dict[Any, Entry]
+    imgToAnns: dict[Any, list[Entry]]
+    catToImgs: dict[Any, list[Any]]
+
+    # Until its dicts exist: its file, and that as columns.
+    _file: File | None = None
+    _document: Document | None = None
+
+    def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
+        if annotation_file is None:
+            self.dataset = {}
+            self.createIndex()
+            return
+        self._file = _in_memory(annotation_file)
+        if b'"annotations"' not in self._file.load():  # as in COCO's lists of test images
+            self.dataset = parsed_json(self._file)
+            if isinstance(self.dataset, dict):
+                self.createIndex()
+                return
+        self._document = document_in(self._file)
+        if self._document.is_list:
+            raise ValueError(f"{annotation_file} is a list of results; pass it to loadRes.")
+
+    def __getattr__(self, name: str) -> Any:
+        file, document = self._file, self._document
+        if name not in ("dataset", *_INDEXES) or file is None or document is None:
+            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+        own = {key: vars(self)[key] for key in _INDEXES if key in vars(self)}
+        self._file = self._document = None
+        if "dataset" not in vars(self):
+            content = parsed_json(file)
+            lists = {
+                "info": document.info or {},
+                "images": document.images,
+                "categories": document.categories,
+            }
+            self.dataset = (
+                lists | {"annotations": _complete(content)} if document.is_list else content
+            )
+        COCO.createIndex(self)
+        vars(self).update(own)
+        return vars(self)[name]
+
+    def as_columns(self) -> Document | None:
+        """None once the caller may have changed its dicts."""
+        return self._document if vars(self).keys().isdisjoint(["dataset", *_INDEXES]) else None
+
+    def _list_of(self, key: str) -> list[Entry]:
+        document = self.as_columns()
+        entries: list[Entry] = (
+            self.dataset.get(key, []) if document is None else getattr(document, key)
+        )
+        return entries
+
+    def image_sizes(self) -> dict[Any, tuple[float, float]]:
+        images = self.imgs.values() if self.as_columns() is None else self._list_of("images")
+        return {
+            one["id"]: (one["height"], one["width"])
+            for one in images
+            if one.get("height") and one.get("width")
+        }
+
+    def createIndex(self) -> None:
+        dataset = self.dataset
+        self._file = self._document = None
+        annotations = dataset.get("annotations", [])
+        self.anns = {row["id"]: row for row in annotations}
+        self.imgs = {image["id"]: image for image in dataset.get("images", [])}
+        self.cats = {category["id"]: category for category in dataset.get("categories", [])}
+        self.imgToAnns, self.catToImgs = defaultdict(list), defaultdict(list)
+        for row in annotations:
+            self.imgToAnns[row["image_id"]].append(row)
+            if "categories" in dataset:
+                self.catToImgs[row["category_id"]].append(row["image_id"])
+
+    def info(self) -> None:
+        for key, value in self.dataset["info"].items():
+            print(f"{key}: {value}")
+
+    def getAnnIds(
+        self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        images, categories = _as_list(imgIds), set(_as_list(catIds))
+        rows = self.dataset["annotations"]
+        if images:
+            rows = [row for image in images for row in self.imgToAnns.get(image, [])]
+        return [
+            row["id"]
+            for row in rows
+            if (not categories or row["category_id"] in categories)
+            and (not len(areaRng) or areaRng[0] < row["area"] < areaRng[1])
+            and (iscrowd is None or row["iscrowd"] == iscrowd)
+        ]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        categories = self._list_of("categories")
+        for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
+            if wanted := _as_list(wanted):
+                categories = [one for one in categories if one[key] in wanted]
+        return [one["id"] for one in categories]
+
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """Those of the images that have all of the categories."""
+        sets = [set(self.catToImgs[category]) for category in _as_list(catIds)]
+        if images := _as_list(imgIds):
+            sets.append(set(images))
+        if sets:
+            return list(set.intersection(*sets))
+        if self.as_columns() is None:
+            return list(self.imgs)
+        return list(dict.fromkeys(image["id"] for image in self._list_of("images")))
+
+    def loadAnns(self, ids: Any = ()) -> list[Entry]:
+        return [self.anns[one] for one in _as_list(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[Entry]:
+        return [self.cats[one] for one in _as_list(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[Entry]:
+        return [self.imgs[one] for one in _as_list(ids)]
+
+    def loadRes(self, resFile: Any) -> "COCO":
+        """Results from a path, a list of dicts, or rows of image, x, y, w, h, score and class."""
+        document = self.as_columns()
+        info = self.dataset.get("info") if document is None else document.info
+        images = list(self._list_of("images"))
+        categories = [dict(one) for one in self._list_of("categories")]
+        results = COCO.__new__(COCO)
+        if isinstance(resFile, (str, os.PathLike)):
+            results._file = _in_memory(resFile)
+            entries = (own := document_in(results._file)).entries
+            if not own.is_list:
+                raise ValueError(f"{resFile} is an annotation file; expected a list of results.")
+            results._document = Document(entries, True, images, categories, info)
+            used = distinct(entries.ids("image_id"))[0]
+        else:
+            rows = (
+                self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
+            )
+            lists = {"info": info or {}, "images": images, "categories": categories}
+            results.dataset = lists | {"annotations": _complete(rows)}
+            results.createIndex()
+            used = list(results.imgToAnns)
+        if unknown := set(used) - set(self.getImgIds()):
+            raise AssertionError(
+                f"Results do not correspond to current coco set: it has no image {unknown.pop()!r}."
+            )
+        return results
+
+    def loadNumpyAnnotations(self, data: Array) -> list[Entry]:
+        if data.ndim != 2 or data.shape[1] != 7:
+            raise ValueError(f"data has shape {data.shape}; expected (N, 7).")
+        return [
+            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(label)}
+            for image, *box, score, label in data.tolist()
+        ]
+
+    def annToRLE(self, ann: Entry) -> Entry:
+        image, own = self.imgs[ann["image_id"]], ann["segmentation"]
+        if isinstance(own, dict) and isinstance(own["counts"], (str, bytes)):
+            return own
+        masks = mask.frPyObjects(own, image["height"], image["width"])
+        return masks if isinstance(own, dict) else mask.merge(masks)
+
+    def annToMask(self, ann: Entry) -> Array:
+        return mask.decode(self.annToRLE(ann))
+
+    def showAnns(self, anns: Iterable[Entry], draw_bbox: bool = False) -> None:
+        raise NotImplementedError("npuops.coco does not draw; the command `npuops draw` does.")
+
+    def download(self, tarDir: Any = None, imgIds: Any = ()) -> None:
+        raise NotImplementedError("npuops.coco downloads nothing.")

@@ -1,0 +1,245 @@
+"""npuops.coco against pycocotools."""
+
+import copy
+import itertools
+import json
+import pickle
+from pathlib import Path
+
+import numpy as np
+import pycocotools.coco
+import pycocotools.cocoeval
+import pycocotools.mask
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from npuops import coco
+from reference import coco_sets
+from support import run_code
+
+KEYS = {"bbox": ["bbox"], "segm": ["segmentation"], "keypoints": ["keypoints"]}
+LIBRARIES = (coco.COCO, coco.COCOeval), (pycocotools.coco.COCO, pycocotools.cocoeval.COCOeval)
+SETTINGS = {
+    "default": {},
+    "some": {"imgIds": [28, 1, 7, 10, 13, 7], "catIds": [5, 1, 9]},
+    "no classes": {"useCats": 0},
+    "other grid": {
+        "iouThrs": np.array([0.31, 0.5, 0.77]),
+        "recThrs": np.array([0, 0.013, 0.5, 1]),
+        "maxDets": [300, 2, 20],
+    },
+    "other sizes": {
+        "areaRng": [[0, 1e10], [0, 500], [400, 9000]],
+        "areaRngLbl": ["all", "medium", "x"],
+    },
+}
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def write(keys, seed=0):
+        truth = coco_sets.ground_truth(seed)
+        results = coco_sets.results(truth, keys, seed)
+        Path("t.json").write_text(json.dumps(truth))
+        Path("r.json").write_text(json.dumps(results))
+        return results
+
+    return write
+
+
+def evaluated(library, results, iou_type, settings=()):
+    truth = library[0]("t.json")
+    run = library[1](truth, truth.loadRes(copy.deepcopy(results)), iou_type)
+    vars(run.params).update(copy.deepcopy(settings))
+    run.evaluate()
+    return run
+
+
+def check_scores(ours, theirs, capsys):
+    tables = []
+    for run in (ours, theirs):
+        run.accumulate()
+        capsys.readouterr()
+        run.summarize()
+        tables.append(capsys.readouterr().out)
+    for key in ("precision", "recall", "scores", "counts"):
+        assert_array_equal(ours.eval[key], theirs.eval[key], key)
+    assert_array_equal(ours.stats, theirs.stats)
+    assert tables[0] == tables[1]
+
+
+@pytest.mark.parametrize(
+    ("iou_type", "settings"),
+    [case for case in itertools.product(KEYS, SETTINGS) if case != ("keypoints", "no classes")],
+)
+@pytest.mark.parametrize("source", ["path", "list", "path with boxes"])
+def test_scores_and_matches(files, capsys, settings, iou_type, source):
+    results = files(KEYS[iou_type] + ["bbox"] * ("boxes" in source), len(settings) % 3)
+    given = results if source == "list" else "r.json"
+    ours, theirs = (evaluated(one, given, iou_type, SETTINGS[settings]) for one in LIBRARIES)
+    check_scores(ours, theirs, capsys)
+    assert ours.ious.keys() == theirs.ious.keys()
+    for key, expected in theirs.ious.items():
+        assert_allclose(ours.ious[key], expected, 0, 1e-12)
+    for own, expected in zip(ours.evalImgs, theirs.evalImgs, strict=True):
+        assert (own is None) == (expected is None)
+        for key in expected or ():
+            assert_array_equal(own[key], expected[key], key)
+    check_scores(ours, theirs, capsys)  # now from evalImgs
+
+
+def test_keypoints_without_classes_score_as_one_class(files):
+    """pycocotools finds no keypoints at all with useCats=0, and scores 0."""
+    results = files(["keypoints"])
+    for k, row in enumerate(results):
+        row["score"] += k * 1e-6  # equal scores would go by class
+    ours = evaluated(LIBRARIES[0], results, "keypoints", {"useCats": 0})
+    truth = json.loads(Path("t.json").read_text())
+    for row in truth["annotations"] + results:
+        row["category_id"] = 1
+    Path("t.json").write_text(json.dumps(truth))
+    theirs = evaluated(LIBRARIES[1], results, "keypoints", {"catIds": [1]})
+    ours.accumulate(), theirs.accumulate()
+    assert ours.eval["precision"].max() > 0.5
+    assert_array_equal(ours.eval["precision"], theirs.eval["precision"])
+
+
+def test_arrays_and_inverted_boxes(files, capsys):
+    rows = np.array(
+        [
+            [row["image_id"], *row["bbox"], row["score"], row["category_id"]]
+            for row in files(["bbox"])
+        ]
+    )
+    rows[::7, 3] *= -1
+    rows[::21, 4] *= -1
+    check_scores(*(evaluated(one, rows, "bbox") for one in LIBRARIES), capsys)
+
+
+@pytest.mark.parametrize("iou_type", KEYS)
+@pytest.mark.parametrize("takes_its_own_steps", [False, True], ids=["torchvision", "DETR"])
+def test_matches_gathered_batch_by_batch(files, capsys, iou_type, takes_its_own_steps):
+    results = files(KEYS[iou_type])
+    truth = copy.deepcopy(coco.COCO("t.json"))
+    run, parts = coco.COCOeval(truth, iouType=iou_type), []
+    images, params = truth.getImgIds(), run.params
+    for batch in (images[:4], images[4:5], images[5:]):
+        own = [row for row in copy.deepcopy(results) if row["image_id"] in batch]
+        run.cocoDt, params.imgIds = coco.COCO.loadRes(truth, own) if own else coco.COCO(), batch
+        if takes_its_own_steps:
+            run._prepare()
+            measure = run.computeOks if iou_type == "keypoints" else run.computeIoU
+            run.ious = {(k, c): measure(k, c) for k in batch for c in params.catIds}
+            grid = [(k, c, a) for c in params.catIds for a in params.areaRng for k in batch]
+            entries = [run.evaluateImg(*one, params.maxDets[-1]) for one in grid]
+        else:
+            run.evaluate()
+            entries = run.evalImgs
+        parts.append(np.asarray(entries).reshape(-1, len(params.areaRng), len(batch)))
+    run.evalImgs = list(pickle.loads(pickle.dumps(np.concatenate(parts, 2))).flatten())
+    params.imgIds = images
+    run._paramsEval = copy.deepcopy(params)
+    check_scores(run, evaluated(LIBRARIES[1], results, iou_type), capsys)
+
+
+def test_changed_dicts_count(files, capsys):
+    files(["bbox"])
+    runs = []
+    for dataset, evaluation in LIBRARIES:
+        truth = dataset("t.json")
+        found = truth.loadRes("r.json")
+        for row in truth.dataset["annotations"][::3]:
+            row["iscrowd"] = 1
+        found.anns[2]["score"] = 7
+        runs.append(evaluation(truth, found, "bbox"))
+        runs[-1].evaluate()
+    check_scores(*runs, capsys)
+
+
+def test_lookups(files):
+    files(["segmentation"])
+    ours, theirs = (dataset("t.json") for dataset, _ in LIBRARIES)
+    assert (ours.getImgIds(), ours.getCatIds(["class 2"])) == (theirs.getImgIds(), [2])
+    Path("t.json").unlink()
+    for name, arguments in [
+        ("getAnnIds", {"imgIds": [4, 1], "catIds": 1}),
+        ("getAnnIds", {"areaRng": [100, 2000], "iscrowd": False}),
+        ("loadAnns", {"ids": [3, 1]}),
+        ("loadImgs", {"ids": 4}),
+        ("loadCats", {"ids": [5]}),
+    ]:
+        assert getattr(ours, name)(**arguments) == getattr(theirs, name)(**arguments)
+    assert sorted(ours.getImgIds(catIds=[1, 5])) == sorted(theirs.getImgIds(catIds=[1, 5]))
+    for name in ("dataset", "anns", "cats", "imgs", "imgToAnns", "catToImgs"):
+        assert getattr(ours, name) == getattr(theirs, name)
+    for row in theirs.anns.values():
+        assert ours.annToRLE(row) == theirs.annToRLE(row)
+    assert_array_equal(ours.annToMask(row), theirs.annToMask(row), strict=True)
+    assert_array_equal(*(one.loadRes("r.json").anns[5]["bbox"] for one in (ours, theirs)))
+
+
+def test_the_mask_functions(rng):
+    pixels = np.asfortranarray(rng.random((9, 13, 4)) < [0.5, 0.1, 0, 1], np.uint8)
+    rles, boxes = pycocotools.mask.encode(pixels), rng.uniform(0, 8, (3, 4))
+    for name, arguments in [
+        ("encode", [pixels]),
+        ("encode", [pixels[..., 0]]),
+        *[(name, [own]) for name in ("decode", "area", "toBbox") for own in (rles, rles[1])],
+        ("merge", [rles[:3]]),
+        ("merge", [rles[:2], True]),
+        ("iou", [rles, rles[:3], [0, 1, 0]]),
+        ("iou", [boxes, boxes[:2], [1, 0]]),
+        ("iou", [[], rles, [0] * 4]),
+        ("frPyObjects", [[[1, 1, 8, 2, 5, 9], [0, 0, 3, 0, 3, 3, 0, 3]], 9, 13]),
+        ("frPyObjects", [boxes, 9, 13]),
+        ("frPyObjects", [{"size": [9, 13], "counts": [7, 100, 10]}, 9, 13]),
+    ]:
+        ours, theirs = (
+            getattr(module, name)(*arguments) for module in (coco.mask, pycocotools.mask)
+        )
+        if isinstance(theirs, (dict, list)):
+            assert ours == theirs, name
+        else:
+            assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), name
+            assert_allclose(ours, theirs, 1e-12, err_msg=name)
+
+
+def test_what_it_cannot_do_is_an_error(files):
+    files(["bbox"])
+    truth = coco.COCO("t.json")
+
+    class Own(coco.COCOeval):
+        def computeIoU(self, imgId, catId):
+            return []
+
+    with pytest.raises(NotImplementedError, match="computeIoU is overridden"):
+        Own(truth, truth.loadRes("r.json"), "bbox").evaluate()
+    with pytest.raises(AssertionError, match="no image 2"):
+        truth.loadRes([{"image_id": 2, "category_id": 1, "bbox": [0, 0, 1, 1], "score": 1}])
+    run = evaluated(LIBRARIES[0], "r.json", "bbox")
+    run.params.iouThrs = [0.5]
+    with pytest.raises(ValueError, match="iouThrs has changed"):
+        run.accumulate()
+    with pytest.raises(RuntimeError, match="has been imported"):
+        coco.install()
+
+
+def test_it_stands_in_where_pycocotools_is_not_installed(files):
+    files(["bbox"])
+    done = run_code("""
+        import sys
+        sys.modules["pycocotools"] = None
+        import npuops.coco
+        npuops.coco.install()
+        import importlib.util
+        import pycocotools.mask as mask
+        from pycocotools.coco import COCO
+        from pycocotools.cocoeval import COCOeval
+        assert importlib.util.find_spec("pycocotools") and mask is npuops.coco.mask
+        truth = COCO("t.json")
+        run = COCOeval(truth, truth.loadRes("r.json"), "bbox")
+        run.evaluate(), run.accumulate(), run.summarize()
+    """)
+    assert done.stdout.count("Average") == 12
