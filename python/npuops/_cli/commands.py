@@ -17,6 +17,7 @@ from npuops import files
 from npuops._cli.layers import by_verdict
 from npuops._cli.options import as_option
 from npuops._cli.photos import read_photo
+from npuops._cli.report.page import write_report
 from npuops._evaluation import evaluate as evaluation
 from npuops._evaluation.comparing import offered_iou_types
 from npuops._evaluation.options import has_cap
@@ -29,6 +30,7 @@ from npuops._table.objects import Objects, derived, shown_images
 from npuops.files._formats import FORMATS
 from npuops.files._lines import lines_of
 from npuops.files._output import check_spares
+from npuops.files._sizes import pictures_in
 from npuops.files._source import File, plain_file
 from npuops.files._tables import read_table
 
@@ -125,12 +127,25 @@ def _numbers(result: Evaluation) -> dict[str, Any]:
     }
 
 
+def _photos(options: Namespace) -> dict[str, Path]:
+    """By image. The folder that gives the images' sizes also serves."""
+    folder = options.photos or options.image_sizes
+    return pictures_in(folder) if isinstance(folder, Path) else {}
+
+
 def evaluate(options: Namespace) -> None:
     inputs = _inputs(options, "detections", "truth")
     if options.plot:
         from npuops._cli import pictures
 
         pictures.check_output(options.plot, inputs)
+    if options.report:
+        if options.report.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(
+                f"the report is a web page, and {options.report} is not; end its name in .html."
+            )
+        check_spares(options.report, inputs)
+        photos = _photos(options)
     found, truth = _read(options.detections, options), _read_truth(options)
     matching = _matching(truth, options)
     score = functools.partial(
@@ -146,6 +161,9 @@ def evaluate(options: Namespace) -> None:
             warnings.warn(f"{iou_type} is not scored: {message_of(error, as_option)}", stacklevel=1)
     if options.plot:
         pictures.draw_curves(results[0], options.plot)
+    if options.report:
+        title = f"{options.detections.name} against {options.truth.name}"
+        write_report(results, title, options.score, photos, options.report)
     if options.json:
         print(json.dumps(_numbers(results[0]) | {"others": [*map(_numbers, results[1:])]}))
     else:

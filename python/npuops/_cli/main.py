@@ -120,7 +120,7 @@ def _parser() -> argparse.ArgumentParser:
         "eval",
         commands.evaluate,
         "score detections against the ground truth",
-        "results.zip labelTxt/ --plot curves.png",
+        "results.zip labelTxt/ --report report.html",
     )
     add("detections", type=Path)
     add("truth", type=Path)
@@ -133,6 +133,20 @@ def _parser() -> argparse.ArgumentParser:
     )
     add("--json", action="store_true", help="print only the numbers, as JSON")
     add("--plot", type=Path, metavar="FILE", help="draw precision against recall")
+    add(
+        "--report",
+        type=Path,
+        metavar="FILE.html",
+        help="write a page of curves, errors and the worst images",
+    )
+    add("--photos", type=Path, metavar="FOLDER", help="for the report to draw over")
+    add(
+        "--score",
+        type=float,
+        default=0.25,
+        metavar="S",
+        help="the least score in the report's confusion matrix and images (default 0.25)",
+    )
 
     add = command(
         "merge", commands.merge, "merge detections on tiles into scenes", "tiles/ merged/"

@@ -1,0 +1,19 @@
+// Filters and sorts the tables of classes. The page is whole without it.
+for (const table of document.querySelectorAll("table.classes")) {
+  const body = table.tBodies[0];
+  const filter = table.closest("section").querySelector("input");
+  filter?.addEventListener("input", () => {
+    const wanted = filter.value.toLowerCase();
+    for (const row of body.rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+  });
+  for (const button of table.tHead.querySelectorAll("button")) {
+    let direction = -1;
+    button.addEventListener("click", () => {
+      const column = button.parentElement.cellIndex;
+      const text = (row) => row.cells[column].textContent;
+      const compare = (a, b) => column ? (Number(text(a)) || 0) - (Number(text(b)) || 0) : text(a).localeCompare(text(b));
+      direction = -direction;
+      body.replaceChildren(...[...body.rows].sort((a, b) => direction * compare(a, b)));
+    });
+  }
+}

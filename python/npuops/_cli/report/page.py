@@ -1,0 +1,62 @@
+"""`npuops eval --report`: one HTML file that needs nothing else."""
+
+from collections.abc import Mapping, Sequence
+from importlib import resources
+from pathlib import Path
+
+from npuops._cli.report.markup import Html, element
+from npuops._cli.report.scenes import worst_images
+from npuops._cli.report.tables import class_table, confusion_table, error_bars
+from npuops._evaluation.comparing import IOU_TYPES
+from npuops._evaluation.report import Evaluation
+from npuops.files._output import replacing
+
+_HEAD = (
+    '<!doctype html><html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width, initial-scale=1">'
+)
+
+
+def _resource(name: str) -> Html:
+    return Html(resources.files("npuops._cli.report").joinpath(name).read_text("utf-8"))
+
+
+def _section(result: Evaluation, threshold: float, photos: Mapping[str, Path]) -> Html:
+    tiles = [
+        element("div", name, element("b", "-" if value == -1 else f"{value:.3f}"))
+        for name, value in result.summary.items()
+    ]
+    about = (
+        f"{len(result.detections):,} detections against {len(result.truth):,} objects in "
+        f"{len(result.truth.all_images):,} images, matched by {IOU_TYPES[result.iou_type]}."
+    )
+    parts = [
+        element("h2", f"{result.iou_type}: mAP {result.map:.3f}, protocol {result.protocol}"),
+        element("p", about),
+        element("div", *tiles, kind="tiles"),
+    ]
+    if result.ap:
+        parts += [*class_table(result), *error_bars(result), *confusion_table(result, threshold)]
+        parts += worst_images(result, threshold, photos)
+    return element("section", *parts)
+
+
+def write_report(
+    results: Sequence[Evaluation],
+    title: str,
+    threshold: float,
+    photos: Mapping[str, Path],
+    out: Path,
+) -> None:
+    """`threshold` is the least score for the confusion matrix and the images."""
+    parts = [
+        _HEAD,
+        element("title", title),
+        element("style", _resource("page.css")),
+        element("h1", "Detection report"),
+        element("p", title),
+        *(_section(result, threshold, photos) for result in results),
+        element("script", _resource("page.js")),
+    ]
+    with replacing(out) as new:
+        new.write_text("\n".join(parts), "utf-8")

@@ -1,0 +1,89 @@
+"""The page that `npuops eval --report` writes."""
+
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from npuops import Objects
+from npuops.files import write
+from reference import coco_sets
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.texts, self.links = [], [], []
+        self.feed(Path(path).read_text("utf-8"))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append(tag)
+        self.links += [value for name, value in attributes if name in ("href", "src")]
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_it_has_each_score_and_needs_no_network(here, score):
+    truth, name = coco_sets.ground_truth(0), '</title><script>alert("x")</script>'
+    truth["categories"][0]["name"] = name
+    keys = ["bbox", "segmentation", "keypoints"]
+    here({"t.json": truth, "r.json": coco_sets.results(truth, keys, 0), "photos/notes.md": ""})
+    for image in truth["images"]:
+        Image.new("RGB", (image["width"], image["height"])).save(f"photos/{image['file_name']}")
+    result = score("r.json t.json --report a.html --photos photos")
+    page = Page("a.html")
+    for own in (result, *result["others"]):
+        assert f"{own['iou_type']}: mAP {own['map']:.3f}, protocol coco" in page.texts
+        assert f"{own['per_class'][name]['f1']:.3f}" in page.texts
+    assert (page.tags.count("section"), page.tags.count("script"), name in page.texts) == (
+        3,
+        1,
+        True,
+    )
+    assert len(page.links) == page.tags.count("figure") > 20
+    assert all(link.startswith("data:image/jpeg") for link in page.links)
+    assert not re.search(r"https?:|url\(", Path("a.html").read_text())
+
+
+def test_the_worst_image_comes_first(here, score):
+    boxes = np.add([0, 0, 4, 2], np.arange(4)[:, None] * [9, 0, 9, 0])
+    write(Objects(boxes, ["good", "bad", "bad", "fair"], "ship"), "truth", "dota")
+    write(
+        Objects(boxes[[0, 0, 3]], ["good", "bad", "fair"], "ship", [0.9, 0.9, 0.1]),
+        "found",
+        "dota-results",
+    )
+    score("found truth --report a.html")
+    captions = [
+        text
+        for text in Page("a.html").texts
+        if re.fullmatch(r"good|bad|fair|\d+ (false|missed).*", text)
+    ]
+    assert captions == [
+        "bad",
+        "1 false positives",
+        "2 missed",
+        "fair",
+        "0 false positives",
+        "1 missed",
+    ]
+
+
+def test_many_classes_keep_it_small(here, score, failure, rng):
+    boxes, labels = (
+        np.add([0, 0, 4, 2], np.arange(3600)[:, None] * [9, 0, 9, 0]),
+        np.arange(3600) % 1200,
+    )
+    write(Objects(boxes, labels % 90, labels), "t.json", "coco")
+    write(
+        Objects(boxes, labels % 90, np.where(rng.random(3600) < 0.5, labels, labels // 2), 0.9),
+        "r.json",
+        "coco",
+    )
+    score("r.json t.json --report a.html")
+    assert Page("a.html").tags.count("tr") == (1 + 1200) + 5 + (1 + 25)
+    assert Path("a.html").stat().st_size < 1 << 20
+    assert "end its name in .html" in failure("eval r.json t.json --report t.json")
