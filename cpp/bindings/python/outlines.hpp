@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 
 #include "bindings/python/arrays.hpp"
@@ -19,9 +20,10 @@ class Outlines {
         arrays_(py::make_tuple(points.array, ring_starts.array, polygon_starts.array)) {}
 
   const Polygons& polygons() {
-    if (!polygons_) {
+    if (polygons_ == nullptr) {
       auto made = result_without_gil([&] { return std::make_unique<Polygons>(rings); });
-      if (!polygons_) polygons_ = std::move(made);  // another thread may have been first
+      const Polygons* none = nullptr;  // unless another thread was first
+      if (polygons_.compare_exchange_strong(none, made.get())) owner_ = std::move(made);
     }
     return *polygons_;
   }
@@ -30,7 +32,8 @@ class Outlines {
 
  private:
   py::tuple arrays_;
-  std::unique_ptr<Polygons> polygons_;
+  std::atomic<const Polygons*> polygons_ = nullptr;
+  std::unique_ptr<Polygons> owner_;
 };
 
 }  // namespace npuops::python
