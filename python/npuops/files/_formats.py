@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from npuops._inputs.errors import Keyword, refusal
 from npuops.files import _coco, _dota, _kitti, _labelme, _voc, _yolo
-from npuops.files._format import FileFormat, Sample
+from npuops.files._format import CERTAIN, FileFormat, Sample
 from npuops.files._lines import first_lines, has_decimal_commas
 from npuops.files._source import Source
 
@@ -33,6 +33,9 @@ def format_of(source: Source) -> FileFormat:
     if len(by_suffix) == 1:
         return by_suffix[0]
     sample = Sample(source.files, [*itertools.islice(first_lines(source.files), _SAMPLE_LINES)])
+    for one in FORMATS.values():  # documents first: a line of JSON is too long to try as fields
+        if one.line is None and one.votes(sample) == CERTAIN:
+            return one
     votes = {name: one.votes(sample) for name, one in FORMATS.items()}
     best = [name for name in votes if votes[name] == max(votes.values())]
     if len(best) == 1:

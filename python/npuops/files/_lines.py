@@ -121,6 +121,8 @@ def numbers(fields: list[str]) -> list[float]:
 
 def has_decimal_commas(line: str) -> bool:
     """Whether a field between other separators is a number with a comma."""
+    if "," not in line:
+        return False
     fields = re.split(r"[ \t;]+", line.strip())
     return len(fields) > 2 and any(re.fullmatch(r'"?-?\d+,\d+"?', field) for field in fields)
 

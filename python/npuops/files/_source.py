@@ -161,7 +161,7 @@ def _in_folder(root: Path, suffixes: tuple[str, ...]) -> dict[PurePath, list[Fil
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
     """The zip tools of Linux and macOS write UTF-8 without saying so."""
-    if not entry.flag_bits & _UTF8_NAME:
+    if not entry.flag_bits & _UTF8_NAME and not entry.filename.isascii():
         with contextlib.suppress(UnicodeError):
             return entry.filename.encode("cp437").decode()
     return entry.filename
@@ -171,20 +171,15 @@ def _in_zip(
     archive: zipfile.ZipFile, path: Path, suffixes: tuple[str, ...]
 ) -> dict[PurePath, list[File]]:
     found: dict[PurePath, list[File]] = {}
+    folder_of = functools.cache(PurePosixPath)
     for entry in archive.infolist():
-        inner = PurePosixPath(_name_of(entry).replace("\\", "/"))
-        if (
-            _is_wanted(inner.name, suffixes)
-            and not entry.is_dir()
-            and "__MACOSX" not in inner.parts
-        ):
+        inner = _name_of(entry).replace("\\", "/")
+        above, _, name = inner.rpartition("/")
+        if name and _is_wanted(name, suffixes) and "__MACOSX" not in above.split("/"):
             file = File(
-                f"{path}/{inner}",
-                inner.name,
-                entry.file_size,
-                functools.partial(archive.read, entry),
+                f"{path}/{inner}", name, entry.file_size, functools.partial(archive.read, entry)
             )
-            found.setdefault(inner.parent, []).append(file)
+            found.setdefault(folder_of(above), []).append(file)
     size = sum(file.size for files in found.values() for file in files)
     check_size(path, sum(map(len, found.values())), size)
     if size > max(_FREE_BYTES, MAX_INFLATION * path.stat().st_size):
