@@ -59,11 +59,11 @@ void check_gradients(Choices& choices) {
   }
 }
 
-void check_losses(Choices& choices, const Boxes& a, const Boxes& b) {
+// `values` is the number of a's coordinates.
+void check_losses(Choices& choices, const Boxes& a, Index values, const Boxes& b) {
   if (a.count != b.count) return;
   const Guarded<double> losses(a.count);
-  const Guarded<double> by_a(a.polygons != nullptr ? a.polygons->rings.points.size
-                                                   : a.count * info_of(a.format).columns);
+  const Guarded<double> by_a(values);
   const bool are_upright = is_upright(a.format) && is_upright(b.format);
   box_loss(a, b, static_cast<Loss>(choices.below(are_upright ? 4 : 3)), losses, {.by_a = by_a});
   for (const double loss : losses.all()) expect(loss >= -1e-9 && loss <= 3, "losses lie in [0, 3]");
@@ -153,8 +153,8 @@ void check_suppression(Choices& choices, const Boxes& boxes, PairOptions criteri
   expect(nms(detections, options) == kept, "NMS is the greedy loop");
   const Rescored soft = soft_nms(detections, options, {.linear = true});
   expect(std::is_sorted(soft.scores.rbegin(), soft.scores.rend()), "soft NMS gives the best first");
-  const auto method =
-      boxes.polygons != nullptr || choices.one_in(2) ? MergeMethod::Union : MergeMethod::Mean;
+  const auto method = boxes.format == Format::Indirect || choices.one_in(2) ? MergeMethod::Union
+                                                                            : MergeMethod::Mean;
   expect(merge_boxes(detections, options, method).kept == kept, "merging keeps what NMS keeps");
   const Merged fused = merge_boxes(detections, options, method, 1 + choices.below(4));
   expect(fused.scores.size() == kept.size() &&
@@ -241,13 +241,14 @@ void check_points(Choices& choices, const Boxes& shapes, double low, double rang
   }
 }
 
-void check_searches(Choices& choices, const Boxes& boxes) {
+void check_searches(Choices& choices, const Polygons& polygons) {
+  const Boxes boxes(polygons, {.bad_rows = BadRows::Padding});
   const PairOptions criterion{choices.pick({0.0, 0.3}), static_cast<Mode>(choices.below(3))};
   const Matrix within(boxes, boxes, criterion.mode);
   check_pairs(boxes, boxes, criterion, within);
   check_suppression(choices, boxes, criterion, within);
-  check_losses(choices, boxes, boxes);
-  const Guarded<double> by_a(boxes.polygons->rings.points.size);
+  check_losses(choices, boxes, polygons.rings.points.size, boxes);
+  const Guarded<double> by_a(polygons.rings.points.size);
   overlap_gradients(boxes, boxes, std::vector(boxes.count * boxes.count, 1.0), {.by_a = by_a});
 }
 
@@ -285,8 +286,10 @@ void check_boxes(Choices& choices) {
   if (planar && !style.wild && style.scale == 1 && style.offset == 0)
     check_conversions(choices, a.boxes);
   check_points(choices, a.boxes, style.scale * style.offset, style.scale * (style.spread + 4));
-  if (!style.wild && style.offset == 0)
-    check_losses(choices, a.boxes, Scene(choices, b.boxes.format, count, style).boxes);
+  if (!style.wild && style.offset == 0) {
+    check_losses(choices, a.boxes, count * info_of(format).columns,
+                 Scene(choices, b.boxes.format, count, style).boxes);
+  }
   check_decoding(choices);
   check_gradients(choices);
 }

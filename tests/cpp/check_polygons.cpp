@@ -124,7 +124,7 @@ void check_polygons(Choices& choices) {
   }
   if (style.wild) return;
 
-  check_searches(choices, shapes);
+  check_searches(choices, polygons);
   std::vector<Segment> edges;
   for (const int k : {0, 1}) scribbles.append_edges(k, 1 + k, style.scale * style.offset, edges);
   const std::array areas = areas_of(edges);

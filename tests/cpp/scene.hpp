@@ -7,6 +7,7 @@
 
 #include "checks.hpp"
 #include "npuops/overlap.hpp"
+#include "npuops/polygons.hpp"
 
 namespace npuops::tests {
 
@@ -105,7 +106,7 @@ class Matrix {
 
 // `contains` against the index, on points from `low` on.
 void check_points(Choices& choices, const Boxes& shapes, double low, double range);
-// For polygons: pairs and suppression against the matrix, and gradients.
-void check_searches(Choices& choices, const Boxes& boxes);
+// Pairs and suppression against the matrix, and gradients.
+void check_searches(Choices& choices, const Polygons& polygons);
 
 }  // namespace npuops::tests
