@@ -36,6 +36,11 @@ struct MaskRuns {
   std::int32_t left, columns;
 };
 
+struct EnvelopeExtent {
+  Index area;
+  std::int32_t top, bottom;
+};
+
 // In compressed RLE, a number is in two's complement, five bits a character, the lowest first. A
 // sixth bit says that more follow, and 48 is added to make the character printable.
 namespace rle_text {
@@ -57,6 +62,10 @@ struct MaskKernels {
   // The number of pixels in both. Their ranges of columns must overlap.
   Index (*narrow_intersection)(const MaskRuns&, const MaskRuns&);
   Index (*wide_intersection)(const MaskRuns&, const MaskRuns&);
+  // Writes an envelope's coordinates as MaskRuns has them. The first column is not empty.
+  using PackEnvelope = EnvelopeExtent (*)(const std::int32_t* tops, const std::int32_t* bottoms,
+                                          Index columns, void* out);
+  PackEnvelope pack_narrow_envelope, pack_wide_envelope;
   // Lists the elements whose bits differ between two lines, each of `count` elements of `size`
   // bytes. The list has room for count + 1. Returns its length.
   Index (*differences)(const char* a, const char* b, Index count, int size, std::int32_t* list);

@@ -92,6 +92,26 @@ Index intersection(const MaskRuns& one, const MaskRuns& other) {
          gaps_in_gaps(a, b);
 }
 
+template <class Pixels>
+EnvelopeExtent pack_envelope(const std::int32_t* tops, const std::int32_t* bottoms, Index columns,
+                             void* out) {
+  using Coordinate = typename Pixels::Coordinate;
+  auto* __restrict packed_tops = static_cast<Coordinate*>(out);
+  auto* __restrict packed_bottoms = packed_tops + columns;
+  typename Pixels::Key area = 0;
+  std::int32_t top = INT32_MAX;
+  std::int32_t bottom = 0;
+  for (Index k = 0; k < columns; ++k) {
+    packed_tops[k] = static_cast<Coordinate>(tops[k]);
+    packed_bottoms[k] = static_cast<Coordinate>(bottoms[k]);
+    area += bottoms[k] - tops[k];
+    const std::int32_t if_empty = -static_cast<std::int32_t>(bottoms[k] == 0) & INT32_MAX;
+    top = min(top, tops[k] | if_empty);
+    bottom = max(bottom, bottoms[k]);
+  }
+  return {area, top, bottom};
+}
+
 Index differences(const char* a, const char* b, Index count, int size, std::int32_t* list) {
   using Bytes = Vector<std::int8_t>;
   constexpr Index kStep = 64;
@@ -142,6 +162,8 @@ void blend_at_least(const float* upper, const float* lower, float weight, float 
 void fill_table(const Tag* /*target*/, MaskKernels& table) {
   table.narrow_intersection = intersection<NarrowPixels>;
   table.wide_intersection = intersection<WidePixels>;
+  table.pack_narrow_envelope = pack_envelope<NarrowPixels>;
+  table.pack_wide_envelope = pack_envelope<WidePixels>;
   table.differences = differences;
   table.blend_at_least = blend_at_least;
   add_rle_text(table);

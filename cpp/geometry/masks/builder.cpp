@@ -63,21 +63,12 @@ Mask MaskBuilder::finish() {
       *keys++ = MaskArrays<Pixels>::key_of(gap.x, gap.end);
       mask.area -= gap.end - gap.y;
     }
-    auto* tops = reinterpret_cast<Coordinate*>(keys);
-    Coordinate* bottoms = tops + columns;
-    std::copy_n(&tops_[first_], columns, tops);
-    std::copy_n(&bottoms_[first_], columns, bottoms);
-    Key area = 0;
-    Coordinate top = tops[0];
-    Coordinate bottom = 0;
-    for (std::int32_t k = 0; k < columns; ++k) {
-      area += bottoms[k] - tops[k];
-      top = std::min(top, bottoms[k] == 0 ? tops[0] : tops[k]);
-      bottom = std::max(bottom, bottoms[k]);
-    }
-    mask.area += area;
-    mask.top = top;
-    mask.bottom = bottom;
+    const auto& table = kernels<MaskKernels>();
+    const auto pack = is_narrow(image_) ? table.pack_narrow_envelope : table.pack_wide_envelope;
+    const EnvelopeExtent envelope = pack(&tops_[first_], &bottoms_[first_], columns, keys);
+    mask.area += envelope.area;
+    mask.top = envelope.top;
+    mask.bottom = envelope.bottom;
   });
   mask.memory = block_;
   return mask;

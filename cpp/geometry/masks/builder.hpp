@@ -14,13 +14,17 @@ class MaskBuilder {
   // The size must have passed `check_image_size`.
   void start(PixelSize image);
 
+  // The first run of the column after that of the latest run.
+  void add_next_column(PixelRun run) {
+    last_ = run.x;
+    tops_[run.x] = run.y;
+    bottoms_[run.x] = run.end;
+  }
+
   void add(PixelRun run) {
     if (run.x != last_) {
       if (run.x != last_ + 1) skip_to(run.x);
-      last_ = run.x;
-      tops_[run.x] = run.y;
-      bottoms_[run.x] = run.end;
-      return;
+      return add_next_column(run);
     }
     if (run.y > bottoms_[run.x]) gaps_.push_back({run.x, bottoms_[run.x], run.y});
     bottoms_[run.x] = std::max(bottoms_[run.x], run.end);

@@ -43,18 +43,19 @@ class RunCutter {
   // Takes runs of 0 and 1 in turn. They may be differences, and come in several pieces.
   template <bool kAreDifferences>
   void add(std::span<const Index> numbers) {
-    RunCutter local = *this;  // which the compiler can keep in registers
     const Index* next = numbers.data();
     const Index* const end = next + numbers.size();
-    if (runs_ == 0 && next != end) local.add_zeros(*next++);
-    bool is_ones = (runs_ + (next - numbers.data())) % 2 == 1;
-    for (; next != end; is_ones = true) {
-      if (is_ones) local.add_ones(local.ones_ = *next++ + (kAreDifferences ? local.ones_ : 0));
-      if (next == end) break;
-      local.add_zeros(local.zeros_ = *next++ + (kAreDifferences ? local.zeros_ : 0));
+    while (next != end) {
+      if (runs_++ % 2 == 0) {
+        const Index length = *next++ + (kAreDifferences ? zeros_ : 0);
+        add_zeros(length);
+        if (runs_ > 1) zeros_ = length;
+      } else {
+        ones_ = *next++ + (kAreDifferences ? ones_ : 0);
+        add_ones(ones_);
+        if (ones_ > 0) next = add_plain_columns<kAreDifferences>(next, end);
+      }
     }
-    local.runs_ += std::ssize(numbers);
-    *this = local;
   }
 
   Mask finish() {
@@ -64,6 +65,39 @@ class RunCutter {
   }
 
  private:
+  // The commonest stretch: after a run of ones, one more in each next column. Returns where it
+  // ends.
+  template <bool kAreDifferences>
+  const Index* add_plain_columns(const Index* first, const Index* end) {
+    using Unsigned = std::uint64_t;  // so that a bad length wraps around, and fails one test
+    const Unsigned height = size_.height;
+    Unsigned zeros = zeros_;
+    Unsigned ones = ones_;
+    Unsigned y = y_;
+    Index x = x_;
+    MaskBuilder& builder = *builder_;
+    const Index* const last = first + 2 * std::min((end - first) / 2, size_.width - 1 - x);
+    const Index* next = first;
+    for (; next != last; next += 2) {
+      const Unsigned next_zeros = next[0] + (kAreDifferences ? zeros : 0);
+      const Unsigned next_ones = next[1] + (kAreDifferences ? ones : 0);
+      const Unsigned top = y + (next_zeros - height);
+      if (top >= height || next_ones - 1 >= height - top) break;
+      zeros = next_zeros;
+      ones = next_ones;
+      y = top + ones;
+      builder.add_next_column({static_cast<std::int32_t>(++x), static_cast<std::int32_t>(top),
+                               static_cast<std::int32_t>(y)});
+    }
+    zeros_ = static_cast<Index>(zeros);
+    ones_ = static_cast<Index>(ones);
+    y_ = static_cast<Index>(y);
+    x_ = x;
+    missing_ = (size_.width - x_) * size_.height - y_;
+    runs_ += next - first;
+    return next;
+  }
+
   void count(Index length) {
     if (static_cast<std::uint64_t>(length) > static_cast<std::uint64_t>(missing_))
       refuse_run(name_, size_, length);
@@ -75,7 +109,7 @@ class RunCutter {
     y_ += length;
   }
 
-  __attribute__((always_inline)) void add_ones(Index length) {
+  void add_ones(Index length) {
     count(length);
     if (y_ >= size_.height) {
       ++x_;
@@ -119,21 +153,26 @@ void read_text(std::string_view text, MaskName name, RunCutter& cutter) {
 
 class TextWriter {
  public:
-  void write(const Mask& mask, std::string& text) {
+  // Inlining it all keeps the counters in registers, where the characters cannot alias them.
+  __attribute__((flatten)) void write(const Mask& mask, std::string& text) {
     // Two numbers a run and a last one, each of at most so many characters.
     characters_.reserve((2 * most_runs(mask) + 1) * kMostDigits);
     char* next = characters_.data();
     Index runs = 0;
-    Index before[2] = {0, 0};
+    Index latest = 0;
+    Index before_latest = 0;
     const auto put = [&](Index length) {
-      next = write_number(runs < kPlainRuns ? length : length - before[runs % 2], next);
-      before[runs++ % 2] = length;
+      next = write_number(runs < kPlainRuns ? length : length - before_latest, next);
+      before_latest = latest;
+      latest = length;
+      ++runs;
     };
+    const Index height = mask.image.height;
     // The latest run of ones waits, since it may go on at the top of the next column.
     Index begin = 0;
     Index end = 0;
     for_each_run(mask, [&](PixelRun run) {
-      const Index place = run.x * mask.image.height + run.y;
+      const Index place = run.x * height + run.y;
       if (place > end || runs == 0) {
         if (runs > 0) put(end - begin);
         put(place - end);
