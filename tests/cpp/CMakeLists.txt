@@ -1,4 +1,4 @@
-add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp
+add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp check_masks.cpp
   check_options.cpp check_files.cpp plain_overlap.cpp)
 target_link_libraries(checks PUBLIC npuops files)
 

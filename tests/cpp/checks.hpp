@@ -81,6 +81,8 @@ inline void expect(bool holds, const char* promise) {
 void check_reductions(Choices& choices);
 void check_boxes(Choices& choices);
 void check_polygons(Choices& choices);
+void check_masks(Choices& choices);
+void check_rle_text(Choices& choices);
 void check_options(Choices& choices);
 void check_files(Choices& choices);
 
@@ -89,10 +91,10 @@ struct Check {
   void (*run)(Choices&);
 };
 
-inline constexpr Check kChecks[] = {{"reductions", check_reductions},
-                                    {"boxes", check_boxes},
-                                    {"polygons", check_polygons},
-                                    {"options", check_options},
-                                    {"files", check_files}};
+inline constexpr Check kChecks[] = {
+    {"reductions", check_reductions}, {"boxes", check_boxes},       {"polygons", check_polygons},
+    {"masks", check_masks},           {"RLE text", check_rle_text}, {"options", check_options},
+    {"files", check_files},
+};
 
 }  // namespace npuops::tests
