@@ -7,6 +7,7 @@ from npuops._core import version as __version__
 from npuops._detection.decode import Decoded, decode, decode_boxes, decode_obb
 from npuops._detection.detections import Detections
 from npuops._detection.head import Head
+from npuops._detection.label_map import label_map
 from npuops._detection.nms import (
     Groups,
     Merged,
@@ -79,6 +80,7 @@ __all__ = [
     "evaluate",
     "get_num_threads",
     "info",
+    "label_map",
     "max_with_index",
     "merge_boxes",
     "merge_tiles",

@@ -27,7 +27,7 @@ from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Evaluator', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+__all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Evaluator', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'label_map', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
 from npuops import coco as coco
 from npuops import dask as dask
 from npuops import files as files
@@ -254,6 +254,52 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
     """
 @overload
 def decode_obb(head: ArrayLike, *, layout: Literal['channels', 'anchors', 'final'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, input_size: ArrayLike | None = None, image_size: ArrayLike | None = None, normalized: bool = False, degrees: bool = False, clockwise: bool = True) -> list[Decoded]: ...
+
+@overload
+def label_map(logits: _Tensor, size: ArrayLike | None = None, *, input_size: ArrayLike | None = None, resize: Literal['letterbox', 'top-left', 'stretch'] = 'stretch', align_corners: bool = False) -> _Tensor:
+    r"""The best class of each pixel, after bilinear resizing of the logits.
+
+    It is torch's `interpolate(logits, size, mode="bilinear").argmax(1)`, but the resized logits are
+    never made. It can differ from exact arithmetic only where the two best values agree to
+    float32's precision. As in `argmax`, the first of equal classes wins, and a NaN beats every
+    number.
+
+    Parameters
+    ----------
+    logits : array_like
+        `(..., C, h, w)`, of any layout and real dtype. Probabilities do as well, and so do values
+        that were quantised with one scale. For channels last, pass `np.moveaxis(logits, -1, -3)`,
+        which copies nothing. C, h and w are each at most 1,048,576.
+    size : (H, W), optional
+        The size of the original image, at most 1,048,576 a side. By default `input_size`, or else
+        `(h, w)`.
+    input_size : (h, w), optional
+        The size that the network takes, all of which the logits cover. It is needed to find the
+        padding, so a stretch does without it.
+    resize : {"stretch", "letterbox", "top-left"}
+        How the image was fitted into the input: scaled along each axis, scaled and centred, or
+        scaled and put in the top left corner. The padding is left out of the result.
+    align_corners : bool
+        As in torch: the centres of the outermost pixels meet, instead of their outer edges.
+
+    Returns
+    -------
+    labels : array
+        `(..., H, W)`. It is uint8 for up to 256 classes, uint16 for up to 65,536, else uint32.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+
+    Examples
+    --------
+    >>> label_map([[[4, 0]], [[3, 3]], [[0, 4]]], (2, 6))
+    array([[0, 0, 1, 1, 2, 2],
+           [0, 0, 1, 1, 2, 2]], dtype=uint8)
+    """
+@overload
+def label_map(logits: ArrayLike, size: ArrayLike | None = None, *, input_size: ArrayLike | None = None, resize: Literal['letterbox', 'top-left', 'stretch'] = 'stretch', align_corners: bool = False) -> Array: ...
 
 @overload
 def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, format: Format = None, labels: ArrayLike | None = None, score_threshold: float | None = None, max_output: int | None = None, mode: Mode = 'iou', method: Literal['mean', 'union'] = 'mean', sources: int | None = None, degrees: bool = False, clockwise: bool = True) -> _TensorMerged[_Tensor]:

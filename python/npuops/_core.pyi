@@ -37,6 +37,15 @@ def arg_extremum(
 def topk(
     x: Array, dtype: int, k: int, axis: int, largest: bool, indices: Array, values: Array, /
 ) -> None: ...
+def label_map(
+    logits: Array,
+    dtype: int,
+    size: list[float] | None,
+    input_size: list[float] | None,
+    resize: int,
+    align_corners: bool,
+    /,
+) -> Array: ...
 def variance(
     x: Array,
     dtype: int,

@@ -16,6 +16,7 @@ torch = optional("torch")
 BOXES = torch.from_numpy(workloads.scene(40, 150))
 ONLY_INDICES = {
     "argmax": lambda x: npuops.argmax(x),
+    "label_map": lambda x: npuops.label_map(x.reshape(10, 4, 5), (7, 9)),
     "nms": lambda x: npuops.nms(x, x[:, 0], 0.3, labels=x[:, 1] > 70, score_threshold=9),
     "nms_3d": lambda x: npuops.nms_3d(x[:, [0, 1, 2, 2, 3, 3, 4]], x[:, 0], 0.3),
     "nms_groups": lambda x: npuops.nms_groups(x, x[:, 0], 0.3),

@@ -104,6 +104,9 @@ CALLS = {
     "min_with_index": lambda g: over_axes(npuops.min_with_index, g.ties),
     "topk": lambda g: [npuops.topk(g.ties, 3, axis) for axis in range(3)],
     "topk of one row": lambda g: [npuops.topk(g.ties.ravel(), k) for k in (50, 1000, 40_000)],
+    "label_map": lambda g: [
+        npuops.label_map(x, size) for x in (g.ties, g.x.astype("f4")) for size in (None, (300, 900))
+    ],
     "std": lambda g: over_axes(npuops.std, g.x),
     "var": lambda g: over_axes(npuops.var, g.x),
     "var_mean": lambda g: over_axis_sets(npuops.var_mean, g.x),

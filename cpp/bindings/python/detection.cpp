@@ -1,4 +1,5 @@
 #include "bindings/python/module.hpp"
+#include "npuops/label_map.hpp"
 #include "npuops/nms.hpp"
 
 namespace npuops::python {
@@ -67,6 +68,35 @@ py::tuple rescore(py::handle call, bool linear, double sigma) {
   return py::make_tuple(array_of(rescored.kept), array_of(rescored.scores));
 }
 
+using Sides = std::optional<std::array<double, 2>>;
+
+std::optional<ImageSize> image_size_of(Sides sides) {
+  if (!sides) return std::nullopt;
+  return ImageSize{(*sides)[0], (*sides)[1]};
+}
+
+template <class Label>
+py::array labels_as(const ArrayView& logits, const LabelMapOptions& options, PixelSize size) {
+  std::vector<Index> shape(logits.shape, logits.shape + logits.rank - 3);
+  shape.insert(shape.end(), {size.height, size.width});
+  const py::array array = new_array(py::dtype::of<Label>(), shape);
+  const auto labels = span_of<Label>(array);
+  without_gil([&] { label_map(logits, labels, options); });
+  return array;
+}
+
+py::array labels_of(const Array& array, int dtype, Sides size, Sides input_size, int resize,
+                    bool align_corners) {
+  const ArrayView logits = view_of(array, dtype);
+  const LabelMapOptions options{image_size_of(size), image_size_of(input_size),
+                                static_cast<ResizeMode>(resize), align_corners};
+  const PixelSize checked = label_map_size(logits, options);
+  const Index last_class = logits.shape[logits.rank - 3] - 1;
+  if (last_class <= UINT8_MAX) return labels_as<std::uint8_t>(logits, options, checked);
+  if (last_class <= UINT16_MAX) return labels_as<std::uint16_t>(logits, options, checked);
+  return labels_as<std::uint32_t>(logits, options, checked);
+}
+
 }  // namespace
 
 void bind_detection(py::module_& module) {
@@ -75,6 +105,7 @@ void bind_detection(py::module_& module) {
   module.def("nms_groups", keep_groups);
   module.def("merge_boxes", merge);
   module.def("soft_nms", rescore);
+  module.def("label_map", labels_of);
   module.attr("MERGE_METHODS") = numbered(kMergeMethodNames);
 }
 
