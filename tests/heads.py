@@ -195,6 +195,17 @@ def quantised(head, dtype):
     return steps.clip(limits.min, limits.max).astype(dtype)
 
 
+def gains_and_paddings(resize, input_size, image_size):
+    """With which an image was fitted into the input, each as (y, x)."""
+    gains = np.divide(input_size, image_size)
+    if resize == "stretch":
+        return gains, np.zeros(2)
+    if resize == "top-left":
+        return np.full(2, gains.min()), np.zeros(2)
+    scaled = np.maximum(np.round(np.multiply(image_size, gains.min())), 1)
+    return scaled / image_size, (input_size - scaled) // 2
+
+
 def model(make, rng, classes, dtype="f4", images=1):
     """The list of outputs that a model gives for a batch."""
     made = [make(rng, classes) for _ in range(images)]

@@ -1,12 +1,14 @@
 #include "npuops/decode.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <exception>
 #include <stdexcept>
 
 #include "detection/head_checks.hpp"
 #include "detection/head_reader.hpp"
 #include "detection/ranking.hpp"
+#include "detection/segment_masks.hpp"
 #include "geometry/shapes/validate.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
@@ -99,6 +101,35 @@ void undo(const Resize& resize, const HeadReader& head, Angles angles, Decoded& 
     resize.undo_points(detections.keypoints, shape->columns);
 }
 
+// The masks have the size of each image, or else of the input.
+void check_mask_sizes(const DecodeOptions& options) {
+  const auto check = [](ImageSize size, const char* name) {
+    for (const double side : {size.height, size.width}) {
+      if (side == std::trunc(side) && side <= kMaxImageSide) continue;
+      fail(std::string("a side of ") + name + " is " + text_of(side) +
+           "; masks need a whole number of pixels, up to " + std::to_string(kMaxImageSide) + ".");
+    }
+  };
+  for (const ImageSize size : options.image_sizes) check(size, "image_size");
+  if (!options.image_sizes.empty()) return;
+  if (options.input_size) return check(*options.input_size, "input_size");
+  fail(
+      "masks need input_size, the height and width that the network takes. For only the boxes and "
+      "the mask coefficients, pass masks=False.");
+}
+
+// One image after another, since the threads share each image's masks.
+void add_masks(const HeadReader& head, std::vector<Resize> resizes, const DecodeOptions& options,
+               std::vector<Decoded>& decoded) {
+  const ImageSize input = options.input_size.value_or(ImageSize{1, 1});
+  if (resizes.empty()) resizes.emplace_back(ResizeMode::Stretch, input, input);
+  for (Index image = 0; image < head.images(); ++image) {
+    const Resize& resize = resizes[image % resizes.size()];
+    decoded[image].masks = segment_masks(head, image, decoded[image], resize, input);
+    check_interrupt();
+  }
+}
+
 // Messages call the first output `name`.
 std::vector<Decoded> decode_named(std::span<const ArrayView> arrays, const char* name,
                                   const Head& described, const DecodeOptions& options) {
@@ -108,6 +139,8 @@ std::vector<Decoded> decode_named(std::span<const ArrayView> arrays, const char*
   const HeadReader head(outputs, options);
   const std::vector<Resize> resizes = resizes_of(described, options, head.images());
   if (!options.layout && !described.num_classes) check_not_transposed(head, options);
+  const bool makes_masks = described.task == Task::Segment && options.masks;
+  if (makes_masks) check_mask_sizes(options);
   std::vector<Decoded> decoded(head.images());
   std::vector<std::exception_ptr> errors(head.images());  // so that the first bad image is named
   const double nanoseconds = nanoseconds_for(arrays[0].size, work::kElement);
@@ -125,6 +158,7 @@ std::vector<Decoded> decode_named(std::span<const ArrayView> arrays, const char*
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
   }
+  if (makes_masks) add_masks(head, resizes, options, decoded);
   return decoded;
 }
 

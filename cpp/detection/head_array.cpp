@@ -78,8 +78,8 @@ double HeadArray::extreme(Index image, Index channel, bool largest) const {
 }
 
 std::string HeadArray::name_of(Index image, Index anchor) const {
-  return name_ + ("[" + std::to_string(image)) + (layout_ == HeadLayout::Channels ? "].T[" : ", ") +
-         std::to_string(anchor) + "]";
+  return std::string(name_) + "[" + std::to_string(image) +
+         (layout_ == HeadLayout::Channels ? "].T[" : ", ") + std::to_string(anchor) + "]";
 }
 
 }  // namespace npuops

@@ -1,5 +1,7 @@
 #include "detection/head_outputs.hpp"
 
+#include <algorithm>
+
 #include "runtime/checks.hpp"
 
 namespace npuops {
@@ -30,8 +32,8 @@ HeadOutputs::HeadOutputs(std::span<const ArrayView> arrays, const Head& head,
     : arrays_(arrays), head_(head), family_(family_of(head)), name_(name) {
   const std::size_t count = family_.has_boxes_apart || head.task == Task::Segment ? 2 : 1;
   if (arrays.size() != count) {
-    std::string advice =
-        " " + text_of(head) + (count == 1 ? " takes one output." : " takes two outputs.");
+    std::string advice = " ";
+    advice += text_of(head) + (count == 1 ? " takes one output." : " takes two outputs.");
     if (arrays.size() == 2 && arrays[1].rank == 4)
       advice += " With prototypes, the Head needs task=\"segment\".";
     if (arrays.size() == 2 && arrays[1].rank == 3)
@@ -62,6 +64,11 @@ HeadArray HeadOutputs::scores(HeadLayout layout) const {
 HeadArray HeadOutputs::boxes(HeadLayout layout) const {
   if (!family_.has_boxes_apart) return scores(layout);
   return {arrays_[1], "boxes", quantization(1), layout};
+}
+
+bool HeadOutputs::has_wide_results() const {
+  const DType dtype = arrays_[0].dtype;
+  return dtype == DType::Float64 || (dtype < DType::Float16 && quantization(0).scale == 0);
 }
 
 Index HeadOutputs::task_channels() const {
@@ -96,6 +103,8 @@ void HeadOutputs::check_prototypes(const DecodeOptions& options) const {
   if (prototypes.rank != 4 || prototypes.shape[0] != arrays_[0].shape[0]) refuse("");
   const Index* shape = prototypes.shape;
   if (shape[1] < 1 || shape[1] > kMaxBoxes || shape[2] < 1 || shape[3] < 1) refuse("");
+  if (std::max(shape[2], shape[3]) > kMaxImageSide)
+    refuse(" A side of the prototypes is at most " + std::to_string(kMaxImageSide) + ".");
   const ImageSize input = options.input_size.value_or(ImageSize{1, 1});
   const auto has_inputs_proportions = [&](Index height, Index width) {
     return static_cast<double>(height) * input.width == static_cast<double>(width) * input.height;

@@ -20,6 +20,9 @@ class HeadOutputs {
   // The output that holds the scores, and the one that holds the boxes, which may be the same.
   HeadArray scores(HeadLayout layout) const;
   HeadArray boxes(HeadLayout layout) const;
+  const ArrayView& prototypes() const { return arrays_[1]; }  // of Task::Segment
+  // Whether the front ends give float64, and not float32.
+  bool has_wide_results() const;
   // Those of an angle, of mask coefficients or of keypoints.
   Index task_channels() const;
   // Throws a message that gives the shapes found and expected, and then the advice.

@@ -71,7 +71,8 @@ DecodeOptions decode_options(const Attributes& attributes) {
                         .classes = find<std::vector<Index>>(attributes, "classes"),
                         .multi_label = flag_in(attributes, "multi_label", false),
                         .normalized = flag_in(attributes, "normalized", false),
-                        .image_sizes = sizes_in(attributes, "image_size")};
+                        .image_sizes = sizes_in(attributes, "image_size"),
+                        .masks = false};
   options.score_threshold =
       decimal_in(attributes, "score_threshold").value_or(options.score_threshold);
   options.iou_threshold = decimal_in(attributes, "iou_threshold").value_or(options.iou_threshold);

@@ -68,7 +68,7 @@ class _TensorVarMean(NamedTuple, Generic[_Tensor]):
     var: _Tensor
     mean: _Tensor
 
-def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: Head, *, image_size: ArrayLike | None = None, resize: Literal['letterbox', 'top-left', 'stretch'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, input_size: ArrayLike | None = None, layout: Literal['channels', 'anchors', 'final'] | None = None, normalized: bool | None = None, degrees: bool = False, clockwise: bool = True) -> list[Detections]:
+def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: Head, *, image_size: ArrayLike | None = None, resize: Literal['letterbox', 'top-left', 'stretch'] | None = None, score_threshold: float = 0.25, iou_threshold: float = 0.45, max_output: int | None = 300, agnostic: bool = False, classes: ArrayLike | None = None, multi_label: bool = False, masks: bool = True, input_size: ArrayLike | None = None, layout: Literal['channels', 'anchors', 'final'] | None = None, normalized: bool | None = None, degrees: bool = False, clockwise: bool = True) -> list[Detections]:
     r"""The final detections in the outputs of a detector of any family.
 
     Each anchor or query takes its best class; under "detr-sigmoid" every class of every query is
@@ -103,6 +103,10 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
         Keep only these labels.
     multi_label : bool
         Give a detection for each class that passes the threshold, not only for an anchor's best.
+    masks : bool
+        For the task "segment": make the masks, of the image's size or else of the input's. A mask
+        is where the weighted prototypes, sampled bilinearly, are above 0 inside the box. With
+        `False` there are only the mask coefficients.
     input_size : (h, w), optional
         In place of the head's, for a model that takes any size.
     layout : {"channels", "anchors", "final"}, optional
@@ -127,7 +131,8 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
     ValueError
         If the outputs do not fit the head; the message gives the shapes found and expected. If
         they look like another family's or task's; the message names the `Head` to use. If a score
-        is NaN, or a box that passes the threshold is not finite; the message names the anchor.
+        is NaN, or a box that passes the threshold or a mask's logit is not finite; the message
+        names the anchor.
 
     Examples
     --------

@@ -54,18 +54,6 @@ def plain_table(outputs, head, classes, is_final):
     return boxes if is_final and head.family == "yolo" else corners(boxes), scores, rest
 
 
-def plain_resize(resize, image_size):
-    """The gains and the paddings, as (x, y)."""
-    image = np.array(image_size[::-1], float)
-    if resize == "stretch":
-        return SIDE / image, 0
-    gain = SIDE / image.max()
-    if resize == "top-left":
-        return np.array([gain, gain]), 0
-    scaled = np.round(image * gain)
-    return scaled / image, (SIDE - scaled) // 2
-
-
 def plain_decode(outputs, head, classes, is_final, image_size, resize, options):
     boxes, table, rest = plain_table(outputs, head, classes, is_final)
     is_candidate = table >= options["score_threshold"]
@@ -88,7 +76,7 @@ def plain_decode(outputs, head, classes, is_final, image_size, resize, options):
     expected = {"scores": scores[keep], "labels": labels[keep], "anchors": anchors}
 
     unit = SIDE if head.normalized or head.family in DETRS else 1
-    gains, paddings = plain_resize(resize, image_size)
+    gains, paddings = heads.gains_and_paddings(resize, INPUT, image_size[::-1])
     boxes = boxes[anchors]
     if head.task == "obb":
         centres = (boxes[:, :2] - paddings) / gains
@@ -182,7 +170,8 @@ def test_a_quantised_head_gives_what_its_floats_do(simd_target, name, dtype, rng
 def test_quantised_final_rows_have_whole_labels_and_prototypes_their_own_numbers():
     rows = np.int16([[np.round(np.array([10, 20, 30, 40, 0.9, 7, 0.5, -0.5]) / 0.03) + 5]])
     prototypes = np.zeros((1, 2, 4, 4), np.float32)
-    [image] = decode([rows, prototypes], Head("yolo", "segment", quantization=[(0.03, 5), None]))
+    head = Head("yolo", "segment", input_size=(64, 64), quantization=[(0.03, 5), None])
+    [image] = decode([rows, prototypes], head)
     assert image.labels.tolist() == [7]
     assert_allclose(image.mask_coefficients, [[0.5, -0.5]], 0, 0.015)
 

@@ -53,6 +53,8 @@ def assert_same(images, expected):
         for column, values in vars(theirs).items():
             if column != "anchors" and isinstance(values, np.ndarray):
                 assert_allclose(getattr(ours, column), values, 1e-6, 1e-4, err_msg=column)
+        if theirs.masks is not None:
+            assert npuops.box_iou(ours.masks, theirs.masks, aligned=True).min() > 0.999
 
 
 @pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
@@ -111,12 +113,12 @@ def test_the_metadata_is_enough(name, metadata, rng):
     arrays = heads.model(heads.MODELS[name][0], rng, 3)
     usual = {"stride": "32", "names": "{0: 'a', 1: 'b', 2: 'c'}", "imgsz": str(list(INPUT))}
     results, final = run(npuops.onnx.append_decode(export_for(arrays, usual | metadata)), arrays)
-    [image] = decode(results, final)
+    [image] = decode(results, final, masks=False)
     assert_allclose(image.boxes[:, :4], heads.OBJECTS if name == "obb" else heads.CORNERS, 1e-5)
     assert [final.names[label] for label in image.labels] == ["c", "a", "b"]
 
 
-def test_a_real_segment_export_gives_ultralytics_boxes():
+def test_a_real_segment_export_gives_ultralytics_boxes_and_masks():
     if not (path := workloads.DATA / "exports/segment.npz").is_file():
         unavailable(f"no real export in {path}")
     answer = json.loads(path.with_suffix(".json").read_text())
@@ -126,6 +128,8 @@ def test_a_real_segment_export_gives_ultralytics_boxes():
     for ours, theirs in zip(images, answer["images"], strict=True):
         assert_array_equal(ours.labels, theirs["labels"])
         assert_allclose(ours.boxes, theirs["boxes"], 0, 0.01)
+        masks = npuops.Masks(theirs["masks"])
+        assert npuops.box_iou(ours.masks, masks, aligned=True).min() > 0.98
 
 
 @pytest.mark.parametrize(

@@ -85,7 +85,14 @@ def batch_of(name):
 def decoded(name, _given):
     head = npuops.Head(**heads.MODELS[name][1], input_size=(heads.SIZE, heads.SIZE))
     images = npuops.decode(batch_of(name), head, image_size=(300, 400), score_threshold=0.01)
-    return [[x for x in vars(image).values() if isinstance(x, np.ndarray)] for image in images]
+    return [[x for x in vars(image).values() if x is not None] for image in images]
+
+
+def decoded_masks(_given):
+    """Of one image, so that the threads share its masks."""
+    outputs = heads.model(heads.MODELS["segment, final"][0], np.random.default_rng(0), 80)
+    head = npuops.Head("yolo", "segment", input_size=(heads.SIZE, heads.SIZE))
+    return npuops.decode(outputs, head, image_size=(2160, 3840), score_threshold=0)[0].masks
 
 
 def gradients(name, a, b, **options):
@@ -137,6 +144,7 @@ CALLS = {
     "merge_boxes by union": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, method="union"),
     "merge_boxes of sources": lambda g: npuops.merge_boxes(g.boxes, g.scores, 0.5, sources=3),
     **{f"decode {name}": functools.partial(decoded, name) for name in FAMILIES},
+    "decode to masks": decoded_masks,
     "decode_obb": lambda g: npuops.decode_obb(g.head),
     "decode_boxes": lambda g: npuops.decode_boxes(g.head[:, :-1]),
     "evaluate by coco": lambda g: evaluation(g, "coco"),

@@ -27,7 +27,8 @@ DecodeOptions decode_options_of(py::handle call) {
                         .angles = angles_of(call),
                         .classes = field<std::optional<std::vector<Index>>, "classes">(call),
                         .multi_label = field<bool, "multi_label">(call),
-                        .normalized = field<bool, "normalized">(call)};
+                        .normalized = field<bool, "normalized">(call),
+                        .masks = field<bool, "masks">(call)};
   if (const auto size = field<std::optional<Pair>, "input_size">(call))
     options.input_size = {(*size)[0], (*size)[1]};
   for (const auto [height, width] : field<std::vector<Pair>, "image_sizes">(call))
@@ -69,7 +70,8 @@ py::list decode_plain(const Array& array, int dtype, py::handle call, bool rotat
   return images;
 }
 
-// For each image: boxes, scores, labels, anchors, and keypoints and mask coefficients or None.
+// For each image: boxes, scores, labels, anchors, and masks, keypoints and mask coefficients or
+// None.
 py::list decode_outputs(const std::vector<Array>& arrays, const std::vector<int>& dtypes,
                         py::handle record, py::handle call, bool wide) {
   std::vector<ArrayView> outputs;
@@ -89,7 +91,7 @@ py::list decode_outputs(const std::vector<Array>& arrays, const std::vector<int>
       coefficients = floats_of(image.mask_coefficients, wide, {count, outputs[1].shape[1]});
     images.append(py::make_tuple(boxes_of(image, head.task, wide),
                                  floats_of(image.scores, wide, {count}), array_of(image.labels),
-                                 array_of(image.anchors), keypoints, coefficients));
+                                 array_of(image.anchors), image.masks, keypoints, coefficients));
   }
   return images;
 }

@@ -7,6 +7,7 @@
 
 #include "npuops/boxes.hpp"
 #include "npuops/head.hpp"
+#include "npuops/masks.hpp"
 #include "npuops/resize.hpp"
 
 namespace npuops {
@@ -41,6 +42,7 @@ struct DecodeOptions {
   // One for all images, or one each. Results are then in their pixels, and upright boxes clipped.
   std::vector<ImageSize> image_sizes{};
   std::optional<ResizeMode> resize{};  // by default, what the family's own library does
+  bool masks = true;                   // whether Task::Segment makes them
 };
 
 // Best score first.
@@ -51,6 +53,10 @@ struct Decoded {
   std::vector<Index> anchors;             // the anchor, query or final row that each came from
   std::vector<double> keypoints;          // of Task::Pose: a KeypointShape for each
   std::vector<double> mask_coefficients;  // of Task::Segment: one for each prototype, for each
+  // Of Task::Segment, in the boxes' pixels: where the weighted prototypes, sampled bilinearly, are
+  // above 0, at the pixels with x1 <= x < x2 and y1 <= y < y2. For that the box is rounded to
+  // float32, unless the first output holds doubles, or integers that are not quantised.
+  std::optional<Masks> masks;
 };
 
 // One result for each image, from the model's outputs in their order. A negative side counts by its

@@ -7,8 +7,8 @@
 namespace npuops::NPUOPS_TARGET {
 
 // Calls fill.operator()<T>(kernels of T) for every element type T.
-template <class Fill>
-void for_each_element(ReductionKernels& table, Fill fill) {
+template <class Table, class Fill>
+void for_each_element(Table& table, Fill fill) {
   const auto visit = [&]<class T>(DType dtype, As<T> /*type*/) {
     fill.template operator()<T>(table.of[static_cast<int>(dtype)]);
   };

@@ -10,11 +10,12 @@ from npuops import _core
 from npuops._detection.detections import Detections
 from npuops._detection.head import Head, read_sizes, record_of
 from npuops._detection.suppression import as_limit, cast_threshold
+from npuops._geometry.masks import wrap_masks
 from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
 from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, element_code, like, working_dtype
 from npuops._inputs.labels import as_labels
 from npuops._inputs.tensors import is_tensor, to_tensor
-from npuops._types import ArrayLike, DType, Floats, Indices
+from npuops._types import ArrayLike, DType, Floats, Indices, Shape
 
 
 class Decoded(NamedTuple):
@@ -42,6 +43,7 @@ class Decoding:
     image_sizes: list[list[float]]
     normalized: bool
     resize: int | None
+    masks: bool
 
 
 def _classes(value: Any) -> list[int]:
@@ -66,6 +68,7 @@ def read_decoding(
     degrees: Any = False,
     clockwise: Any = True,
     resize: Any = None,
+    masks: Any = False,
 ) -> Decoding:
     return Decoding(
         None if layout is None else as_choice(layout, "layout", _core.LAYOUTS),
@@ -81,6 +84,7 @@ def read_decoding(
         [] if image_size is None else read_sizes(image_size, "image_size", True),
         as_flag(normalized, "normalized"),
         None if resize is None else as_choice(resize, "resize", _core.RESIZE_MODES),
+        as_flag(masks, "masks"),
     )
 
 
@@ -131,6 +135,12 @@ def _listed(outputs: Any) -> Sequence[Any]:
     return [outputs]
 
 
+def _mask_size(call: Decoding, image: int) -> Shape:
+    sizes = call.image_sizes
+    size = sizes[image % len(sizes)] if sizes else call.input_size
+    return tuple(map(int, size or ()))
+
+
 def decode(
     outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any],
     head: Head,
@@ -143,6 +153,7 @@ def decode(
     agnostic: bool = False,
     classes: ArrayLike | None = None,
     multi_label: bool = False,
+    masks: bool = True,
     input_size: ArrayLike | None = None,
     layout: Literal["channels", "anchors", "final"] | None = None,
     normalized: bool | None = None,
@@ -183,6 +194,10 @@ def decode(
         Keep only these labels.
     multi_label : bool
         Give a detection for each class that passes the threshold, not only for an anchor's best.
+    masks : bool
+        For the task "segment": make the masks, of the image's size or else of the input's. A mask
+        is where the weighted prototypes, sampled bilinearly, are above 0 inside the box. With
+        `False` there are only the mask coefficients.
     input_size : (h, w), optional
         In place of the head's, for a model that takes any size.
     layout : {"channels", "anchors", "final"}, optional
@@ -207,7 +222,8 @@ def decode(
     ValueError
         If the outputs do not fit the head; the message gives the shapes found and expected. If
         they look like another family's or task's; the message names the `Head` to use. If a score
-        is NaN, or a box that passes the threshold is not finite; the message names the anchor.
+        is NaN, or a box that passes the threshold or a mask's logit is not finite; the message
+        names the anchor.
 
     Examples
     --------
@@ -234,17 +250,20 @@ def decode(
         agnostic=agnostic,
         classes=classes,
         multi_label=multi_label,
+        masks=masks,
         degrees=degrees,
         clockwise=clockwise,
     )
     is_wide = result_dtype(head, dtype) == FLOAT64
-    images = _core.decode(arrays, codes, record, call, is_wide)
-    if is_tensor(listed[0]):
-        images = [[x if x is None else to_tensor(x) for x in columns] for columns in images]
-    return [
-        Detections(boxes, scores, labels, anchors, None, keypoints, coefficients)
-        for boxes, scores, labels, anchors, keypoints, coefficients in images
-    ]
+    images = []
+    for image, found in enumerate(_core.decode(arrays, codes, record, call, is_wide)):
+        columns: list[Any] = list(found)
+        if is_tensor(listed[0]):
+            columns = [to_tensor(x) if isinstance(x, np.ndarray) else x for x in columns]
+        boxes, scores, labels, anchors, runs, keypoints, coefficients = columns
+        made = None if runs is None else wrap_masks(runs, _mask_size(call, image))
+        images.append(Detections(boxes, scores, labels, anchors, made, keypoints, coefficients))
+    return images
 
 
 def _decode(head: Any, rotated: bool, *options: Any) -> list[Decoded]:

@@ -28,6 +28,7 @@ class Detections:
     anchors : (N,) int64 array, optional
         The anchor, query or final row of the head that each came from.
     masks : Masks, optional
+        For the task "segment", in the same pixels as the boxes.
     keypoints : (N, K, 2 or 3) array, optional
         For the task "pose": x, y and maybe a visibility. They are not clipped to the image.
     mask_coefficients : (N, M) array, optional

@@ -27,7 +27,7 @@ def append_decode(model: Any, *, head: Head | None = None, rotated: bool | None 
         Whether the task is "obb". For a model without metadata, this stands for
         `Head("yolo", "obb")` or `Head("yolo")`.
     **decode_keywords : optional
-        Those of `decode`.
+        Those of `decode`, except `masks`.
 
     Returns
     -------

@@ -96,7 +96,7 @@ def _try_on_zeros(outputs: Sequence[Any], head: Head, images: int, options: dict
             np.broadcast_to(np.array(zero).astype(_dtype(output)), (images, *shape))
             for output, shape, (_, zero) in zip(outputs, shapes, _pairs(head, outputs), strict=True)
         ]
-        decode(zeros, head, **options)
+        decode(zeros, head, masks=False, **options)
 
 
 def _unused_name(graph: Any, name: str) -> str:
@@ -207,7 +207,7 @@ def append_decode(
         Whether the task is "obb". For a model without metadata, this stands for
         `Head("yolo", "obb")` or `Head("yolo")`.
     **decode_keywords : optional
-        Those of `decode`.
+        Those of `decode`, except `masks`.
 
     Returns
     -------
@@ -240,6 +240,8 @@ def append_decode(
     shapes = [_extents(output) for output in graph.output]
     rotated = None if rotated is None else as_flag(rotated, "rotated")
     head = choose_head(metadata, shapes, _input_size(graph), head, rotated)
+    if "masks" in decode_keywords:
+        raise TypeError("a model makes no masks. Pass masks to decode, with the model's outputs.")
     changes = {name: decode_keywords.pop(name, None) for name in _HEAD_KEYWORDS}
     head = dataclasses.replace(head, **{k: v for k, v in changes.items() if v is not None})
 
