@@ -28,6 +28,19 @@ void check_keypoints(const Objects& found, const Objects& truth, std::span<const
   }
 }
 
+void KeypointSimilarity::Bounds::include(double x, double y) {
+  left = x < left ? x : left;
+  right = x > right ? x : right;
+  top = y < top ? y : top;
+  bottom = y > bottom ? y : bottom;
+}
+
+double KeypointSimilarity::Bounds::squared_distance_to(const Bounds& other) const {
+  const double dx = std::max({left - other.right, other.left - right, 0.0});
+  const double dy = std::max({top - other.bottom, other.top - bottom, 0.0});
+  return dx * dx + dy * dy;
+}
+
 double KeypointSimilarity::size_of_detection(Index place) const {
   return area_of(task_.found.boxes, found_[place].row);
 }
@@ -47,7 +60,7 @@ void KeypointSimilarity::aim_at(Row object, double size) {
   targets_.clear();
   for (Index k = 0; k < count; ++k) {
     const double* point = points + k * kValues;
-    if (point[2] > 0) targets_.push_back({k, point[0], point[1], point[0], point[1], weight(k)});
+    if (point[2] > 0) targets_.push_back({k, {point[0], point[1], point[0], point[1]}, weight(k)});
   }
   if (!targets_.empty()) return;
   const Boxes& boxes = task_.truth.boxes;
@@ -56,7 +69,7 @@ void KeypointSimilarity::aim_at(Row object, double size) {
   const Point low = corner - sides;
   const Point high = corner + 2 * sides;
   for (Index k = 0; k < count; ++k)
-    targets_.push_back({k, low.x, low.y, high.x, high.y, weight(k)});
+    targets_.push_back({k, {low.x, low.y, high.x, high.y}, weight(k)});
 }
 
 double KeypointSimilarity::similarity_to(Row detection) {
@@ -67,8 +80,8 @@ double KeypointSimilarity::similarity_to(Row detection) {
   for (std::size_t k = 0; k < targets_.size(); ++k) {
     const Target& target = targets_[k];
     const double* point = points + target.keypoint * kValues;
-    const double dx = point[0] - std::clamp(point[0], target.left, target.right);
-    const double dy = point[1] - std::clamp(point[1], target.top, target.bottom);
+    const double dx = point[0] - std::clamp(point[0], target.bounds.left, target.bounds.right);
+    const double dy = point[1] - std::clamp(point[1], target.bounds.top, target.bounds.bottom);
     const double e = (dx * dx + dy * dy) * target.per_squared_distance;
     exponents_[k] = std::isnan(e) ? HUGE_VAL : e;  // a keypoint that is no number is missed
     bound += 1 / (1 + exponents_[k] * (1 + 0.5 * exponents_[k]));
@@ -80,14 +93,34 @@ double KeypointSimilarity::similarity_to(Row detection) {
 }
 
 void KeypointSimilarity::add_pairs(Places detections, Places objects, Similarities& to) {
+  if (objects.size() == 0) return;
+  const std::span<const Keyed> found = found_.subspan(detections.begin, detections.size());
+  const std::size_t values = task_.sigmas.size() * kValues;
+  found_bounds_.assign(found.size(), {});
+  for (std::size_t k = 0; k < found.size(); ++k) {
+    const double* points = &task_.found.keypoints[found[k].row * values];
+    for (std::size_t place = 0; place < values; place += kValues)
+      found_bounds_[k].include(points[place], points[place + 1]);
+  }
+  const double most_exponent = -std::log(task_.least_similarity);
   InterruptBudget budget;
   for (Index object = objects.begin; object < objects.end; ++object) {
     budget.spend(detections.size());
     aim_at(to.objects[object].row, to.objects[object].size);
-    for (const Keyed& detection : found_.subspan(detections.begin, detections.size())) {
-      const double similarity = similarity_to(detection.row);
+    Bounds all_targets;
+    double least_weight = HUGE_VAL;
+    for (const Target& target : targets_) {
+      all_targets.include(target.bounds.left, target.bounds.top);
+      all_targets.include(target.bounds.right, target.bounds.bottom);
+      least_weight = std::min(least_weight, target.per_squared_distance);
+    }
+    for (std::size_t k = 0; k < found.size(); ++k) {
+      // No keypoint is nearer to its target than the two bounds are to each other.
+      if (found_bounds_[k].squared_distance_to(all_targets) * least_weight > most_exponent)
+        continue;
+      const double similarity = similarity_to(found[k].row);
       if (similarity > task_.least_similarity)
-        to.pairs.push_back({similarity, detection.tag, static_cast<Row>(object)});
+        to.pairs.push_back({similarity, found[k].tag, static_cast<Row>(object)});
     }
   }
 }

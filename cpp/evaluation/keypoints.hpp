@@ -1,6 +1,8 @@
 // The similarity of keypoints: COCO's OKS.
 #pragma once
 
+#include <cmath>
+
 #include "evaluation/similarities.hpp"
 
 namespace npuops {
@@ -19,10 +21,15 @@ class KeypointSimilarity {
   void add_pairs(Places detections, Places objects, Similarities& to);
 
  private:
-  // A keypoint is as good as found anywhere within these bounds.
+  struct Bounds {
+    double left = HUGE_VAL, top = HUGE_VAL, right = -HUGE_VAL, bottom = -HUGE_VAL;
+
+    void include(double x, double y);  // unless they are no numbers
+    double squared_distance_to(const Bounds& other) const;
+  };
   struct Target {
     Index keypoint;
-    double left, top, right, bottom;
+    Bounds bounds;  // anywhere within them the keypoint is as good as found
     double per_squared_distance;
   };
 
@@ -34,6 +41,7 @@ class KeypointSimilarity {
   std::span<const Keyed> found_, truth_;
   std::vector<Target> targets_;
   std::vector<double> exponents_;
+  std::vector<Bounds> found_bounds_;  // of the keypoints of one image's detections
 };
 
 }  // namespace npuops
