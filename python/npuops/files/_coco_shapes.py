@@ -38,7 +38,7 @@ class _Parsed(NamedTuple):
 
 
 def _parsed(kept: _Kept, rows: Indices) -> _Parsed:
-    parsed = _Parsed(*_core.coco_shapes(kept.text, kept.spans[rows]))
+    parsed = _Parsed(*_core.coco_shapes(kept.text, kept.spans.take(rows, axis=0)))
     kept.refuse(rows[parsed.bad_rows], f"malformed {kept.key}")
     return parsed
 
@@ -61,7 +61,7 @@ def _load_masks(kept: _Kept, sizes: Indices, rows: Indices) -> Masks:
     (text, text_lengths), (runs, run_lengths) = parsed.compressed_runs, parsed.runs
     columns = text, starts_of(text_lengths), runs, starts_of(run_lengths)
     name = f"{kept.place}: segmentation"
-    return masks_from_columns(sizes[rows], _rings(parsed, kept, rows), *columns, name)
+    return masks_from_columns(sizes.take(rows, axis=0), _rings(parsed, kept, rows), *columns, name)
 
 
 def _load_keypoints(kept: _Kept, rows: Indices) -> Floats:
@@ -70,7 +70,8 @@ def _load_keypoints(kept: _Kept, rows: Indices) -> Floats:
     values, lengths = parsed.numbers
     counts = np.diff(starts_of(lengths)[starts_of(parsed.list_counts)])
     kept.refuse(rows[counts % 3 != 0], "keypoints that are not triples of x, y and visibility")
-    values[np.isinf(values)] = np.nan
+    if values.max(initial=0) == np.inf:  # what was no number
+        values[np.isinf(values)] = np.nan
     most = int(counts.max(initial=0))
     if (counts == most).all():
         return values.reshape(len(rows), most // 3, 3)
@@ -89,10 +90,10 @@ def mask_sizes(entries: Entries) -> tuple[Indices, Indices]:
     rows = np.flatnonzero(_are_run_lengths(entries))
     if "mask_size" not in entries.columns:
         return rows[:0], np.empty((0, 2), np.int64)
-    sizes = entries.columns["mask_size"][rows]
+    sizes = entries.columns["mask_size"].take(rows, axis=0)
     is_side = (sizes >= 1) & (sizes < 2**62) & (np.trunc(sizes) == sizes)
     is_size = is_side[:, 0] & is_side[:, 1]
-    return rows[is_size], sizes[is_size].astype(np.int64)
+    return rows[is_size], sizes.compress(is_size, axis=0).astype(np.int64)
 
 
 def deferred_columns(

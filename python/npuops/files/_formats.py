@@ -25,6 +25,7 @@ FORMATS = {
 SUFFIXES = tuple(dict.fromkeys(one.suffix for one in FORMATS.values()))
 
 _SAMPLE_LINES = 100
+_FEW_LINES = 20  # these settle it if all fit one format, and none fits another
 
 
 def format_of(source: Source) -> FileFormat:
@@ -36,7 +37,10 @@ def format_of(source: Source) -> FileFormat:
     for one in FORMATS.values():  # documents first: a line of JSON is too long to try as fields
         if one.line is None and one.votes(sample) == CERTAIN:
             return one
-    votes = {name: one.votes(sample) for name, one in FORMATS.items()}
+    few = sample._replace(lines=sample.lines[:_FEW_LINES])
+    votes = {name: one.votes(few) for name, one in FORMATS.items()}
+    if not max(votes.values()) == sum(votes.values()) == _FEW_LINES:
+        votes = {name: one.votes(sample) for name, one in FORMATS.items()}
     best = [name for name in votes if votes[name] == max(votes.values())]
     if len(best) == 1:
         return FORMATS[best[0]]
