@@ -114,6 +114,16 @@ void HeadOutputs::check_prototypes(const DecodeOptions& options) const {
         " The prototypes look like (B, h, w, M): pass prototypes.transpose(0, 3, 1, 2), which "
         "copies nothing. If they are not, the Head needs the right input_size.");
   }
+  if (!options.masks || !options.input_size) return;
+  // One stride serves both axes, though a network may round a side up or down by a cell.
+  const auto rows = static_cast<double>(shape[2]);
+  const auto columns = static_cast<double>(shape[3]);
+  if ((rows - 1) * input.width > (columns + 1) * input.height ||
+      (columns - 1) * input.height > (rows + 1) * input.width) {
+    refuse(" The prototypes have other proportions than the input_size, (" + text_of(input.height) +
+           ", " + text_of(input.width) +
+           "). Pass the (h, w) that the network took for this batch.");
+  }
 }
 
 void HeadOutputs::check_boxes_apart() const {

@@ -134,6 +134,15 @@ def test_masks_need_the_size_of_the_input(rng):
     assert_masks(image, prototypes, (70, 90), resize="stretch")
 
 
+def test_prototypes_give_away_a_wrong_input_size(rng):
+    outputs = [[final_rows(rng, 9, 4)], np.ones((1, 4, 40, 64))]
+    for wrong in (INPUT, (256, 160)):
+        with pytest.raises(ValueError, match="other proportions than the input_size"):
+            decode(outputs, FINAL, input_size=wrong)
+    for right in ((160, 256), (157, 254)):
+        assert len(decode(outputs, FINAL, input_size=right)[0].masks) == 9
+
+
 @pytest.mark.parametrize("side", [100.5, 2**20 + 1])
 def test_an_image_size_that_no_mask_has(side, rng):
     outputs = [[final_rows(rng, 1, 1)], np.ones((1, 1, 4, 4))]
