@@ -156,10 +156,20 @@ void check_suppression(Choices& choices, const Boxes& boxes, PairOptions criteri
   const auto method = boxes.format == Format::Indirect || choices.one_in(2) ? MergeMethod::Union
                                                                             : MergeMethod::Mean;
   expect(merge_boxes(detections, options, method).kept == kept, "merging keeps what NMS keeps");
-  const Merged fused = merge_boxes(detections, options, method, 1 + choices.below(4));
+  const Index sources = 1 + choices.below(4);
+  const Merged fused = merge_boxes(detections, options, method, sources);
   expect(fused.scores.size() == kept.size() &&
              std::is_sorted(fused.scores.rbegin(), fused.scores.rend()),
          "fusing gives as many groups, the best first");
+  std::vector<Index> owners(count);
+  nms_groups(detections, owners, {.iou_threshold = criterion.threshold, .mode = criterion.mode});
+  for (std::size_t k = 0; k < fused.kept.size(); ++k) {
+    double sum = 0;
+    for (Index row = 0; row < count; ++row) sum += owners[row] == fused.kept[k] ? scores[row] : 0;
+    const Index members = std::ranges::count(owners, fused.kept[k]);
+    expect(std::abs(fused.scores[k] - sum / static_cast<double>(std::max(members, sources))) < 1e-9,
+           "a fused score is the group's sum over the larger of its size and the sources");
+  }
 }
 
 // Each conversion gives a shape that covers its input.

@@ -83,6 +83,7 @@ void check_boxes(Choices& choices);
 void check_polygons(Choices& choices);
 void check_masks(Choices& choices);
 void check_rle_text(Choices& choices);
+void check_heads(Choices& choices);
 void check_label_map(Choices& choices);
 void check_options(Choices& choices);
 void check_files(Choices& choices);
@@ -95,7 +96,7 @@ struct Check {
 inline constexpr Check kChecks[] = {
     {"reductions", check_reductions}, {"boxes", check_boxes},       {"polygons", check_polygons},
     {"masks", check_masks},           {"RLE text", check_rle_text}, {"label map", check_label_map},
-    {"options", check_options},       {"files", check_files},
+    {"heads", check_heads},           {"options", check_options},   {"files", check_files},
 };
 
 }  // namespace npuops::tests
