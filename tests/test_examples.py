@@ -1,7 +1,11 @@
+import re
+
 import numpy as np
+import pytest
 from matplotlib.image import imread
 
-from support import ROOT, run
+import heads
+from support import ROOT, optional, run
 
 
 def example(name, *arguments, **options):
@@ -19,3 +23,23 @@ def test_a_raw_head_becomes_a_picture(tmp_path):
     np.save(tmp_path / "head.npy", np.float16([[[50], [50], [40], [20], [0.9], [0.3]]]))
     report = example("decode_head", tmp_path / "b.png", "--head", tmp_path / "head.npy").stdout
     assert "1 candidates, 1 detections" in report
+
+
+def test_a_segment_export_becomes_a_picture(tmp_path):
+    optional("onnx"), optional("onnxruntime")
+    report = example("segment_photo", tmp_path / "a.png").stdout
+    areas = {name: int(area) for name, area in re.findall(r"(\w+): (\d+) pixels", report)}
+    drawn = {"disc": np.pi * 150**2, "triangle": 400**2 / 2, "ring": np.pi * (200**2 - 110**2)}
+    assert areas == pytest.approx(drawn, rel=0.02)
+    assert is_drawn(tmp_path / "a.png")
+
+
+def test_a_detrs_outputs_become_a_picture(tmp_path, monkeypatch, capsys, rng):
+    """With made-up outputs, since the model is a large download."""
+    module, outputs = optional("detect_photo"), heads.model(heads.detr, rng, 3)
+    outputs[0][0, 2, -1] = 9  # the third object is now in doubt
+    monkeypatch.setattr(module, "run_model", lambda _: (outputs, dict(enumerate("abc"))))
+    monkeypatch.setattr("sys.argv", ["detect_photo", str(tmp_path / "a.png")])
+    module.main()
+    assert capsys.readouterr().out == "c, a\n"
+    assert is_drawn(tmp_path / "a.png")
