@@ -51,6 +51,11 @@ def test_the_manual(page, readers_files):
         onnxruntime_library()
         stand_in = optional("onnx.parser").parse_model(optional("serve_onnx").STAND_IN)
         optional("onnx").save(stand_in, "yolo-obb.onnx")
+        segment = optional("segment_photo")
+        optional("onnx").save(
+            optional("onnx.parser").parse_model(segment.STAND_IN), "yolo11n-seg.onnx"
+        )
+        segment.three_shapes().save("photo.png")
     assert check(text.replace("```", ""), page.name, {}).failed == 0
     for command in re.findall(r"^npuops .*", "".join(re.findall(r"(?s)```sh.*?```", text)), re.M):
         run("-m", *shlex.split(command, comments=True))
