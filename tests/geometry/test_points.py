@@ -38,6 +38,19 @@ def test_agrees_with_shapely(simd_target, kind, shapes, count, rng):
     )
 
 
+@pytest.mark.parametrize("count", [100_000, 250_000])
+def test_so_many_shapes_that_batches_of_points_grow(simd_target, count, rng):
+    npuops.set_num_threads(2)
+    corners = rng.uniform(0, 5000, (12_000, 2))
+    boxes = np.hstack([corners, corners + rng.uniform(1, 80, corners.shape)])
+    points = rng.uniform(-100, 5100, (count, 2))
+    point, box = shapely.STRtree(shapely.box(*boxes.T)).query(shapely.points(points))
+    expected = np.full(count, len(boxes))
+    np.minimum.at(expected, point, box)
+    expected[expected == len(boxes)] = -1
+    assert_array_equal(npuops.points_in_boxes(points, boxes), expected)
+
+
 @pytest.mark.parametrize("kind", ALL)
 def test_the_border_is_inside(simd_target, kind):
     scene = Scene(kind, 40)
