@@ -60,8 +60,11 @@ if(NPUOPS_OPENMP)
   endif()
 endif()
 
-# Compiles every kernel once more, in the namespace `name`, with the flags that follow.
 file(GLOB kernel_sources CONFIGURE_DEPENDS cpp/*/kernels/*.cpp)
+# An interrupt that is thrown inside a huge polygon passes through these.
+set_source_files_properties(cpp/geometry/kernels/contains.cpp cpp/geometry/kernels/overlap.cpp
+  cpp/geometry/kernels/polygons.cpp PROPERTIES COMPILE_OPTIONS -fexceptions)
+# Compiles every kernel once more, in the namespace `name`, with the flags that follow.
 function(add_simd_target name vector_bytes)
   add_library(kernels_${name} OBJECT ${kernel_sources})
   target_include_directories(kernels_${name} PRIVATE cpp cpp/include)

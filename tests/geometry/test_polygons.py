@@ -111,6 +111,17 @@ def test_shapes_that_only_touch_share_exactly_nothing(simd_target, scale, rng):
         assert npuops.box_intersection(Polygons([plate]), plate[1][None]) == 0
 
 
+def test_small_boxes_in_and_across_a_large_outline(simd_target, rng):
+    angles = np.linspace(0, 2 * np.pi, 5000, endpoint=False)
+    ring = (100 + 30 * np.sin(9 * angles))[:, None] * np.c_[np.cos(angles), np.sin(angles)]
+    rings = [ring, ring / 3]
+    corners = rng.uniform(-140, 130, (300, 2))
+    boxes = np.hstack([corners, corners + 10])
+    expected = shapely.intersection(shapely.box(*boxes.T), shapely.Polygon(ring, rings[1:]))
+    shared = npuops.box_intersection(boxes, npuops.Polygons([rings]))[:, 0]
+    assert_allclose(shared, shapely.area(expected), 0, 1e-8)
+
+
 def test_a_long_comb_is_exact():
     comb = hard_polygons.comb(20_000)
     assert npuops.box_area(comb) == pytest.approx(55, abs=1e-9)

@@ -6,11 +6,25 @@
 // leaf, its edges count only by their signs, which its steps give.
 #include "geometry/kernels/edge_test.hpp"
 #include "geometry/kernels/edge_tree.hpp"
+#include "runtime/parallel.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
 
 constexpr int kLeafVectors = kLeafEdges / kDoubles;
+
+// Lets a walk through huge polygons be interrupted. A short one never reads the clock.
+class LongWalk {
+ public:
+  NPUOPS_INLINE void visit() {
+    if (++nodes_ % kNodesACheck == 0) [[unlikely]]
+      check_interrupt();
+  }
+
+ private:
+  static constexpr unsigned kNodesACheck = 512;
+  unsigned nodes_ = 0;
+};
 
 // How many of the steps, moved by `shift`, lie at or before x.
 Row steps_up_to(const Step* steps, Row count, double shift, double x) {
@@ -116,30 +130,20 @@ class PairIntegral {
     }
   }
 
-  // Each leaf of `own` with what lies below it, and if asked, with the leaves at its own height.
+  // Each leaf of `own` that meets the bounds of `other`. Above those bounds the signs of its edges
+  // add up to 0, so no leaf there adds anything.
   void add_leaves(const ShiftedTree& own, const ShiftedTree& other, bool level_too) {
-    const EdgeNode root = other.node(other.tree.root);
-    for (Row leaf = 0; leaf < own.tree.leaf_count; ++leaf) {
-      const EdgeNode bounds = own.node(leaf);
-      if (is_beside_or_above(root, bounds)) continue;
-      const LeafEdges edges(own, leaf);
-      Row pending[kMostPending] = {other.tree.root};
-      double level = 0;
-      for (int count = 1; count > 0;) {
-        const Row number = pending[--count];
-        const EdgeNode node = other.node(number);
-        if (node.high_y < bounds.low_y) {
-          level += add_steps(edges, bounds, other, node);
-        } else if (number >= other.tree.leaf_count) {
-          for (Row child = node.first_child; child < node.first_child + node.children; ++child) {
-            pending[count] = child;
-            count += is_beside_or_above(other.node(child), bounds) ? 0 : 1;
-          }
-        } else if (level_too) {
-          add_pairs(edges, other, number);
-        }
+    const EdgeNode reach = other.node(other.tree.root);
+    Row pending[kMostPending] = {own.tree.root};
+    for (int count = 1; count > 0;) {
+      const Row number = pending[--count];
+      const EdgeNode node = own.node(number);
+      if (is_beside_or_above(reach, node) || reach.high_y < node.low_y) continue;
+      if (number < own.tree.leaf_count) {
+        add_leaf(LeafEdges(own, number), node, other, level_too);
+        continue;
       }
-      if (level != 0) add_from(edges, bounds.low_x, level);
+      for (Row k = node.children; k > 0; --k) pending[count++] = node.first_child + k - 1;
     }
   }
 
@@ -153,6 +157,28 @@ class PairIntegral {
   static NPUOPS_INLINE bool is_beside_or_above(const EdgeNode& node, const EdgeNode& leaf) {
     return max(max(node.low_x - leaf.high_x, leaf.low_x - node.high_x), node.low_y - leaf.high_y) >
            0;
+  }
+
+  // With what lies below it, and if asked, with the leaves at its own height.
+  NPUOPS_INLINE void add_leaf(const LeafEdges& edges, const EdgeNode& bounds,
+                              const ShiftedTree& other, bool level_too) {
+    Row pending[kMostPending] = {other.tree.root};
+    double level = 0;
+    for (int count = 1; count > 0; walk_.visit()) {
+      const Row number = pending[--count];
+      const EdgeNode node = other.node(number);
+      if (node.high_y < bounds.low_y) {
+        level += add_steps(edges, bounds, other, node);
+      } else if (number >= other.tree.leaf_count) {
+        for (Row child = node.first_child; child < node.first_child + node.children; ++child) {
+          pending[count] = child;
+          count += is_beside_or_above(other.node(child), bounds) ? 0 : 1;
+        }
+      } else if (level_too) {
+        add_pairs(edges, other, number);
+      }
+    }
+    if (level != 0) add_from(edges, bounds.low_x, level);
   }
 
   // The edges' own integrals right of x.
@@ -178,6 +204,7 @@ class PairIntegral {
   }
 
   F64 slots_[kLeafVectors] = {};
+  LongWalk walk_;
 };
 
 // Works from the origin of the smaller polygon, which keeps the error small against its area.
@@ -228,11 +255,11 @@ double polygon_intersection(const EdgeTree& a, const EdgeTree& b) {
 }
 
 // One edge a lane.
-bool tree_holds(const EdgeTree& tree, double x, double y, double border) {
+bool tree_holds(const EdgeTree& tree, double x, double y, double border, LongWalk& walk) {
   const Point p{splat<F64>(x), splat<F64>(y)};
   Row pending[kMostPending] = {tree.root};
   Index below = 0;
-  for (int count = 1; count > 0;) {
+  for (int count = 1; count > 0; walk.visit()) {
     const Row number = pending[--count];
     const EdgeNode& node = tree.nodes[number];
     if (max(max(node.low_x - x, x - node.high_x), node.low_y - y) > border) continue;
@@ -259,9 +286,10 @@ bool tree_holds(const EdgeTree& tree, double x, double y, double border) {
 std::uint64_t polygon_contains(const EdgeTree& tree, const double* x, const double* y,
                                std::uint64_t asked, double border) {
   std::uint64_t held = 0;
+  LongWalk walk;
   for (; asked != 0; asked &= asked - 1) {
     const int k = __builtin_ctzll(asked);
-    const bool is_held = tree_holds(tree, x[k] - tree.origin_x, y[k] - tree.origin_y, border);
+    const bool is_held = tree_holds(tree, x[k] - tree.origin_x, y[k] - tree.origin_y, border, walk);
     held |= static_cast<std::uint64_t>(is_held) << k;
   }
   return held;

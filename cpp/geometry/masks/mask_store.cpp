@@ -53,7 +53,7 @@ MaskStore::MaskStore(std::vector<Mask> given) : masks(std::move(given)) {
   mean_parts = parts / (std::ssize(masks) + 1);
 }
 
-double MaskStore::intersection(Row own, const ShapeStore& others, Row other) const noexcept {
+double MaskStore::intersection(Row own, const ShapeStore& others, Row other) const {
   const Mask& a = masks[own];
   const Mask& b = static_cast<const MaskStore&>(others).masks[other];
   // Bounds that meet may only touch.
@@ -66,7 +66,7 @@ double MaskStore::intersection(Row own, const ShapeStore& others, Row other) con
 }
 
 std::uint64_t MaskStore::contains(Row own, const double* x, const double* y, std::uint64_t asked,
-                                  double /*border*/) const noexcept {
+                                  double /*border*/) const {
   std::uint64_t held = 0;
   for (; asked != 0; asked &= asked - 1) {
     const int k = std::countr_zero(asked);

@@ -18,9 +18,9 @@ class MaskStore final : public ShapeStore {
   explicit MaskStore(std::vector<Mask> given);
 
   // Masks of different image sizes share nothing; image_sizes.hpp refuses to compare them.
-  double intersection(Row own, const ShapeStore& others, Row other) const noexcept override;
+  double intersection(Row own, const ShapeStore& others, Row other) const override;
   std::uint64_t contains(Row own, const double* x, const double* y, std::uint64_t asked,
-                         double border) const noexcept override;
+                         double border) const override;
   [[noreturn]] void refuse(Row own, const std::string& label) const override;
 
   const std::vector<Mask> masks;

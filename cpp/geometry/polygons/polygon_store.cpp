@@ -126,13 +126,13 @@ PolygonStore::PolygonStore(const ShapeSet& quads, Index count)
   }
 }
 
-double PolygonStore::intersection(Row own, const ShapeStore& others, Row other) const noexcept {
+double PolygonStore::intersection(Row own, const ShapeStore& others, Row other) const {
   return kernels<GeometryKernels>().polygon_intersection(
       trees_[own], static_cast<const PolygonStore&>(others).trees_[other]);
 }
 
 std::uint64_t PolygonStore::contains(Row own, const double* x, const double* y, std::uint64_t asked,
-                                     double border) const noexcept {
+                                     double border) const {
   return kernels<GeometryKernels>().polygon_contains(trees_[own], x, y, asked, border);
 }
 

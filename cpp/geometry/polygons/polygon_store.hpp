@@ -17,9 +17,9 @@ class PolygonStore final : public ShapeStore {
   // The first `count` of a set of quads, so that they can meet polygons.
   PolygonStore(const ShapeSet& quads, Index count);
 
-  double intersection(Row own, const ShapeStore& others, Row other) const noexcept override;
+  double intersection(Row own, const ShapeStore& others, Row other) const override;
   std::uint64_t contains(Row own, const double* x, const double* y, std::uint64_t asked,
-                         double border) const noexcept override;
+                         double border) const override;
   [[noreturn]] void refuse(Row own, const std::string& label) const override;
 
   // As the caller wrote them. A store of quads has none.

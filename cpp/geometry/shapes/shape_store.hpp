@@ -23,14 +23,15 @@ class ShapeStore {
  public:
   virtual ~ShapeStore();
 
-  // These two are asked only about shapes whose size is above 0.
+  // These two are asked only about shapes whose size is above 0. They throw only if the call is
+  // interrupted.
   // The size that two shapes share, which is at most that of either. Their bounds meet, and
   // `others` has the same name as this store.
-  virtual double intersection(Row own, const ShapeStore& others, Row other) const noexcept = 0;
+  virtual double intersection(Row own, const ShapeStore& others, Row other) const = 0;
   // Bit k of `asked` asks whether the shape holds point k, which is within its bounds; bit k of the
   // result says so. A point within `border` of a slanted edge is inside.
   virtual std::uint64_t contains(Row own, const double* x, const double* y, std::uint64_t asked,
-                                 double border) const noexcept = 0;
+                                 double border) const = 0;
 
   // Throws a message that calls this bad shape `label`, and says what is wrong with it.
   [[noreturn]] virtual void refuse(Row own, const std::string& label) const = 0;
