@@ -18,7 +18,15 @@ Matching::Matching(const Task& task, const Similarities& similarities,
       all_(first_thresholds(std::ssize(thresholds))),
       met_(similarities.pairs.size()),
       matched_(met_.size()),
-      states_(similarities.objects.size()) {
+      states_(similarities.objects.size()),
+      with_pairs_(similarities.detections.size()) {
+  std::size_t count = 0;
+  for (Row place = 0; place < similarities.detections.size(); ++place) {
+    const Detection& detection = similarities.detections[place];
+    with_pairs_[count] = place;
+    count += detection.first_pair < detection.end_pair ? 1 : 0;
+  }
+  with_pairs_.resize(count);
   InterruptBudget budget;
   for (std::size_t t = 0; t < thresholds.size(); ++t) {
     const double least = task.rules.least_overlap(thresholds[t]);
@@ -60,7 +68,6 @@ Verdict Matching::take_best_free(const Detection& detection, Subset subset, Inde
 }
 
 Verdict Matching::take_best(const Detection& detection, Index& match) {
-  if (detection.first_pair == detection.end_pair) return {0, all_, detection.rank};
   const Row place = similarities_.pairs[detection.first_pair].object;
   ObjectState& state = states_[place];
   const Thresholds met = met_[detection.first_pair];
@@ -80,19 +87,23 @@ Index Matching::decide(Subset subset, std::span<Verdict> verdicts, Index* matche
     states_[place] = {0, !object.is_ignored && subset.holds(object.size)};
     to_find += states_[place].must_be_found ? 1 : 0;
   }
-  InterruptBudget budget;
+  // Most detections resemble no object, and which they are is unpredictable.
+  const bool goes_by_size = task_.rules.matcher == Matcher::BestFreeObject;
   for (std::size_t place = 0; place < verdicts.size(); ++place) {
+    const Detection& detection = similarities_.detections[place];
+    const bool counts =
+        (detection.rank < task_.max_detections) & (!goes_by_size | subset.holds(detection.size));
+    verdicts[place] = {0, all_ & all_if(counts), detection.rank};
+    if (matches != nullptr)
+      matches[place] = detection.rank < task_.max_detections ? kFalse : kIgnored;
+  }
+  InterruptBudget budget;
+  for (const Row place : with_pairs_) {
     const Detection& detection = similarities_.detections[place];
     budget.spend(detection.end_pair - detection.first_pair);
     Index match = kFalse;
-    if (detection.rank >= task_.max_detections) {
-      verdicts[place] = {0, 0, detection.rank};
-      match = kIgnored;
-    } else if (task_.rules.matcher == Matcher::BestFreeObject) {
-      verdicts[place] = take_best_free(detection, subset, match);
-    } else {
-      verdicts[place] = take_best(detection, match);
-    }
+    verdicts[place] =
+        goes_by_size ? take_best_free(detection, subset, match) : take_best(detection, match);
     if (matches != nullptr) matches[place] = match;
   }
   return to_find;

@@ -39,6 +39,7 @@ class Matching {
   Thresholds all_;
   std::vector<Thresholds> met_, matched_;  // by pair
   std::vector<ObjectState> states_;
+  std::vector<Row> with_pairs_;  // the places of the detections that could match
 };
 
 }  // namespace npuops
