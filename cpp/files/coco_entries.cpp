@@ -25,6 +25,13 @@ struct Piece {
   Index list_end = -1;  // if the list ends in this piece
 };
 
+// Compares in place, with no search for its end. The text's padding is longer than any name here.
+struct Key {
+  json::raw_json_string text;
+
+  bool operator==(std::string_view name) const { return text.unsafe_is_equal(name); }
+};
+
 class EntryReader {
  public:
   EntryReader(Piece& piece, char* kept_text)
@@ -34,11 +41,11 @@ class EntryReader {
     row_ = piece_.rows++;
     json::object fields;
     if (entry.get_object().get(fields) != simdjson::SUCCESS) return;
-    for (json::field field : fields) read_field(field.escaped_key(), field.value());
+    for (json::field field : fields) read_field(Key{field.key()}, field.value());
   }
 
  private:
-  void read_field(std::string_view key, json::value value) {
+  void read_field(Key key, json::value value) {
     if (key == "image_id") {
       read_id(value, to_.image_id, to_.image_id_kind);
     } else if (key == "category_id") {
@@ -54,7 +61,8 @@ class EntryReader {
     } else if (key == "iscrowd") {
       read_optional(value, to_.iscrowd);
     } else if (key == "keypoints") {
-      keep(value.raw_json(), to_.keypoints);
+      if (const std::string_view text = value.raw_json(); has_number(text))
+        keep(text, to_.keypoints);
     } else if (key == "num_keypoints") {
       read_optional(value, to_.num_keypoints);
     } else if (key == "poly") {
@@ -77,7 +85,10 @@ class EntryReader {
   void read_id(json::value value, SparseColumn<Index>& ids, SparseColumn<std::uint8_t>& kinds) {
     IdKind kind = IdKind::Integer;
     std::int64_t id = 0;
-    if (value.get_int64().get(id) != simdjson::SUCCESS) {
+    if (double small = 0;
+        read_short_decimal(value, small) && small == static_cast<std::int32_t>(small)) {
+      id = static_cast<Index>(small);
+    } else if (value.get_int64().get(id) != simdjson::SUCCESS) {
       if (const auto word = word_in(value)) {
         kind = IdKind::Word;
         id = *word;
@@ -117,33 +128,47 @@ class EntryReader {
     if (count != 0 && count != column.width) std::fill_n(numbers, column.width, HUGE_VAL);
   }
 
-  // Returns false, and keeps nothing, if the JSON has no number.
-  bool keep(std::string_view text, SparseColumn<Index>& spans) {
-    if (std::ranges::none_of(text, [](char c) { return c >= '0' && c <= '9'; })) return false;
+  static bool has_number(std::string_view text) {
+    return std::ranges::any_of(text, [](char c) { return c >= '0' && c <= '9'; });
+  }
+
+  void keep(std::string_view text, SparseColumn<Index>& spans) {
     if (kept_end_ + std::ssize(text) > piece_.end)  // the value runs into the closing bracket
       throw simdjson::simdjson_error(simdjson::INCOMPLETE_ARRAY_OR_OBJECT);
     Index* span = spans.at(row_);
     span[0] = kept_end_;
     kept_end_ = std::ranges::copy(text, kept_text_ + kept_end_).out - kept_text_;
     span[1] = kept_end_;
-    return true;
   }
 
-  void read_segmentation(json::value value) {
-    SegmentationKind kind = SegmentationKind::Polygons;
-    std::string_view text;
-    if (json::object mask; value.get_object().get(mask) == simdjson::SUCCESS) {
-      kind = SegmentationKind::RunLengths;
-      for (json::field field : mask) {
-        if (field.escaped_key() == "size") read_numbers(field.value(), to_.mask_size);
+  // Returns the JSON that is still to be parsed: none if the counts are compressed.
+  std::optional<std::string_view> read_mask(json::object mask) {
+    bool is_compressed = false;
+    for (json::field field : mask) {
+      const Key key{field.key()};
+      std::string_view counts;
+      if (key == "size") {
+        read_numbers(field.value(), to_.mask_size);
+      } else if (key == "counts" && field.value().get_string().get(counts) == simdjson::SUCCESS) {
+        keep(counts, to_.compressed_runs);
+        is_compressed = true;
       }
-      mask.reset().value();
-      text = mask.raw_json();
-    } else {
-      text = value.raw_json();
     }
-    if (keep(text, to_.segmentation))
-      *to_.segmentation_kind.at(row_) = static_cast<std::uint8_t>(kind);
+    if (is_compressed) return std::nullopt;
+    mask.reset().value();
+    return mask.raw_json().value();
+  }
+
+  // One without a number is as good as no key.
+  void read_segmentation(json::value value) {
+    json::object mask;
+    const bool is_mask = value.get_object().get(mask) == simdjson::SUCCESS;
+    const std::optional<std::string_view> text =
+        is_mask ? read_mask(mask) : value.raw_json().value();
+    if (text && !has_number(*text)) return;
+    keep(text.value_or(""), to_.segmentation);
+    const auto kind = is_mask ? SegmentationKind::RunLengths : SegmentationKind::Polygons;
+    *to_.segmentation_kind.at(row_) = static_cast<std::uint8_t>(kind);
   }
 
   Piece& piece_;

@@ -53,6 +53,8 @@ struct CocoColumns {
   // These are parsed only on demand: where their JSON begins and ends in the kept text.
   SparseColumn<Index> segmentation{"segmentation", 2, 0};
   SparseColumn<Index> keypoints{"keypoints", 2, 0};
+  // The same for RLE's compressed counts, which are kept unescaped and need no more parsing.
+  SparseColumn<Index> compressed_runs{"compressed_runs", 2, 0};
 
   // Calls visit(pointer to member) for each column.
   template <class Visit>
@@ -61,7 +63,7 @@ struct CocoColumns {
     [&](auto... member) { (visit(member), ...); }(
         &C::image_id, &C::image_id_kind, &C::category_id, &C::category_id_kind, &C::file_name,
         &C::bbox, &C::poly, &C::score, &C::iscrowd, &C::area, &C::rotation, &C::num_keypoints,
-        &C::segmentation_kind, &C::mask_size, &C::segmentation, &C::keypoints);
+        &C::segmentation_kind, &C::mask_size, &C::segmentation, &C::keypoints, &C::compressed_runs);
   }
 };
 

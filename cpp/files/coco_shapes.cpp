@@ -35,15 +35,8 @@ bool read_lists(json::array items, CocoShapes& to) {
 }
 
 bool read_run_lengths(json::object mask, CocoShapes& to) {
-  json::value counts;
-  if (mask["counts"].get(counts) != simdjson::SUCCESS) return false;
-  if (std::string_view text; counts.get_string().get(text) == simdjson::SUCCESS) {
-    to.compressed_runs.values.insert(to.compressed_runs.values.end(), text.begin(), text.end());
-    to.compressed_runs.lengths.back() = std::ssize(text);
-    return true;
-  }
   json::array runs;
-  if (counts.get_array().get(runs) != simdjson::SUCCESS) return false;
+  if (mask["counts"].get_array().get(runs) != simdjson::SUCCESS) return false;
   for (const json::value run : runs) {
     const double length = number_in(run);
     if (length != std::trunc(length) || std::abs(length) >= 0x1p53) return false;
@@ -55,7 +48,6 @@ bool read_run_lengths(json::object mask, CocoShapes& to) {
 
 bool read_row(json::value value, CocoShapes& to) {
   to.list_counts.push_back(0);
-  to.compressed_runs.lengths.push_back(0);
   to.runs.lengths.push_back(0);
   if (json::array lists; value.get_array().get(lists) == simdjson::SUCCESS)
     return read_lists(lists, to);

@@ -20,7 +20,6 @@ struct Lists {
 struct CocoShapes {
   Lists<double> numbers;  // by innermost list: keypoints, or a ring's x, y, x, y, ...
   std::vector<Index> list_counts;
-  Lists<char> compressed_runs;
   Lists<Index> runs;
   std::vector<Index> bad_rows;  // whose JSON is none of these
 };

@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "files/short_decimal.hpp"
+
 namespace npuops {
 
 namespace json = simdjson::ondemand;
@@ -38,9 +40,16 @@ class JsonArray {
   json::document document_;
 };
 
+inline bool read_short_decimal(json::value value, double& number) {
+  static_assert(simdjson::SIMDJSON_PADDING >= kShortDecimalRoom);
+  const std::string_view token = value.raw_json_token();
+  return read_short_decimal(token.data(), number) == token.data() + token.size();
+}
+
 // Infinite for anything but a finite number.
-inline double number_in(json::value value) {
+[[gnu::always_inline]] inline double number_in(json::value value) {
   double number = 0;
+  if (read_short_decimal(value, number)) return number;
   return value.get_double().get(number) == simdjson::SUCCESS ? number : HUGE_VAL;
 }
 

@@ -5,6 +5,7 @@
 #include <locale>
 #include <sstream>
 
+#include "files/short_decimal.hpp"
 #include "runtime/parallel.hpp"
 #include "runtime/work.hpp"
 
@@ -37,6 +38,15 @@ const char* split_line(const char* next, const char* end, std::int32_t number, I
   for (;; ++fields) {
     while (next < end && is_space(*next)) ++next;
     if (next == end || ends_line(*next)) break;
+    if (fields != word_column && is_plain && end - next >= kShortDecimalRoom) {
+      double value = 0;
+      const char* after = read_short_decimal(next, value);
+      if (after != nullptr && (is_space(*after) || ends_line(*after))) {
+        to.values.push_back(value);
+        next = after;
+        continue;
+      }
+    }
     const char* start = next;
     while (next < end && (*next > ' ' || !(is_space(*next) || ends_line(*next)))) ++next;
     const std::string_view field(start, next - start);

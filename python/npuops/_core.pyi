@@ -93,7 +93,7 @@ class Masks:
         sizes: Array,
         outlines: Outlines,
         text: Array,
-        text_starts: Array,
+        text_spans: Array,
         counts: Array,
         count_starts: Array,
         name: str,
@@ -208,7 +208,7 @@ def coco_entries(
 ) -> tuple[int, dict[str, Array], list[bytes], int] | None: ...
 def coco_shapes(
     kept_text: Array, spans: Array, /
-) -> tuple[tuple[Array, Array], Array, tuple[Array, Array], tuple[Array, Array], Array]: ...
+) -> tuple[tuple[Array, Array], Array, tuple[Array, Array], Array]: ...
 def split_lines(
     files: list[bytes], word_column: int, /
 ) -> tuple[Array, Array, Array, Array, Array, list[bytes]]: ...

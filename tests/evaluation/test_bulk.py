@@ -138,6 +138,28 @@ def test_numbers_are_written_as_python_writes_them_and_read_back(here, rng):
     assert_array_equal(read("out").scores, scores)
 
 
+def test_decimals_of_every_length_are_the_nearest_double(here, rng):
+    def digits(count):
+        return "".join(map(str, rng.integers(10, size=count)))
+
+    texts = [
+        f"{sign}{int(digits(whole))}{'.' if fraction else ''}{digits(fraction)}{exponent}"
+        for whole in range(1, 11)
+        for fraction in range(11)
+        for sign in ("", "-")
+        for exponent in ("", "", "", "e2", "E-3")
+    ]
+    entry = '{"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2], "score": %s%s}'
+    here(
+        {
+            "a.json": f"[{', '.join(entry % (text, ' ' * (k % 2)) for k, text in enumerate(texts))}]",
+            "Task1_ship.txt": "\n".join(f"a {text} 0 0 4 0 4 2 0 2" for text in texts),
+        }
+    )
+    for name in ("a.json", "Task1_ship.txt"):
+        assert read(name).scores.tolist() == [*map(float, texts)]
+
+
 def test_plain_and_odd_lines_in_several_batches(here, monkeypatch):
     monkeypatch.setattr(_rows, "_BATCH_BYTES", 300)
     styles = ["{} 0 9 0 9 9 0 9 ship 1", "+{},0,9,0,9,9,0,9,big ship,0", "{}\t0 9 0 9 9 0 9 car"]

@@ -215,7 +215,7 @@ def test_columns_mix_text_runs_and_polygons():
     square = [0, 0, 2, 0, 2, 2, 0, 2]
     polygons = npuops.Polygons([square] * 4)
     text = np.frombuffer(b"13", np.uint8)
-    starts = np.array([0, 2, 2, 2, 2]), np.array([0, 1, 3, 3, 3])
+    starts = np.array([[0, 2], [0, 0], [2, 2], [0, 0]]), np.array([0, 1, 3, 3, 3])
     sizes = np.array([[2, 2], [2, 2], [2, 3], [1, 1]])
     masks = masks_from_columns(
         sizes, polygons, text, starts[0], np.array([4, 3, 1]), starts[1], "x"

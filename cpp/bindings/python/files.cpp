@@ -94,8 +94,7 @@ py::tuple coco_shapes(const Array& kept_text, const Array& spans) {
     return py::make_tuple(joined(blocks, values), joined(blocks, lengths));
   };
   return py::make_tuple(lists(&CocoShapes::numbers), joined(blocks, &CocoShapes::list_counts),
-                        lists(&CocoShapes::compressed_runs), lists(&CocoShapes::runs),
-                        joined(blocks, &CocoShapes::bad_rows));
+                        lists(&CocoShapes::runs), joined(blocks, &CocoShapes::bad_rows));
 }
 
 py::tuple split(const std::vector<py::bytes>& files, Index word_column) {

@@ -84,16 +84,16 @@ std::span<const T> ragged_row(std::span<const T> values, std::span<const Index> 
 }
 
 Masks from_columns(const Array& sizes, const Outlines& outlines, const Array& text,
-                   const Array& text_starts, const Array& counts, const Array& count_starts,
+                   const Array& text_spans, const Array& counts, const Array& count_starts,
                    const std::string& name) {
   const auto characters = span_of<const char>(text.array);
-  const auto first_characters = span_of<const Index>(text_starts.array);
+  const auto spans = span_of<const Index>(text_spans.array);
   const auto runs = span_of<const Index>(counts.array);
   const auto first_runs = span_of<const Index>(count_starts.array);
   return result_without_gil([&, each = sizes_in(sizes)] {
     std::vector<Rle> rles(each.size());
     for (Index k = 0; k < std::ssize(each); ++k) {
-      const std::span<const char> own = ragged_row(characters, first_characters, k);
+      const std::span<const char> own = ragged_row(characters, spans, 2 * k);
       rles[k] = {each[k], {own.data(), own.size()}, ragged_row(runs, first_runs, k)};
     }
     return Masks::from_segmentations(rles, outlines.rings, name.c_str());

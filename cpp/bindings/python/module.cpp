@@ -1,6 +1,6 @@
 #include "bindings/python/module.hpp"
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(_core, module, pybind11::mod_gil_not_used()) {
   module.attr("version") = NPUOPS_VERSION;
   npuops::python::bind_runtime(module);
   npuops::python::bind_reductions(module);

@@ -312,7 +312,8 @@ class Masks:
         sizes, text, starts, self._size_if_empty = state
         nothing, no_rows = np.empty(0, INT64), np.zeros(len(sizes) + 1, INT64)
         polygons = from_parts(np.empty((0, 2)), no_rows[:1], no_rows)
-        masks = masks_from_columns(sizes, polygons, text, starts, nothing, no_rows, "masks")
+        spans = np.column_stack([starts[:-1], starts[1:]])
+        masks = masks_from_columns(sizes, polygons, text, spans, nothing, no_rows, "masks")
         self._runs = masks._runs
 
     def __repr__(self) -> str:
@@ -348,7 +349,7 @@ def masks_from_columns(
     image_sizes: Indices,
     polygons: Polygons,
     compressed: Array,
-    compressed_starts: Indices,
+    compressed_spans: Indices,
     runs: Indices,
     run_starts: Indices,
     name: str,
@@ -356,14 +357,15 @@ def masks_from_columns(
     """COCO's segmentations, without a Python object a row.
 
     Mask k is its compressed text (uint8) if it has any, else its runs if it has any, else the union
-    of the rings of `polygons[k]`. Both lists of starts end with their totals.
+    of the rings of `polygons[k]`. Its text goes from `compressed_spans[k, 0]` to `[k, 1]`, and
+    `run_starts` ends with the total.
     """
     return wrap_masks(
         _core.Masks.from_columns(
             packed(image_sizes, INT64),
             polygons._outlines,
             packed(compressed, np.dtype(np.uint8)),
-            packed(compressed_starts, INT64),
+            packed(compressed_spans, INT64),
             packed(runs, INT64),
             packed(run_starts, INT64),
             name,

@@ -32,7 +32,6 @@ class _Parsed(NamedTuple):
 
     numbers: tuple[Floats, Indices]
     list_counts: Indices
-    compressed_runs: tuple[Array, Indices]
     runs: tuple[Indices, Indices]
     bad_rows: Indices
 
@@ -56,10 +55,10 @@ def _load_outlines(kept: _Kept, rows: Indices) -> Polygons:
     return _rings(_parsed(kept, rows), kept, rows)
 
 
-def _load_masks(kept: _Kept, sizes: Indices, rows: Indices) -> Masks:
+def _load_masks(kept: _Kept, text_spans: Indices, sizes: Indices, rows: Indices) -> Masks:
     parsed = _parsed(kept, rows)
-    (text, text_lengths), (runs, run_lengths) = parsed.compressed_runs, parsed.runs
-    columns = text, starts_of(text_lengths), runs, starts_of(run_lengths)
+    runs, run_lengths = parsed.runs
+    columns = kept.text, text_spans.take(rows, axis=0), runs, starts_of(run_lengths)
     name = f"{kept.place}: segmentation"
     return masks_from_columns(sizes.take(rows, axis=0), _rings(parsed, kept, rows), *columns, name)
 
@@ -119,7 +118,8 @@ def deferred_columns(
         with_masks, own_sizes = mask_sizes(entries)
         sizes[with_masks] = own_sizes
         if kinds.all() and (sizes.all() or "outlines" not in loads):
-            loads["masks"] = functools.partial(_load_masks, kept, sizes)
+            text_spans = columns.get("compressed_runs", np.zeros((entries.count, 2), np.int64))
+            loads["masks"] = functools.partial(_load_masks, kept, text_spans, sizes)
     return {name: Deferred(load, rows) for name, load in loads.items()}
 
 
