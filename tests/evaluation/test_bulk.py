@@ -150,9 +150,10 @@ def test_decimals_of_every_length_are_the_nearest_double(here, rng):
         for exponent in ("", "", "", "e2", "E-3")
     ]
     entry = '{"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2], "score": %s%s}'
+    entries = [entry % (text, " " * (k % 2)) for k, text in enumerate(texts)]
     here(
         {
-            "a.json": f"[{', '.join(entry % (text, ' ' * (k % 2)) for k, text in enumerate(texts))}]",
+            "a.json": f"[{', '.join(entries)}]",
             "Task1_ship.txt": "\n".join(f"a {text} 0 0 4 0 4 2 0 2" for text in texts),
         }
     )

@@ -1,23 +1,27 @@
 """labelme's JSON: a file an image. Shapes with one label and `group_id` are parts of one object."""
 
+import contextlib
+import itertools
 import json
+import math
 import re
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from npuops._geometry.polygons import Polygons, starts_of
+from npuops._geometry.polygons import from_parts, starts_of
 from npuops._geometry.union import with_parts_united
 from npuops._table.catalogs import Origin
 from npuops._table.objects import Objects, derived
 from npuops._table.rings import single_rings
 from npuops._table.shapes import UPRIGHT, as_corners, as_outlines, as_polygons, bounds_of
-from npuops._types import Array
 from npuops.files._classes import written_labels
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
 from npuops.files._formatting import fixed, formatted, numbers, pieces, texts_of
 from npuops.files._image_files import Picture, described_files, picture_table
 from npuops.files._source import File, Source, parsed_json
+
+Ring = list[float]  # x, y, x, y, ...
 
 _OWN_KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)  # its area is within 0.2% of a true circle's
@@ -30,25 +34,33 @@ class _Object(NamedTuple):
     score: float | None
     is_difficult: bool
     is_rectangle: bool
-    rings: list[Array]
+    rings: list[Ring]
 
 
-def _ring_of(kind: str, points: Array) -> Array:
-    if kind == "rectangle" and len(points) in (2, 4):
-        (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-        return np.array([[left, top], [right, top], [right, bottom], [left, bottom]])
-    if kind == "circle" and len(points) == 2:
-        ring = np.linalg.norm(points[1] - points[0]) * _CIRCLE
-        return np.asarray(points[0] + np.column_stack([ring.real, ring.imag]))
+def _ring_of(kind: str, points: Ring) -> Ring:
+    if kind == "rectangle" and len(points) in (4, 8):
+        xs, ys = points[0::2], points[1::2]
+        left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+        return [left, top, right, top, right, bottom, left, bottom]
+    if kind == "circle" and len(points) == 4:
+        centre, on_circle = complex(*points[:2]), complex(*points[2:])
+        ring: Ring = (centre + abs(on_circle - centre) * _CIRCLE).view(float).tolist()
+        return ring
     if kind in ("polygon", "rotation", "oriented_rectangle"):
         return points
-    raise ValueError(f"it is a {kind!r} of {len(points)} points, which is not read.")
+    raise ValueError(f"it is a {kind!r} of {len(points) // 2} points, which is not read.")
+
+
+def _points_of(pairs: Any) -> Ring:
+    with contextlib.suppress(TypeError, ValueError, OverflowError):
+        points = [*map(float, itertools.chain.from_iterable(pairs))]
+        if {*map(len, pairs)} == {2} and str not in map(type, pairs) and math.isfinite(sum(points)):
+            return points
+    raise ValueError("its points are not pairs of finite numbers.")
 
 
 def _object_of(shape: Any, kind: str, image: str) -> _Object:
-    points = np.array(shape["points"], float)
-    if points.ndim != 2 or points.shape[1] != 2 or not np.isfinite(points).all():
-        raise ValueError("its points are not pairs of finite numbers.")
+    points = _points_of(shape["points"])
     score = None if shape.get("score") is None else float(shape["score"])
     is_difficult = bool(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
     rings = [_ring_of(kind, points)]
@@ -60,12 +72,13 @@ def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
     if not isinstance(content, dict) or not isinstance(content.get("shapes"), list):
         raise ValueError(f"{file.place} has no list of `shapes`, as labelme's files do.")
     groups: dict[tuple[str, str], _Object] = {}
+    image = file.stem
     for number, shape in enumerate(content["shapes"]):
         try:
             if (kind := shape.get("shape_type") or "polygon") in _WITHOUT_AREA:
                 unread.add(_WITHOUT_AREA[kind])
                 continue
-            own = first = _object_of(shape, kind, file.stem)
+            own = first = _object_of(shape, kind, image)
         except KeyError as error:
             raise ValueError(f"{file.place}, shape {number}: it has no {error}.") from None
         except (AttributeError, TypeError, ValueError) as error:
@@ -83,10 +96,14 @@ def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
 
 def _shapes(objects: list[_Object]) -> Any:
     """In the simplest format that holds them all."""
-    if all([*map(len, one.rings)] == [4] for one in objects):
-        quads = np.reshape([one.rings for one in objects], (-1, 4, 2))
+    rings = [ring for one in objects for ring in one.rings]
+    points = np.fromiter(itertools.chain.from_iterable(rings), float).reshape(-1, 2)
+    corners = np.array([*map(len, rings)], np.int64) // 2
+    if len(rings) == len(objects) and (corners == 4).all():
+        quads = points.reshape(-1, 4, 2)
         return quads[:, ::2].reshape(-1, 4) if all(one.is_rectangle for one in objects) else quads
-    return with_parts_united(Polygons(one.rings for one in objects))
+    ring_counts = [len(one.rings) for one in objects]
+    return with_parts_united(from_parts(points, starts_of(corners), starts_of(ring_counts)))
 
 
 def _read(source: Source, hints: Hints) -> Objects:

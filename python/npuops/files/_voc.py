@@ -1,8 +1,10 @@
 """Pascal VOC's XML: a file an image. Coordinates are taken as they stand."""
 
+import html
+import itertools
 import math
+from collections.abc import Sequence
 from xml.etree import ElementTree
-from xml.sax.saxutils import escape
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from npuops._geometry.convert import box_corners
 from npuops._table.catalogs import Origin
 from npuops._table.objects import Objects, derived
 from npuops._table.shapes import bounds_of
+from npuops._types import Floats
 from npuops.files._classes import written_labels
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
 from npuops.files._formatting import fixed, formatted, numbers, pieces, texts_of
@@ -53,10 +56,11 @@ def _box_of(element: ElementTree.Element) -> list[float]:
         raise ValueError("it has no <bndbox>.")
     if box.find("angle") is not None or element.find("angle") is not None:
         raise ValueError("it has an <angle>, whose unit and direction the file does not tell.")
-    left, top, right, bottom = (_number(box, tag) for tag in _CORNERS)
+    left, top, right, bottom = [_number(box, tag) for tag in _CORNERS]
     if right < left or bottom < top:
         raise ValueError("its <bndbox> is inverted.")
-    for attribute in element.iterfind("attributes/attribute"):  # CVAT's, in degrees
+    attributes = element.find("attributes")  # CVAT's, with degrees
+    for attribute in () if attributes is None else attributes:
         if attribute.findtext("name") == "rotation" and (degrees := _number(attribute, "value")):
             centre = (left + right) / 2, (top + bottom) / 2
             return [*centre, right - left, bottom - top, math.radians(degrees)]
@@ -68,8 +72,21 @@ def _object_of(element: ElementTree.Element) -> tuple[list[float], str, bool, fl
         raise ValueError("it has no <name>.")
     if (flag := element.findtext("difficult", "").strip().lower()) not in _FLAGS:
         raise ValueError(f"<difficult> is {flag!r}; expected 0 or 1.")
-    tag = next((tag for tag in ("score", "confidence") if element.find(tag) is not None), None)
-    return _box_of(element), name, _FLAGS[flag], None if tag is None else _number(element, tag)
+    tag = "confidence" if element.find("score") is None else "score"
+    score = None if element.find(tag) is None else _number(element, tag)
+    return _box_of(element), name, _FLAGS[flag], score
+
+
+def _shapes(boxes: Sequence[list[float]]) -> Floats:
+    """Corners, if any box is rotated."""
+    is_rotated = np.array([*map(len, boxes)]) == len(_ROTATED)
+    if not is_rotated.any():
+        return np.reshape(boxes, (-1, 4))
+    corners = np.empty((len(boxes), 4, 2))
+    for rows in (is_rotated, ~is_rotated):
+        if rows.any():
+            corners[rows] = box_corners([*itertools.compress(boxes, rows)])
+    return corners
 
 
 def _picture_of(file: File, root: ElementTree.Element) -> Picture:
@@ -81,25 +98,22 @@ def _picture_of(file: File, root: ElementTree.Element) -> Picture:
 def _read(source: Source, hints: Hints) -> Objects:
     objects, images, pictures, unread = [], [], [], set()
     for file in hints.watch(source.files):
-        place = file.place
+        number = 0
         try:
             root = _root_of(file)
-            for number, element in enumerate(root.iterfind("object"), 1):
-                place = f"{file.place}, object {number}"
+            for number, element in enumerate(root.findall("object"), 1):  # noqa: B007
                 objects.append(_object_of(element))
-                images.append(file.stem)
-                unread |= {
-                    f"{tag}s" for tag in ("part", "polygon") if element.find(tag) is not None
-                }
         except ValueError as error:
+            place = f"{file.place}, object {number}" if number else file.place
             raise ValueError(f"{place}: {error}") from None
+        images += [file.stem] * number
+        unread |= {f"{tag}s" for tag in ("part", "polygon") if [*root.iter(tag)]}
         pictures.append(_picture_of(file, root))
     boxes, labels, flags, scores = zip(*objects, strict=True) if objects else ((), (), (), ())
     if len({score is None for score in scores}) > 1:
         raise ValueError(f"only some objects in {source.path} have a score.")
-    is_rotated = any(len(box) == 5 for box in boxes)
     table = Objects(
-        np.array([box_corners(box) for box in boxes]) if is_rotated else np.reshape(boxes, (-1, 4)),
+        _shapes(boxes),
         np.array(images, str),
         np.array(labels, str),
         np.array(scores) if scores and scores[0] is not None else None,
@@ -111,7 +125,7 @@ def _read(source: Source, hints: Hints) -> Objects:
 def _escaped(name: str) -> str:
     if name != name.strip() or not name.isprintable() or not name:
         raise ValueError(f"the name {name!r} would not read back from XML; rename it.")
-    return escape(name)
+    return html.escape(name, quote=False)
 
 
 def _opening(file_name: str, height: int, width: int) -> str:
