@@ -199,6 +199,7 @@ def evaluate_kitti(
 ) -> tuple[list[tuple[str, float]], bool, Array, Array, Array, Array]: ...
 
 # Files. Text crosses as uint8 arrays, and lists of lists as their values and their lengths.
+INTEGER_ID: int
 WORD_ID: int
 POLYGON_SEGMENTATION: int
 RUN_LENGTH_SEGMENTATION: int
@@ -209,6 +210,9 @@ def coco_entries(
 def coco_shapes(
     kept_text: Array, spans: Array, /
 ) -> tuple[tuple[Array, Array], Array, tuple[Array, Array], Array]: ...
+def numbers_in_dicts(
+    rows: tuple[dict[str, Any], ...], widths: dict[str, int], /
+) -> dict[str, Array]: ...
 def split_lines(
     files: list[bytes], word_column: int, /
 ) -> tuple[Array, Array, Array, Array, Array, list[bytes]]: ...

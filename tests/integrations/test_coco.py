@@ -74,10 +74,10 @@ def check_scores(ours, theirs, capsys):
     ("iou_type", "settings"),
     [case for case in itertools.product(KEYS, SETTINGS) if case != ("keypoints", "no classes")],
 )
-@pytest.mark.parametrize("source", ["path", "list", "path with boxes"])
+@pytest.mark.parametrize("source", ["path", "list", "path with boxes", "list with boxes"])
 def test_scores_and_matches(files, capsys, settings, iou_type, source):
     results = files(KEYS[iou_type] + ["bbox"] * ("boxes" in source), len(settings) % 3)
-    given = results if source == "list" else "r.json"
+    given = results if "list" in source else "r.json"
     ours, theirs = (evaluated(one, given, iou_type, SETTINGS[settings]) for one in LIBRARIES)
     check_scores(ours, theirs, capsys)
     assert ours.ious.keys() == theirs.ious.keys()
@@ -104,6 +104,34 @@ def test_keypoints_without_classes_score_as_one_class(files):
     ours.accumulate(), theirs.accumulate()
     assert ours.eval["precision"].max() > 0.5
     assert_array_equal(ours.eval["precision"], theirs.eval["precision"])
+
+
+@pytest.mark.parametrize("iou_type", KEYS)
+def test_dicts_with_numpy_values_and_names_for_ids(files, capsys, iou_type):
+    results = files([*KEYS[iou_type], "bbox"])
+    truth = json.loads(Path("t.json").read_text())
+    for row in truth["annotations"] + results:
+        row["image_id"] = f"image {row['image_id']}"
+    for image in truth["images"]:
+        image["id"] = f"image {image['id']}"
+    Path("t.json").write_text(json.dumps(truth))
+    theirs = evaluated(LIBRARIES[1], results, iou_type)
+    for row in results:
+        row |= {"bbox": np.array(row["bbox"]), "category_id": np.int32(row["category_id"])}
+    check_scores(evaluated(LIBRARIES[0], results, iou_type), theirs, capsys)
+    results[3]["score"] = "high"
+    with pytest.raises(ValueError, match="entry 3 has a score that is not a finite number"):
+        evaluated(LIBRARIES[0], results, iou_type)
+
+
+@pytest.mark.parametrize("iou_type", KEYS)
+def test_loaded_results_gain_pycocotools_fields_when_they_are_read(files, iou_type):
+    results = files(KEYS[iou_type])
+    ours, theirs = (one[0]("t.json").loadRes(copy.deepcopy(results)) for one in LIBRARIES)
+    for own, expected in zip(ours.anns.values(), theirs.anns.values(), strict=True):
+        assert own.keys() == expected.keys()
+        assert (own["id"], own["area"]) == (expected["id"], expected["area"])
+        assert_array_equal(own["bbox"], expected["bbox"])
 
 
 def test_arrays_and_inverted_boxes(files, capsys):

@@ -1,3 +1,4 @@
+#include "bindings/python/dicts.hpp"
 #include "bindings/python/module.hpp"
 #include "files/coco_entries.hpp"
 #include "files/coco_shapes.hpp"
@@ -141,8 +142,10 @@ py::tuple format(Index rows, const py::list& records) {
 void bind_files(py::module_& module) {
   module.def("coco_entries", coco_entries);
   module.def("coco_shapes", coco_shapes);
+  module.def("numbers_in_dicts", numbers_in_dicts);
   module.def("split_lines", split);
   module.def("format_rows", format);
+  module.attr("INTEGER_ID") = static_cast<int>(IdKind::Integer);
   module.attr("WORD_ID") = static_cast<int>(IdKind::Word);
   module.attr("POLYGON_SEGMENTATION") = static_cast<int>(SegmentationKind::Polygons);
   module.attr("RUN_LENGTH_SEGMENTATION") = static_cast<int>(SegmentationKind::RunLengths);

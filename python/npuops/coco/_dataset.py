@@ -12,10 +12,9 @@ import numpy as np
 from npuops._table.names import distinct
 from npuops._types import Array
 from npuops.coco import mask
+from npuops.coco._dicts import Entry, entries_of_array, entries_of_dicts
 from npuops.files._coco_json import Document, document_in
 from npuops.files._source import File, parsed_json, plain_file
-
-Entry = dict[str, Any]
 
 _INDEXES = "anns", "cats", "imgs", "imgToAnns", "catToImgs"
 
@@ -53,6 +52,11 @@ def _complete(results: list[Entry]) -> list[Entry]:
     return results
 
 
+def _check_array(data: Array) -> None:
+    if data.ndim != 2 or data.shape[1] != 7:
+        raise ValueError(f"data has shape {data.shape}; expected (N, 7).")
+
+
 class COCO:
     """pycocotools' `COCO`, with its methods and attributes, but for `showAnns` and `download`."""
 
@@ -63,8 +67,8 @@ class COCO:
     imgToAnns: dict[Any, list[Entry]]
     catToImgs: dict[Any, list[Any]]
 
-    # Until its dicts exist: its file, and that as columns.
-    _file: File | None = None
+    # Until its dicts exist: what it was given, and that as columns.
+    _source: File | Array | list[Entry] | None = None
     _document: Document | None = None
 
     def __init__(self, annotation_file: str | os.PathLike[str] | None = None) -> None:
@@ -72,24 +76,26 @@ class COCO:
             self.dataset = {}
             self.createIndex()
             return
-        self._file = _in_memory(annotation_file)
-        if b'"annotations"' not in self._file.load():  # as in COCO's lists of test images
-            self.dataset = parsed_json(self._file)
+        self._source = file = _in_memory(annotation_file)
+        if b'"annotations"' not in file.load():  # as in COCO's lists of test images
+            self.dataset = parsed_json(file)
             if isinstance(self.dataset, dict):
                 self.createIndex()
                 return
-        self._document = document_in(self._file)
+        self._document = document_in(file)
         if self._document.is_list:
             raise ValueError(f"{annotation_file} is a list of results; pass it to loadRes.")
 
     def __getattr__(self, name: str) -> Any:
-        file, document = self._file, self._document
-        if name not in ("dataset", *_INDEXES) or file is None or document is None:
+        source, document = self._source, self._document
+        if name not in ("dataset", *_INDEXES) or source is None or document is None:
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         own = {key: vars(self)[key] for key in _INDEXES if key in vars(self)}
-        self._file = self._document = None
+        self._source = self._document = None
         if "dataset" not in vars(self):
-            content = parsed_json(file)
+            content: Any = parsed_json(source) if isinstance(source, File) else source
+            if isinstance(content, np.ndarray):
+                content = self.loadNumpyAnnotations(content)
             lists = {
                 "info": document.info or {},
                 "images": document.images,
@@ -105,6 +111,10 @@ class COCO:
     def as_columns(self) -> Document | None:
         """None once the caller may have changed its dicts."""
         return self._document if vars(self).keys().isdisjoint(["dataset", *_INDEXES]) else None
+
+    def given_results(self) -> list[Entry]:
+        """The dicts that `loadRes` was given, if any, as they were."""
+        return self._source if isinstance(self._source, list) else []
 
     def _list_of(self, key: str) -> list[Entry]:
         document = self.as_columns()
@@ -123,7 +133,7 @@ class COCO:
 
     def createIndex(self) -> None:
         dataset = self.dataset
-        self._file = self._document = None
+        self._source = self._document = None
         annotations = dataset.get("annotations", [])
         self.anns = {row["id"]: row for row in annotations}
         self.imgs = {image["id"]: image for image in dataset.get("images", [])}
@@ -188,20 +198,20 @@ class COCO:
         categories = [dict(one) for one in self._list_of("categories")]
         results = COCO.__new__(COCO)
         if isinstance(resFile, (str, os.PathLike)):
-            results._file = _in_memory(resFile)
-            entries = (own := document_in(results._file)).entries
+            results._source = _in_memory(resFile)
+            entries = (own := document_in(results._source)).entries
             if not own.is_list:
                 raise ValueError(f"{resFile} is an annotation file; expected a list of results.")
-            results._document = Document(entries, True, images, categories, info)
-            used = distinct(entries.ids("image_id"))[0]
+        elif isinstance(resFile, np.ndarray):
+            _check_array(resFile)
+            results._source, entries = resFile.copy(), entries_of_array(resFile)
         else:
-            rows = (
-                self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
-            )
-            lists = {"info": info or {}, "images": images, "categories": categories}
-            results.dataset = lists | {"annotations": _complete(rows)}
-            results.createIndex()
-            used = list(results.imgToAnns)
+            results._source = list(resFile)
+            entries = entries_of_dicts(results._source)
+        for key in ("area", "iscrowd"):  # pycocotools replaces these
+            entries.columns.pop(key, None)
+        results._document = Document(entries, True, images, categories, info)
+        used = distinct(entries.ids("image_id"))[0]
         if unknown := set(used) - set(self.getImgIds()):
             raise AssertionError(
                 f"Results do not correspond to current coco set: it has no image {unknown.pop()!r}."
@@ -209,8 +219,7 @@ class COCO:
         return results
 
     def loadNumpyAnnotations(self, data: Array) -> list[Entry]:
-        if data.ndim != 2 or data.shape[1] != 7:
-            raise ValueError(f"data has shape {data.shape}; expected (N, 7).")
+        _check_array(data)
         return [
             {"image_id": int(image), "bbox": box, "score": score, "category_id": int(label)}
             for image, *box, score, label in data.tolist()

@@ -52,17 +52,17 @@ class COCOeval:
         ]
         return vars(self).setdefault(name, {pair: run.similarities(*pair) for pair in pairs})
 
-    def _start(self, with_dicts: bool) -> None:
+    def _start(self, with_ids: bool) -> None:
         if not isinstance(self.cocoGt, COCO) or not isinstance(self.cocoDt, COCO):
             raise TypeError("cocoGt and cocoDt must both be of npuops.coco.COCO.")
         for name in ("evalImgs", "ious"):
             vars(self).pop(name, None)
         self.eval = {}
-        self._run = Run(self.cocoGt, self.cocoDt, self.params, with_dicts)
+        self._run = Run(self.cocoGt, self.cocoDt, self.params, with_ids)
 
     def _prepare(self) -> None:
         """For the DETR family, whose scripts take the steps of `evaluate` themselves."""
-        self._start(with_dicts=True)
+        self._start(with_ids=True)
 
     def _started(self) -> Run:
         if self._run is None:
@@ -80,7 +80,7 @@ class COCOeval:
         if params.useCats:
             params.catIds = np.unique(params.catIds).tolist()
         params.maxDets = sorted(params.maxDets)
-        self._start(with_dicts=False)
+        self._start(with_ids=False)
         self._paramsEval = self._started().params
 
     def computeIoU(self, imgId: Any, catId: Any) -> Any:

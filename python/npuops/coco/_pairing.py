@@ -1,6 +1,5 @@
 """From two `COCO`s and a `Params` to the tables that are scored."""
 
-import json
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -14,47 +13,23 @@ from npuops._table.catalogs import ImageTable
 from npuops._table.names import distinct
 from npuops._table.objects import derived
 from npuops._types import Array, Indices
-from npuops.coco._dataset import COCO, Entry
+from npuops.coco._dataset import COCO
+from npuops.coco._dicts import entries_of_dicts, with_shapes
 from npuops.coco._params import IOU_TYPES, Params
 from npuops.files._coco import entry_table, sizes_of_entries
-from npuops.files._coco_json import Entries, box_key, check_entries, document_in
-from npuops.files._source import File
-
-_KEYS = "image_id", "category_id", "score", "area", "iscrowd"
-_SHAPE_KEYS = {
-    "bbox": ("bbox",),
-    "segm": ("bbox", "segmentation"),
-    "keypoints": ("bbox", "keypoints", "num_keypoints"),
-}
+from npuops.files._coco_json import Entries, box_key, check_entries
 
 
 class Selection(NamedTuple):
     """The annotations that the settings choose."""
 
     numbered: Numbered
-    annotations: list[Entry]  # of each row; only if they came from dicts
+    ids: Array  # of each row, or none if they were not asked for
 
 
-def _plain(value: Any) -> Any:
-    """For JSON: RLE's bytes, and NumPy's or torch's numbers."""
-    return value.decode() if isinstance(value, bytes) else value.tolist()
-
-
-def _entries_of(annotations: list[Entry], iou_type: str, name: str) -> Entries:
-    """Through JSON, so that dicts are read by the same rules as files."""
-    keys = *_KEYS, *_SHAPE_KEYS[iou_type]
-    if annotations and "bbox" not in annotations[0]:
-        keys = *keys, "segmentation"
-    rows = [{key: row[key] for key in keys if key in row} for row in annotations]
-    content = json.dumps(rows, default=_plain).encode()
-    return document_in(File(name, name, len(content), lambda: content)).entries
-
-
-def _as_pycocotools_takes_them(entries: Entries, are_loaded_results: bool) -> Entries:
+def _as_pycocotools_takes_them(entries: Entries) -> Entries:
     """It lets an inverted box overlap nothing, and puts a negative area in no range of sizes."""
     columns = dict(entries.columns)
-    if are_loaded_results:
-        columns = {key: own for key, own in columns.items() if key not in ("area", "iscrowd")}
     if entries.count and box_key(columns) == "bbox" and "bbox" in columns:
         boxes = columns["bbox"]
         if (np.minimum(boxes[:, 2], boxes[:, 3]) < 0).any():
@@ -74,36 +49,53 @@ def _places_in(chosen: list[Any], values: Array) -> Indices:
     return found
 
 
-def _select(
-    coco: COCO, params: Params, catalog: ImageTable, name: str, with_dicts: bool
-) -> Selection:
-    document, annotations = None if with_dicts else coco.as_columns(), []
-    if document is None:
-        by_image = coco.imgToAnns
-        annotations = [row for image in params.imgIds for row in by_image.get(image, [])]
-        entries = _entries_of(annotations, params.iouType, name)
+def _columns_of(
+    coco: COCO, params: Params, name: str, with_ids: bool
+) -> tuple[Entries, dict[str, Any], Array]:
+    """The annotations; the masks or keypoints that those lack; and their ids."""
+    document = coco.as_columns()
+    if document is not None and document.is_list:
+        entries, rows = document.entries, coco.given_results()
+        ids = np.arange(1, entries.count + 1)
+    elif document is not None and not with_ids:
+        entries, rows, ids = document.entries, [], np.empty(0, np.int64)
     else:
-        entries = document.entries
-    entries = _as_pycocotools_takes_them(entries, document is not None and document.is_list)
+        by_image, categories = coco.imgToAnns, set(params.catIds)
+        rows = [row for image in params.imgIds for row in by_image.get(image, [])]
+        rows = [row for row in rows if row["category_id"] in categories]
+        entries, ids = entries_of_dicts(rows), np.array([row["id"] for row in rows])
+    return *with_shapes(entries, rows, params.iouType, name), ids
+
+
+def _select(
+    coco: COCO, params: Params, catalog: ImageTable, name: str, with_ids: bool
+) -> Selection:
+    entries, shapes, ids = _columns_of(coco, params, name, with_ids)
+    entries = _as_pycocotools_takes_them(entries)
     check_entries(entries, name)
     image_ids, category_ids = entries.ids("image_id"), entries.ids("category_id")
-    sizes = sizes_of_entries(image_ids, catalog) if params.iouType == "segm" else None
+    has_outlines = params.iouType == "segm" and "segmentation" in entries.columns
+    sizes = sizes_of_entries(image_ids, catalog) if has_outlines else None
     rows = {"images": image_ids, "labels": category_ids, "areas": entries.columns.get("area")}
-    table = derived(entry_table(entries, name, False, sizes), rows)
+    table = derived(entry_table(entries, name, False, sizes), rows | shapes)
     images, classes = _places_in(params.imgIds, image_ids), _places_in(params.catIds, category_ids)
     if params.useCats and min(images.min(initial=0), classes.min(initial=0)) >= 0:
-        return Selection(Numbered(table, images, classes), annotations)
+        return Selection(Numbered(table, images, classes), ids)
     picks = np.flatnonzero((images >= 0) & (classes >= 0))
     if not params.useCats:  # equal scores then go by category
         picks, classes = picks[np.argsort(classes[picks], kind="stable")], np.zeros_like(classes)
-    annotations = [annotations[row] for row in picks.tolist()] if annotations else []
-    return Selection(Numbered(table[picks], images[picks], classes[picks]), annotations)
+    numbered = Numbered(table[picks], images[picks], classes[picks])
+    return Selection(numbered, ids[picks] if len(ids) else ids)
 
 
 class Prepared(NamedTuple):
     pairing: Pairing
-    detections: list[Entry]
-    annotations: list[Entry]
+    detection_ids: Array
+    object_ids: Array
+
+    def has_ids(self) -> bool:
+        counts = len(self.pairing.found.table), len(self.pairing.truth.table)
+        return (len(self.detection_ids), len(self.object_ids)) == counts
 
     def scoring(self, params: Params, cap: int) -> Scoring:
         return scoring_of(
@@ -111,14 +103,14 @@ class Prepared(NamedTuple):
         )
 
 
-def prepared(truth: COCO, results: COCO, params: Params, with_dicts: bool) -> Prepared:
+def prepared(truth: COCO, results: COCO, params: Params, with_ids: bool) -> Prepared:
     iou_type: Any = params.iouType
     if iou_type not in IOU_TYPES:
         raise ValueError(f"iouType is {iou_type!r}; expected one of {IOU_TYPES}.")
     sizes = truth.image_sizes() if iou_type == "segm" else {}
     catalog = ImageTable(np.empty(0), sizes=sizes)
-    found, detections = _select(results, params, catalog, "cocoDt", with_dicts)
-    known, annotations = _select(truth, params, catalog, "cocoGt", with_dicts)
+    found, detection_ids = _select(results, params, catalog, "cocoDt", with_ids)
+    known, object_ids = _select(truth, params, catalog, "cocoGt", with_ids)
     if found.table.scores is None and len(found.table):
         raise ValueError("the results have no scores.")
     by_place = {place: sizes[image] for place, image in enumerate(params.imgIds) if image in sizes}
@@ -132,4 +124,4 @@ def prepared(truth: COCO, results: COCO, params: Params, with_dicts: bool) -> Pr
     labels = list(params.catIds) if params.useCats else [-1]
     found, known = found._replace(table=tables[0]), known._replace(table=tables[1])
     pairing = Pairing(found, known, labels, iou_type, sigmas, is_left_out)
-    return Prepared(pairing, detections, annotations)
+    return Prepared(pairing, detection_ids, object_ids)

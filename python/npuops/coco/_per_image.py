@@ -1,31 +1,18 @@
 """pycocotools' `ious` and `evalImgs`: the matches of each image and class, as dicts."""
 
-from collections import defaultdict
+import functools
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from npuops import _core
-from npuops._evaluation.scoring import Numbered, scores_of
+from npuops._evaluation.scoring import scores_of
 from npuops._evaluation.tables import CurveTables
 from npuops._table.shapes import areas_of
 from npuops._types import Array, Indices
 from npuops.coco._pairing import Prepared
 from npuops.coco._params import Params
-
-_NO_ROWS = np.empty(0, np.int64)
-Group = tuple[int, int]  # the places of an image and a class in the settings
-
-
-def _rows_by_group(own: Numbered, rows: Indices) -> dict[Group, Indices]:
-    """The places in `rows`, in their order."""
-    groups = defaultdict(list)
-    for place, group in enumerate(
-        zip(own.images[rows].tolist(), own.classes[rows].tolist(), strict=True)
-    ):
-        groups[group].append(place)
-    return {group: np.array(places) for group, places in groups.items()}
 
 
 def _by_threshold(bits: Array, thresholds: int) -> Array:
@@ -34,70 +21,99 @@ def _by_threshold(bits: Array, thresholds: int) -> Array:
     return (shifted & np.uint64(1)).astype(bool)
 
 
+def _places(order: Indices, count: int) -> Indices:
+    """Where each row stands in that order."""
+    places = np.empty(count, np.int64)
+    places[order] = np.arange(len(order))
+    return places
+
+
+def _spans(sorted_groups: Indices, groups: Indices) -> list[slice]:
+    starts, ends = (sorted_groups.searchsorted(groups, side) for side in ("left", "right"))
+    return [*map(slice, starts.tolist(), ends.tolist())]
+
+
 class ImageMatches:
+    """A group is a class in an image, and is numbered `class * images + image`.
+
+    All groups share each array, with their columns side by side. An entry holds slices of those.
+    """
+
     def __init__(self, prepared: Prepared, params: Params, ranges: Array, cap: int) -> None:
         found, truth = prepared.pairing.found, prepared.pairing.truth
-        verdicts, self._pair_detections, self._pair_objects, self._similarities, is_match = (
+        verdicts, pair_rows, self._pair_objects, self._similarities, is_match = (
             _core.match_detections(prepared.scoring(params, cap), ranges)
         )
-        self._verdicts = verdicts.reshape(len(found.table), len(ranges), 3)
+        verdicts = verdicts.reshape(len(found.table), len(ranges), 3)
         self._is_match = is_match.reshape(-1, len(ranges))
-        self._ranges, self._thresholds, self._cap = ranges, len(params.iouThrs), cap
-        self._scores, self._ranks = scores_of(found.table), self._verdicts[:, 0, 2].astype(np.int64)
-        by_rank = np.argsort(self._ranks, kind="stable")
-        self._detections = {
-            group: by_rank[places[:cap]] for group, places in _rows_by_group(found, by_rank).items()
-        }
-        self._objects = _rows_by_group(truth, np.arange(len(truth.table)))
-        self._pairs = _rows_by_group(truth, self._pair_objects)
-        self._detection_ids = np.array([row["id"] for row in prepared.detections])
-        self._object_ids = np.array([row["id"] for row in prepared.annotations])
+        self._ranges, self._thresholds = ranges, len(params.iouThrs)
+        self._object_groups = truth.classes * len(params.imgIds) + truth.images
+        self._object_ids, self._areas = prepared.object_ids, areas_of(truth.table)
         self._is_ignored = truth.table.ignore | prepared.pairing.is_left_out
-        self._areas = areas_of(truth.table)
 
-    def _rows(self, group: Group) -> tuple[Indices, Indices, Indices]:
-        groups = self._detections, self._objects, self._pairs
-        detections, objects, pairs = (rows.get(group, _NO_ROWS) for rows in groups)
-        return detections, objects, pairs
+        groups, ranks = found.classes * len(params.imgIds) + found.images, verdicts[:, 0, 2]
+        order = np.lexsort((ranks, groups))
+        order = order[ranks[order] < cap]
+        self._pair_detections = _places(order, len(groups))[pair_rows]
+        self._counted, self._detection_ids = verdicts[order, :, 1], prepared.detection_ids[order]
+        self._scores = scores_of(found.table)[order].tolist()
+        filled = np.union1d(groups, self._object_groups)
+        spans = _spans(groups[order], filled), _spans(np.sort(self._object_groups), filled)
+        self._groups = list(zip(filled.tolist(), *spans, strict=True))
+        self._entries: dict[int, dict[int, dict[str, Any]]] = {}
 
-    def similarities(self, group: Group) -> Any:
-        """Detections, best first, against objects; or an empty list without both."""
-        detections, objects, pairs = self._rows(group)
-        if not len(detections) or not len(objects):
-            return []
-        matrix = np.zeros((len(detections), len(objects)))
-        places = (
-            self._ranks[self._pair_detections[pairs]],
-            np.searchsorted(objects, self._pair_objects[pairs]),
+    @functools.cached_property
+    def similarities(self) -> dict[int, Array]:
+        """For each group that has both: its detections, best first, against its objects."""
+        by_group = np.argsort(self._object_groups, kind="stable")
+        columns = _places(by_group, len(by_group))[self._pair_objects]
+        order = np.argsort(columns, kind="stable")
+        rows, columns, values = (
+            self._pair_detections[order],
+            columns[order],
+            self._similarities[order],
         )
-        matrix[places] = self._similarities[pairs]
-        return matrix
+        first_pairs = columns.searchsorted(np.arange(len(by_group) + 1)).tolist()
+        matrices = {}
+        for group, found, known in self._groups:
+            shape = found.stop - found.start, known.stop - known.start
+            if min(shape) > 0:
+                own = slice(first_pairs[known.start], first_pairs[known.stop])
+                matrices[group] = np.zeros(shape)
+                matrices[group][rows[own] - found.start, columns[own] - known.start] = values[own]
+        return matrices
 
-    def matches(self, group: Group, size_range: int) -> dict[str, Any] | None:
-        """The fields of an entry of `evalImgs` that depend on the data."""
-        if group not in self._detections and group not in self._objects:
-            return None
-        detections, objects, pairs = self._rows(group)
+    def entries(self, size_range: int) -> dict[int, dict[str, Any]]:
+        """For each group that has anything: the fields of `evalImgs` that depend on the data."""
+        if size_range not in self._entries:
+            self._entries[size_range] = self._new_entries(size_range)
+        return self._entries[size_range]
+
+    def _new_entries(self, size_range: int) -> dict[int, dict[str, Any]]:
         low, high = self._ranges[size_range]
-        is_ignored = (
-            self._is_ignored[objects] | (self._areas[objects] < low) | (self._areas[objects] > high)
-        )
-        of_detections = np.zeros((self._thresholds, len(detections)))
-        of_objects = np.zeros((self._thresholds, len(objects)))
+        is_ignored = self._is_ignored | (self._areas < low) | (self._areas > high)
+        order = np.lexsort((is_ignored, self._object_groups))
+        of_detections = np.zeros((self._thresholds, len(self._detection_ids)))
+        of_objects = np.zeros((self._thresholds, len(order)))
         # The pairs are best detection first, and a crowd names the last that it was matched with.
-        levels, own = np.nonzero(_by_threshold(self._is_match[pairs, size_range], self._thresholds))
-        found, known = self._pair_detections[pairs[own]], self._pair_objects[pairs[own]]
-        of_detections[levels, self._ranks[found]] = self._object_ids[known]
-        of_objects[levels, np.searchsorted(objects, known)] = self._detection_ids[found]
-        order = np.argsort(is_ignored, kind="stable")
+        levels, pairs = np.nonzero(_by_threshold(self._is_match[:, size_range], self._thresholds))
+        detections, objects = self._pair_detections[pairs], self._pair_objects[pairs]
+        of_detections[levels, detections] = self._object_ids[objects]
+        of_objects[levels, _places(order, len(order))[objects]] = self._detection_ids[detections]
+        detection_ids, object_ids = self._detection_ids.tolist(), self._object_ids[order].tolist()
+        ignored_objects = is_ignored[order].astype(int)
+        ignored_detections = ~_by_threshold(self._counted[:, size_range], self._thresholds)
         return {
-            "dtIds": self._detection_ids[detections].tolist(),
-            "gtIds": self._object_ids[objects[order]].tolist(),
-            "dtMatches": of_detections,
-            "gtMatches": of_objects[:, order],
-            "dtScores": self._scores[detections].tolist(),
-            "gtIgnore": is_ignored[order].astype(int),
-            "dtIgnore": ~_by_threshold(self._verdicts[detections, size_range, 1], self._thresholds),
+            group: {
+                "dtIds": detection_ids[found],
+                "gtIds": object_ids[known],
+                "dtMatches": of_detections[:, found],
+                "gtMatches": of_objects[:, known],
+                "dtScores": self._scores[found],
+                "gtIgnore": ignored_objects[known],
+                "dtIgnore": ignored_detections[:, found],
+            }
+            for group, found, known in self._groups
         }
 
 
@@ -113,8 +129,8 @@ def sample_entries(entries: Sequence[dict[str, Any]], thresholds: int, tables: C
     verdicts = np.zeros((len(scores), 3), np.uint64)
     objects = 0
     if entries:
-        is_counted = ~np.hstack([one["dtIgnore"] for one in entries]).astype(bool)
-        is_matched = np.hstack([one["dtMatches"] for one in entries]) != 0
+        is_counted = ~np.concatenate([one["dtIgnore"] for one in entries], 1).astype(bool)
+        is_matched = np.concatenate([one["dtMatches"] for one in entries], 1) != 0
         verdicts[:, 0], verdicts[:, 1] = _as_bits(is_matched & is_counted), _as_bits(is_counted)
         verdicts[:, 2] = [rank for one in entries for rank in range(len(one["dtScores"]))]
         objects = int(np.sum(np.concatenate([one["gtIgnore"] for one in entries]) == 0))

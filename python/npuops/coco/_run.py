@@ -9,7 +9,7 @@ from npuops._types import Array
 from npuops.coco._dataset import COCO
 from npuops.coco._pairing import prepared
 from npuops.coco._params import Params
-from npuops.coco._per_image import Group, ImageMatches
+from npuops.coco._per_image import ImageMatches
 
 
 def _copy_of(params: Params) -> Params:
@@ -31,55 +31,64 @@ def categories_of(params: Params) -> list[Any]:
 class Run:
     """One evaluation. It keeps its settings, and matches image by image only on demand."""
 
-    def __init__(self, truth: COCO, results: COCO, params: Params, with_dicts: bool) -> None:
+    def __init__(self, truth: COCO, results: COCO, params: Params, with_ids: bool) -> None:
         self.params, self._sets = _copy_of(params), (truth, results)
-        self.prepared = prepared(truth, results, params, with_dicts)
-        self._has_dicts = with_dicts or (
-            truth.as_columns() is None and results.as_columns() is None
-        )
+        self.prepared = prepared(truth, results, params, with_ids)
         self._matches: dict[Any, ImageMatches] = {}
         self._images = {image: place for place, image in enumerate(params.imgIds)}
         self._classes = {label: place for place, label in enumerate(categories_of(params))}
+        self._ranges = [*map(tuple, params.areaRng)]
 
-    def group(self, image: Any, category: Any) -> Group:
-        return self._images.get(image, -1), self._classes.get(
-            category if self.params.useCats else -1, -1
-        )
+    def _group(self, image: Any, category: Any) -> int:
+        """-1 if it was not evaluated."""
+        label = self._classes.get(category) if self.params.useCats else 0
+        if label is None or image not in self._images:
+            return -1
+        return label * len(self._images) + self._images[image]
 
-    def matches(self, area_ranges: Any, cap: int) -> ImageMatches:
-        key = tuple(map(tuple, area_ranges)), cap
-        if key not in self._matches:
-            if not self._has_dicts:  # only those have the annotations' ids
-                self.prepared, self._has_dicts = prepared(*self._sets, self.params, True), True
-            self._matches[key] = ImageMatches(
-                self.prepared, self.params, as_ranges(area_ranges), cap
-            )
-        return self._matches[key]
+    def _matches_for(self, area_range: tuple[float, ...] | None, cap: int) -> ImageMatches:
+        """For that range of sizes alone, or with None for all that the settings list."""
+        if (area_range, cap) not in self._matches:
+            if not self.prepared.has_ids():
+                self.prepared = prepared(*self._sets, self.params, with_ids=True)
+            ranges = as_ranges(area_range or self._ranges)
+            self._matches[area_range, cap] = ImageMatches(self.prepared, self.params, ranges, cap)
+        return self._matches[area_range, cap]
 
     def similarities(self, image: Any, category: Any) -> Any:
-        matches = self.matches(self.params.areaRng, self.params.maxDets[-1])
-        return matches.similarities(self.group(image, category))
+        """An empty list unless there are both detections and objects."""
+        matrices = self._matches_for(None, self.params.maxDets[-1]).similarities
+        own = matrices.get(self._group(image, category))
+        return [] if own is None else own.copy()
 
     def entry(self, image: Any, category: Any, area_range: Any, cap: int) -> dict[str, Any] | None:
-        ranges = self.params.areaRng if list(area_range) in self._listed_ranges else [area_range]
-        place = [list(one) for one in ranges].index(list(area_range))
-        own = self.matches(ranges, cap).matches(self.group(image, category), place)
-        about = {"image_id": image, "category_id": category, "aRng": area_range, "maxDet": cap}
-        return None if own is None else about | own
-
-    @property
-    def _listed_ranges(self) -> list[list[float]]:
-        return [list(one) for one in self.params.areaRng]
+        if (given := tuple(area_range)) in self._ranges:
+            entries = self._matches_for(None, cap).entries(self._ranges.index(given))
+        else:
+            entries = self._matches_for(given, cap).entries(0)
+        if (own := entries.get(self._group(image, category))) is None:
+            return None
+        return {
+            "image_id": image,
+            "category_id": category,
+            "aRng": area_range,
+            "maxDet": cap,
+            **own,
+        }
 
     def entries(self) -> list[dict[str, Any] | None]:
         """By class, then range of sizes, then image."""
-        params, cap = self.params, self.params.maxDets[-1]
-        matches = self.matches(params.areaRng, cap)
-        entries = []
-        for label, category in enumerate(categories_of(params)):
-            for place, area_range in enumerate(params.areaRng):
-                about = {"category_id": category, "aRng": area_range, "maxDet": cap}
-                for number, image in enumerate(params.imgIds):
-                    own = matches.matches((number, label), place)
-                    entries.append(None if own is None else {"image_id": image, **about, **own})
+        images, ranges, cap = self.params.imgIds, self.params.areaRng, self.params.maxDets[-1]
+        categories, matches = categories_of(self.params), self._matches_for(None, cap)
+        entries: list[Any] = [None] * (len(categories) * len(ranges) * len(images))
+        for place, area_range in enumerate(ranges):
+            for group, own in matches.entries(place).items():
+                label, image = divmod(group, len(images))
+                own.update(
+                    image_id=images[image],
+                    category_id=categories[label],
+                    aRng=area_range,
+                    maxDet=cap,
+                )
+                entries[(label * len(ranges) + place) * len(images) + image] = own
         return entries

@@ -1,0 +1,110 @@
+"""Annotations that are dicts or an array, as the columns that a file would give."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from npuops import Masks, _core, box_area, box_bounds
+from npuops._table.columns import as_names
+from npuops._table.keypoints import keypoint_bounds
+from npuops._table.names import distinct
+from npuops._types import Array
+from npuops.files._coco_json import Entries, document_in
+from npuops.files._source import File
+
+Entry = dict[str, Any]
+
+_IDS = "image_id", "category_id"
+_NUMBERS = "score", "area", "iscrowd", "num_keypoints"
+_LARGEST_EXACT = 2**53  # of the integers that a double holds
+
+
+def _entries(ids: dict[str, Array], columns: dict[str, Array]) -> Entries:
+    words: list[str] = []
+    for key, own in ids.items():
+        kind = _core.INTEGER_ID
+        if own.dtype.kind == "U":
+            texts, places = distinct(own)
+            own, kind, words = len(words) + places, _core.WORD_ID, words + texts
+        columns |= {key: own, f"{key}_kind": np.full(len(own), kind, np.uint8)}
+    return Entries(len(ids["image_id"]), columns, np.array(words, str), np.empty(0, np.uint8))
+
+
+def _ids(rows: Sequence[Entry], key: str, numbers: Array | None) -> Array:
+    """`numbers` has them as doubles, where they are numbers."""
+    if numbers is not None:
+        are_exact = (np.abs(numbers) < _LARGEST_EXACT) & (np.trunc(numbers) == numbers)
+        if are_exact.all():
+            return numbers.astype(np.int64)
+    return as_names([row[key] for row in rows], key)
+
+
+def entries_of_dicts(rows: Sequence[Entry]) -> Entries:
+    """Without segmentations and keypoints."""
+    columns = _core.numbers_in_dicts(tuple(rows), dict.fromkeys(_IDS + _NUMBERS, 1) | {"bbox": 4})
+    return _entries({key: _ids(rows, key, columns.get(key)) for key in _IDS}, columns)
+
+
+def _keypoints_of(rows: Sequence[Entry], name: str) -> dict[str, Array]:
+    """Empty if no row has any."""
+    columns = _core.numbers_in_dicts(tuple(rows), {"keypoints": 0})
+    if (values := columns.get("keypoints")) is None:
+        return {}
+    if values.shape[1] % 3 or np.isinf(values).any():
+        row = 0 if values.shape[1] % 3 else np.isinf(values).any(axis=1).argmax()
+        raise ValueError(
+            f"{name}: entry {row} has keypoints that are not triples of x, y and visibility, or "
+            "not as many as the others."
+        )
+    return {"keypoints": values.reshape(len(rows), -1, 3)}
+
+
+def entries_of_array(data: Array) -> Entries:
+    """From rows of image, x, y, w, h, score and class."""
+    values = data.astype(np.float64)
+    ids = {"image_id": data[:, 0].astype(np.int64), "category_id": data[:, 6].astype(np.int64)}
+    return _entries(ids, {"bbox": values[:, 1:5].copy(), "score": values[:, 5].copy()})
+
+
+def _plain(value: Any) -> Any:
+    """For JSON: RLE's bytes, and NumPy's or torch's numbers."""
+    return value.decode() if isinstance(value, bytes) else value.tolist()
+
+
+def _with_outlines(entries: Entries, segmentations: list[Any], name: str) -> Entries:
+    """Through JSON, so that outlines mixed with masks are read by the same rules as a file's."""
+    content = json.dumps([{"segmentation": one} for one in segmentations], default=_plain).encode()
+    own = document_in(File(name, name, len(content), lambda: content)).entries
+    return replace(entries, columns=entries.columns | own.columns, kept_text=own.kept_text)
+
+
+def with_shapes(
+    entries: Entries, rows: Sequence[Entry], iou_type: str, name: str
+) -> tuple[Entries, dict[str, Any]]:
+    """The entries, and the masks or keypoints that they cannot hold.
+
+    Rows without a box take the bounds and the area of their mask, or else of their keypoints.
+    """
+    has_boxes = not rows or (
+        "bbox" in entries.columns and not np.isnan(entries.columns["bbox"][0, 0])
+    )
+    has_segmentation = bool(rows) and "segmentation" in rows[0]
+    shapes: dict[str, Any] = {}
+    if has_segmentation and (iou_type == "segm" or not has_boxes):
+        segmentations = [row.get("segmentation") for row in rows]
+        if {*map(type, segmentations)} == {dict}:
+            shapes["masks"] = Masks(segmentations)
+        else:
+            entries, has_boxes = _with_outlines(entries, segmentations, name), True
+    if iou_type == "keypoints" or not (has_boxes or has_segmentation):
+        shapes |= _keypoints_of(rows, name)
+    if has_boxes or not shapes:
+        return entries, shapes
+    masks = shapes.get("masks")
+    boxes = keypoint_bounds(shapes["keypoints"]) if masks is None else box_bounds(masks)
+    boxes[:, 2:] -= boxes[:, :2]
+    areas = boxes[:, 2] * boxes[:, 3] if masks is None else box_area(masks)
+    return replace(entries, columns={"area": areas} | entries.columns | {"bbox": boxes}), shapes
