@@ -84,8 +84,20 @@ class Registry {
     }
   }
 
+  // The runtime refuses options that list a domain twice, and does not tell which they list. So an
+  // entry of their configuration marks a domain as taken: by us, or by the user for another
+  // library.
   void add_to(OrtSessionOptions* options) const {
-    for (const auto& [name, domain] : domains_) check(api->AddCustomOpDomain(options, domain));
+    for (const auto& [name, domain] : domains_) {
+      const std::string key = "npuops.skip_domain." + name;
+      char value[2] = {};
+      std::size_t size = sizeof value;
+      if (succeeds(api->GetSessionConfigEntry(options, key.c_str(), value, &size)) &&
+          value[0] == '1')
+        continue;
+      check(api->AddCustomOpDomain(options, domain));
+      check(api->AddSessionConfigEntry(options, key.c_str(), "1"));
+    }
   }
 
  private:
