@@ -33,7 +33,7 @@ if(MINGW)
   set(CMAKE_FIND_LIBRARY_SUFFIXES .a .lib)
 endif()
 
-file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp
+file(GLOB library_sources CONFIGURE_DEPENDS cpp/runtime/*.cpp cpp/reductions/*.cpp cpp/pooling/*.cpp
   cpp/geometry/*/*.cpp cpp/index/*.cpp cpp/detection/*.cpp cpp/evaluation/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/kernels/[^/]*$")
 if(BUILD_SHARED_LIBS AND NOT NPUOPS_PYTHON)

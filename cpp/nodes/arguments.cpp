@@ -1,6 +1,7 @@
 #include "nodes/arguments.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <locale>
@@ -104,6 +105,16 @@ FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const I
 void write_indices(const Allocate& output, std::span<const Index> shape,
                    std::span<const Index> values) {
   std::copy(values.begin(), values.end(), static_cast<Index*>(output(DType::Int64, shape)));
+}
+
+std::uint16_t to_float16(float value) {
+  const std::uint32_t sign = std::bit_cast<std::uint32_t>(value) >> 16 & 0x8000;
+  const float size = std::abs(value);
+  if (!(size < kFloat16Overflow)) return sign | (std::isnan(value) ? 0x7E00 : 0x7C00);
+  // Below 2^-14 the steps are 2^-24, as are a float's above 0.5, so the sum does the rounding.
+  if (size < 0x1p-14F) return sign | (std::bit_cast<std::uint32_t>(size + 0.5F) & 0x7FF);
+  const std::uint32_t bits = std::bit_cast<std::uint32_t>(size) - ((127 - 15) << 23);
+  return sign | (bits + 0xFFF + (bits >> 13 & 1)) >> 13;  // ties go to the even neighbour
 }
 
 }  // namespace npuops

@@ -95,4 +95,9 @@ FloatOutput allocate_floats(const Allocate& output, bool wide, std::span<const I
 void write_indices(const Allocate& output, std::span<const Index> shape,
                    std::span<const Index> values);
 
+// The least number that rounds to infinity in float16.
+inline constexpr float kFloat16Overflow = 65520;
+// The bits of the nearest float16. It needs an IeeeMode.
+std::uint16_t to_float16(float value);
+
 }  // namespace npuops

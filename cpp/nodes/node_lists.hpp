@@ -13,5 +13,6 @@ std::vector<NodeType> mmdeploy_nodes();
 std::vector<NodeType> reduction_nodes();
 std::vector<NodeType> geometry_nodes();
 std::vector<NodeType> detection_nodes();
+std::vector<NodeType> pooling_nodes();
 
 }  // namespace npuops

@@ -11,13 +11,10 @@
 namespace npuops {
 namespace {
 
-// Rounds to the nearest, for a value of 0 or more.
-std::uint16_t to_float16(float value) {
-  if (value >= 65520)
-    fail("an area of " + text_of(value, 6) + " is too large for float16; pass float32.");
-  const int exponent = value > 0 ? std::max(std::ilogb(value), -14) : -14;
-  const auto steps = static_cast<int>(std::nearbyint(std::ldexp(value, 10 - exponent)));
-  return static_cast<std::uint16_t>(((exponent + 14) << 10) + steps);
+std::uint16_t area_as_float16(float area) {
+  if (area >= kFloat16Overflow)
+    fail("an area of " + text_of(area, 6) + " is too large for float16; pass float32.");
+  return to_float16(area);
 }
 
 // As the device: in float32, and with padding.
@@ -51,7 +48,7 @@ Operation rotated_overlaps(bool trans, Mode mode, bool is_cross) {
             {mode, !is_cross});
     if (a.dtype == DType::Float16) {
       std::transform(staged.begin(), staged.end(),
-                     static_cast<std::uint16_t*>(outputs[0](a.dtype, shape)), to_float16);
+                     static_cast<std::uint16_t*>(outputs[0](a.dtype, shape)), area_as_float16);
     } else if (is_staged) {
       std::copy(staged.begin(), staged.end(), static_cast<double*>(outputs[0](a.dtype, shape)));
     }

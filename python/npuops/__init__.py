@@ -36,6 +36,7 @@ from npuops._geometry.points import box_contains
 from npuops._geometry.polygons import Polygons
 from npuops._index.locate import points_in_boxes
 from npuops._index.pairs import Pairs, box_pairs
+from npuops._pooling.roi_align import roi_align
 from npuops._reductions.extremum import Extremes, argmax, argmin, max_with_index, min_with_index
 from npuops._reductions.topk import topk
 from npuops._reductions.variance import VarMean, std, var, var_mean
@@ -89,6 +90,7 @@ __all__ = [
     "nms_3d",
     "nms_groups",
     "points_in_boxes",
+    "roi_align",
     "set_num_threads",
     "soft_nms",
     "std",

@@ -27,7 +27,7 @@ from npuops._reductions.extremum import Extremes as Extremes
 from npuops._reductions.variance import VarMean as VarMean
 from npuops._runtime import Info as Info
 from npuops._table.objects import Objects as Objects
-__all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Evaluator', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'label_map', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
+__all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluation', 'Evaluator', 'Extremes', 'Groups', 'Head', 'Info', 'Masks', 'Merged', 'Objects', 'Pairs', 'Polygons', 'Rescored', 'VarMean', '__version__', 'argmax', 'argmin', 'box_area', 'box_bounds', 'box_contains', 'box_corners', 'box_from_corners', 'box_intersection', 'box_iou', 'box_iou_3d', 'box_normalize', 'box_pairs', 'decode', 'decode_boxes', 'decode_obb', 'evaluate', 'get_num_threads', 'info', 'label_map', 'max_with_index', 'merge_boxes', 'merge_tiles', 'min_with_index', 'nms', 'nms_3d', 'nms_groups', 'points_in_boxes', 'roi_align', 'set_num_threads', 'soft_nms', 'std', 'topk', 'var', 'var_mean']
 from npuops import coco as coco
 from npuops import dask as dask
 from npuops import files as files
@@ -1077,6 +1077,58 @@ def box_pairs(a: _Tensor, b: ShapesLike | None = None, *, format: Formats = None
     """
 @overload
 def box_pairs(a: ShapesLike, b: ShapesLike | None = None, *, format: Formats = None, threshold: float = 0.0, mode: Mode = 'iou', labels_a: ArrayLike | None = None, labels_b: ArrayLike | None = None, degrees: bool = False, clockwise: bool = True) -> Pairs: ...
+
+@overload
+def roi_align(features: _Tensor, rois: ArrayLike, output_size: int | Sequence[int], *, spatial_scale: float = 1.0, sampling_ratio: int = 0, aligned: bool = True, degrees: bool = False, clockwise: bool = True, out: Destination | None = None) -> _Tensor:
+    r"""Pools the features under each upright or rotated region to a fixed grid of bins.
+
+    A bin is the mean of its bilinear samples. The map's border repeats for one pixel, and a sample
+    beyond that is 0. For gradients, use `npuops.torch.roi_align`.
+
+    Parameters
+    ----------
+    features : array_like
+        `(N, C, H, W)`, in any memory order.
+    rois : array_like
+        `(K, 5)` rows of `image, x1, y1, x2, y2`, or `(K, 6)` rows of `image, cx, cy, w, h, angle`.
+        `image` is an index into `features`.
+    output_size : int or (h, w)
+        The number of bins each way.
+    spatial_scale : float
+        From the regions' units to the map's pixels, such as 0.25 for a stride of 4.
+    sampling_ratio : int
+        Samples along each side of a bin. For 0 or less, that side's length in pixels, rounded up.
+    aligned : bool
+        Pixel (x, y) is the square from (x, y) to (x + 1, y + 1). Otherwise its centre is (x, y),
+        and a region's sides are at least one pixel, which is torchvision's default.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+    out : array, optional
+        Where to write the result.
+
+    Returns
+    -------
+    pooled : (K, C, h, w) floating array
+        In the features' dtype, or float64 if that is not floating.
+
+    Raises
+    ------
+    TypeError, ValueError
+        For a bad argument, or a row with an image index out of range, a NaN, an infinity or, if
+        `aligned`, a negative side. The message names the argument or the row.
+
+    Examples
+    --------
+    >>> features = [[[[1.0, 2, 3, 4], [5, 6, 7, 8]]]]
+    >>> roi_align(features, [[0, 0, 0, 4, 2]], (1, 2))
+    array([[[[3.5, 5.5]]]])
+    >>> roi_align(features, [[0, 2, 1, 4, 2, 180]], (1, 2), degrees=True)
+    array([[[[5.5, 3.5]]]])
+    """
+@overload
+def roi_align(features: ArrayLike, rois: ArrayLike, output_size: int | Sequence[int], *, spatial_scale: float = 1.0, sampling_ratio: int = 0, aligned: bool = True, degrees: bool = False, clockwise: bool = True, out: Destination | None = None) -> Floats: ...
 
 @overload
 def argmax(x: _Tensor, axis: int | None = None, *, keepdims: bool = False, last: bool = False, out: Destination | None = None) -> _Tensor:

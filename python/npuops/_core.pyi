@@ -218,6 +218,17 @@ def split_lines(
 ) -> tuple[Array, Array, Array, Array, Array, list[bytes]]: ...
 def format_rows(rows: int, fields: list[Field], /) -> tuple[Array, Array]: ...
 
+# RoI align. The maps' axes are in the order of their memory, and `options` is a RoiOptions.
+def check_roi_options(
+    output_height: int, output_width: int, spatial_scale: float, sampling_ratio: int, /
+) -> None: ...
+def roi_align(
+    features: Array, channels_last: bool, rois: Array, options: object, lenient: bool, out: Array, /
+) -> None: ...
+def add_roi_align_gradient(
+    gradient: Array, channels_last: bool, rois: Array, options: object, weights: Array, /
+) -> None: ...
+
 # Nodes: each has its number, its least and most inputs, and its attributes
 NODES: dict[str, tuple[int, int, int, list[str]]]
 OPSET: int

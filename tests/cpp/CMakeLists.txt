@@ -1,5 +1,6 @@
 add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp check_masks.cpp
-  check_heads.cpp check_label_map.cpp check_options.cpp check_files.cpp plain_overlap.cpp)
+  check_heads.cpp check_label_map.cpp check_options.cpp check_files.cpp check_pooling.cpp
+  plain_overlap.cpp)
 target_link_libraries(checks PUBLIC npuops files)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

@@ -87,6 +87,7 @@ void check_heads(Choices& choices);
 void check_label_map(Choices& choices);
 void check_options(Choices& choices);
 void check_files(Choices& choices);
+void check_pooling(Choices& choices);
 
 struct Check {
   const char* name;
@@ -97,6 +98,7 @@ inline constexpr Check kChecks[] = {
     {"reductions", check_reductions}, {"boxes", check_boxes},       {"polygons", check_polygons},
     {"masks", check_masks},           {"RLE text", check_rle_text}, {"label map", check_label_map},
     {"heads", check_heads},           {"options", check_options},   {"files", check_files},
+    {"pooling", check_pooling},
 };
 
 }  // namespace npuops::tests

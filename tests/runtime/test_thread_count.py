@@ -103,6 +103,29 @@ def gradients(name, a, b, **options):
     return [x.detach().numpy() for x in (result, *by_leaves)]
 
 
+def pooling_inputs(given, shape, columns):
+    """Feature maps, and regions that are rotated if they have six columns."""
+    boxes = given.boxes[:600] % [90, 90, 40, 40, 7]
+    if columns == 5:
+        boxes = npuops.box_bounds(boxes)
+    features = np.resize(given.x, shape).astype(np.float32)
+    return features, np.column_stack([np.arange(600) % shape[0], boxes])
+
+
+def pooled(given):
+    features, rois = pooling_inputs(given, (2, 40, 90, 90), 6)
+    channels_last = np.moveaxis(np.moveaxis(features, 1, 3).copy(), 3, 1)
+    layouts = features, channels_last, features[:, :2], features[:, :9]
+    return [npuops.roi_align(maps, rois, 7) for maps in layouts]
+
+
+def pooling_gradient(given, shape, columns):
+    torch = optional("torch")
+    features, rois = map(torch.from_numpy, pooling_inputs(given, shape, columns))
+    result = npuops.torch.roi_align(features.requires_grad_(), rois, 14)
+    return torch.autograd.grad(result, features, result.detach())[0].numpy()
+
+
 # The first word of a key is the function's name.
 CALLS = {
     "argmax": lambda g: over_axes(npuops.argmax, g.ties),
@@ -171,6 +194,10 @@ CALLS = {
     "box_iou gradients of polygons": lambda g: gradients("box_iou", g.rings[:200], g.rings[:300]),
     "box_loss": lambda g: gradients("box_loss", g.boxes, g.boxes + 1, kind="giou"),
     "box_loss of polygons": lambda g: gradients("box_loss", g.rings, g.boxes[:10_000], kind="giou"),
+    "roi_align": pooled,
+    "roi_align gradients": lambda g: pooling_gradient(g, (1, 70, 90, 90), 6),
+    "roi_align gradients of many images": lambda g: pooling_gradient(g, (9, 20, 90, 90), 5),
+    "roi_align gradients of few channels": lambda g: pooling_gradient(g, (1, 3, 90, 90), 5),
 }
 
 

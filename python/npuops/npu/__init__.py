@@ -10,6 +10,7 @@ from npuops.npu._coders import (
     npu_rotated_box_decode,
     npu_rotated_box_encode,
 )
+from npuops.npu._pooling import npu_roi_align
 from npuops.npu._reductions import NpuExtremes, argmax, argmin, npu_max, npu_min, reduce_var
 from npuops.npu._rotated import npu_nms_rotated, npu_rotated_iou, npu_rotated_overlaps
 from npuops.npu._suppression import npu_batch_nms, npu_nms_v4
@@ -30,6 +31,7 @@ __all__ = [
     "npu_min",
     "npu_nms_rotated",
     "npu_nms_v4",
+    "npu_roi_align",
     "npu_rotated_box_decode",
     "npu_rotated_box_encode",
     "npu_rotated_iou",

@@ -12,7 +12,7 @@ import numpy as np
 from npuops._types import *
 
 from npuops.npu._reductions import NpuExtremes as NpuExtremes
-__all__ = ['NpuExtremes', 'argmax', 'argmin', 'npu_batch_nms', 'npu_bounding_box_decode', 'npu_bounding_box_encode', 'npu_ciou', 'npu_diou', 'npu_giou', 'npu_iou', 'npu_max', 'npu_min', 'npu_nms_rotated', 'npu_nms_v4', 'npu_rotated_box_decode', 'npu_rotated_box_encode', 'npu_rotated_iou', 'npu_rotated_overlaps', 'reduce_var']
+__all__ = ['NpuExtremes', 'argmax', 'argmin', 'npu_batch_nms', 'npu_bounding_box_decode', 'npu_bounding_box_encode', 'npu_ciou', 'npu_diou', 'npu_giou', 'npu_iou', 'npu_max', 'npu_min', 'npu_nms_rotated', 'npu_nms_v4', 'npu_roi_align', 'npu_rotated_box_decode', 'npu_rotated_box_encode', 'npu_rotated_iou', 'npu_rotated_overlaps', 'reduce_var']
 
 _Tensor = TypeVar("_Tensor", bound=TensorLike)
 
@@ -178,6 +178,45 @@ def npu_rotated_box_encode(self: _Tensor, gt_bboxes: ArrayLike, weight: ArrayLik
     """
 @overload
 def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayLike) -> Floats: ...
+
+@overload
+def npu_roi_align(self: _Tensor, rois: ArrayLike, spatial_scale: float, pooled_height: int, pooled_width: int, sample_num: int, roi_end_mode: int) -> _Tensor:
+    r"""RoI align of upright regions.
+
+    Parameters
+    ----------
+    self : array_like
+        `(N, C, H, W)` features.
+    rois : array_like
+        `(K, 5)` rows of `image, x1, y1, x2, y2`.
+    spatial_scale : float
+        From the regions' units to the map's pixels.
+    pooled_height : int
+        Rows of bins.
+    pooled_width : int
+        Columns of bins.
+    sample_num : int
+        Samples along each side of a bin. For 0, that side's length in pixels, rounded up.
+    roi_end_mode : {0, 3}
+        0 is `aligned=False` in `npuops.roi_align`, and 3 is `aligned=True`.
+
+    Returns
+    -------
+    pooled : (K, C, pooled_height, pooled_width) array
+        For tensors, it has the gradient and the bad rows of `npuops.torch.roi_align`.
+
+    Raises
+    ------
+    TypeError, ValueError
+        If an argument's type, shape or value is not as described. The message names it.
+
+    Examples
+    --------
+    >>> npu_roi_align([[[[1, 2, 3, 4], [5, 6, 7, 8]]]], [[0, 0, 0, 8, 4]], 0.5, 1, 2, 2, 3)
+    array([[[[3.5, 5.5]]]], dtype=float32)
+    """
+@overload
+def npu_roi_align(self: ArrayLike, rois: ArrayLike, spatial_scale: float, pooled_height: int, pooled_width: int, sample_num: int, roi_end_mode: int) -> Floats: ...
 
 @overload
 def argmax(input: _Tensor, dim: int | None = None, keepdim: bool = False, *, out: Destination | None = None) -> _Tensor:

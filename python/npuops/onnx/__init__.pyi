@@ -132,8 +132,8 @@ def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
     r"""The outputs of one `NodeProto`.
 
     The nodes are ArgMax, ArgMin, TopK, npu::NPURotatedOverlaps, npu::NPURotatedIou,
-    mmdeploy::NMSRotated, and those of the domain npuops. Any other node or attribute is a
-    ValueError that names it.
+    mmdeploy::NMSRotated, mmdeploy::MMCVRoIAlignRotated, and those of the domain npuops. Any other
+    node or attribute is a ValueError that names it.
 
     Parameters
     ----------

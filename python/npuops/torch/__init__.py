@@ -1,4 +1,4 @@
-"""Overlaps and losses with exact gradients, and what an assigner needs, for tensors on any device.
+"""Overlaps, losses and RoI align with exact gradients, and what an assigner needs, on any device.
 
 A bad row does not end a training run: a negative side counts by its size, and a row that is not
 finite gives NaN in its own results only.
@@ -10,8 +10,16 @@ require("torch")  # before the modules that import it, so that the error names t
 
 # ruff: noqa: E402
 from npuops.torch._export import register_with_the_tracing_exporter
-from npuops.torch._functions import box_contains, box_corners, box_iou, box_iou_3d, box_loss, nms
+from npuops.torch._functions import (
+    box_contains,
+    box_corners,
+    box_iou,
+    box_iou_3d,
+    box_loss,
+    nms,
+    roi_align,
+)
 
-__all__ = ["box_contains", "box_corners", "box_iou", "box_iou_3d", "box_loss", "nms"]
+__all__ = ["box_contains", "box_corners", "box_iou", "box_iou_3d", "box_loss", "nms", "roi_align"]
 
 register_with_the_tracing_exporter()

@@ -8,6 +8,8 @@ from torch import Tensor
 from npuops._geometry.formats import BATCHES, DEFAULT_BY_COLUMNS, NAMES, axes_of, layout_of
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.tensors import check_is_dense, check_no_tangent
+from npuops._pooling.roi_align import RoiOptions
+from npuops._types import Shape
 from npuops.torch import _native, _portable
 from npuops.torch._common import is_recording, is_tracing
 
@@ -40,6 +42,8 @@ class Backend(Protocol):
         self, shapes: Tensor, points: Tensor, format: str, degrees: bool, clockwise: bool
     ) -> Tensor: ...
 
+    def roi_align(self, features: Tensor, rois: Tensor, options: RoiOptions) -> Tensor: ...
+
 
 _BACKENDS: dict[str | None, Backend | None] = {None: None, "native": _native, "portable": _portable}
 
@@ -67,16 +71,22 @@ def check_tensors(**arguments: object) -> None:
             raise TypeError(f"{name} has dtype {value.dtype}; expected a real one.")
 
 
+def shape_of(x: Tensor) -> Shape:
+    if not is_tracing():
+        return tuple(x.shape)
+    with warnings.catch_warnings():  # there each size is a tensor, and warns when it is read
+        warnings.simplefilter("ignore")
+        return tuple(map(int, x.shape))
+
+
 def format_of(x: Tensor, name: str, format: str | None, leading: str = BATCHES) -> str:
     """The format's name, also when the shape selects it. A shape that does not fit is an error."""
     shape = tuple(x.shape)
     is_matrix = len(shape) == 2 and type(shape[1]) is int  # not a symbolic size
     if format is None and is_matrix and shape[1] in DEFAULT_BY_COLUMNS:
         return str(NAMES[DEFAULT_BY_COLUMNS[shape[1]]])
-    if is_tracing():  # there each size is a tensor, and warns when it is read
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            shape = tuple(map(int, shape))
+    if is_tracing():
+        shape = shape_of(x)
     elif is_recording():  # reading the leading sizes would fix them, so any number stands in
         rank = len(axes_of(shape)) if x.ndim > 1 else 0
         shape = (3,) * rank + tuple(int(size) for size in shape[rank:])

@@ -33,6 +33,7 @@ _NODES = {
     "box_loss": _Node("BoxLoss", ("pred", "target"), ("format_a", "format_b"), is_floating=True),
     "box_contains": _Node("BoxContains", ("shapes", "points"), ("format",)),
     "nms": _Node("NMS", ("boxes", "scores", "labels"), ("format",)),
+    "roi_align": _Node("RoiAlign", ("features", "rois"), (), is_floating=True),
 }
 
 
@@ -64,6 +65,8 @@ def _attributes(
     values.pop("wanted", None)  # a node gives no derivatives
     for name, shapes in zip(node.formats, inputs, strict=False):
         values[name] = values[name] or _format_by_shape(shapes.shape)
+    if node.name == "RoiAlign":
+        values["spatial_scale"] = repr(float(values["spatial_scale"]))  # text, as below
     if node.name == "NMS":
         if not isinstance(values["max_output"], int | None):
             raise TypeError("max_output depends on the input; expected a constant, for the export.")
@@ -88,9 +91,10 @@ def _add_node(
     """`call` adds the node itself, and is told its result's dtype if that is floating."""
     if not node.is_floating:
         return call([x.value for x in inputs], None)
-    wanted = result_dtype(*(x.dtype for x in inputs))
-    has_integers = not all(x.dtype.is_floating_point for x in inputs)
-    working = torch.float64 if has_integers else wanted  # the operators read integers exactly
+    dtypes = [x.dtype for x in inputs]
+    has_integers = not all(dtype.is_floating_point for dtype in dtypes)
+    working = torch.float64 if has_integers else result_dtype(*dtypes)  # integers are read exactly
+    wanted = result_dtype(dtypes[0]) if node.name == "RoiAlign" else result_dtype(*dtypes)
     result = call([cast(x.value, _ONNX_TYPES[working]) for x in inputs], working)
     return result if working == wanted else cast(result, _ONNX_TYPES[wanted])
 

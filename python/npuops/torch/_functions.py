@@ -1,5 +1,6 @@
 """The public functions."""
 
+from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import torch
@@ -11,9 +12,10 @@ from npuops._geometry.boxes import as_mode, cuboid_format
 from npuops._geometry.formats import EACH, format_pair
 from npuops._inputs.arguments import as_choice, as_flag, as_number
 from npuops._inputs.tensors import array_dtype
+from npuops._pooling.roi_align import RoiOptions, check_shapes, output_size_pair, read_options
 from npuops._types import Format, Formats, Mode
 from npuops.torch import _operators, _portable
-from npuops.torch._arguments import check_tensors, choose_backend, format_of
+from npuops.torch._arguments import check_tensors, choose_backend, format_of, shape_of
 from npuops.torch._common import UPRIGHT_FORMATS
 
 BackendName: TypeAlias = Literal["native", "portable"] | None
@@ -381,3 +383,74 @@ def nms(
     options = score_threshold, max_output, mode, degrees, clockwise, named_format
     keep: Tensor = _operators.nms(boxes, scores, iou_threshold, labels, *options)
     return keep
+
+
+def roi_align(
+    features: Tensor,
+    rois: Tensor,
+    output_size: int | Sequence[int],
+    *,
+    spatial_scale: float = 1.0,
+    sampling_ratio: int = 0,
+    aligned: bool = True,
+    backend: BackendName = None,
+    degrees: bool = False,
+    clockwise: bool = True,
+) -> Tensor:
+    """`npuops.roi_align` with a gradient to the features. The regions get none.
+
+    A region that is not finite pools to NaN, and adds nothing to the gradient. With `aligned`, a
+    negative side is mirrored, or without a sampling ratio pools to 0, as in torchvision and mmcv.
+
+    Parameters
+    ----------
+    features : Tensor
+        `(N, C, H, W)`, in any memory order.
+    rois : Tensor
+        `(K, 5)` rows of `image, x1, y1, x2, y2`, or `(K, 6)` rows of `image, cx, cy, w, h, angle`.
+        `image` is an index into `features`.
+    output_size : int or (h, w)
+        The number of bins each way.
+    spatial_scale : float
+        From the regions' units to the map's pixels, such as 0.25 for a stride of 4.
+    sampling_ratio : int
+        Samples along each side of a bin. For 0 or less, that side's length in pixels, rounded up.
+    aligned : bool
+        Pixel (x, y) is the square from (x, y) to (x + 1, y + 1). Otherwise its centre is (x, y),
+        and a region's sides are at least one pixel, which is torchvision's default.
+    backend : {"native", "portable"}, optional
+        As in `box_iou`.
+    degrees : bool
+        Angles are in degrees instead of radians.
+    clockwise : bool
+        Angles turn clockwise in an image: the width runs along `(cos angle, sin angle)`.
+
+    Returns
+    -------
+    pooled : (K, C, h, w) Tensor
+        In the features' dtype, or float32 if that is not floating.
+
+    Raises
+    ------
+    TypeError, ValueError
+        As in `box_iou`; and for an image index out of range, where the message names the row.
+
+    Examples
+    --------
+    >>> features = torch.ones(1, 1, 2, 4, requires_grad=True)
+    >>> roi_align(features, torch.tensor([[0, 0, 0, 2, 2]]), 1).backward()
+    >>> features.grad[0, 0].tolist()
+    [[0.25, 0.25, 0.0, 0.0], [0.25, 0.25, 0.0, 0.0]]
+    """
+    check_tensors(features=features, rois=rois)
+    settings = spatial_scale, sampling_ratio, aligned, degrees, clockwise
+    if torch.compiler.is_compiling():  # there a number may be symbolic
+        height, width = output_size_pair(output_size)
+        options = RoiOptions(height, width, *settings)
+    else:
+        options = read_options(output_size, *settings)
+    check_shapes(shape_of(features), shape_of(rois))
+    if rois.ndim == 1:
+        rois = rois.reshape(0, 5)
+    pooled = choose_backend(backend, (), features, rois).roi_align(features, rois.detach(), options)
+    return pooled.to(features.dtype) if features.is_floating_point() else pooled

@@ -9,6 +9,7 @@ from torch import Tensor
 from npuops import _core
 from npuops._geometry.formats import axes_of
 from npuops._inputs.tensors import is_being_traced
+from npuops._pooling.roi_align import RoiOptions
 from npuops.torch import _operators
 from npuops.torch._common import is_recording, is_tracing
 
@@ -39,6 +40,11 @@ def _broadcast_shapes(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         axes = _core.overlap_shape(pred_axes, target_axes, True)
     pred_row, target_row = pred.shape[len(pred_axes) :], target.shape[len(target_axes) :]
     return pred.expand(*axes, *pred_row), target.expand(*axes, *target_row)
+
+
+def _needs_dispatcher(a: Tensor, b: Tensor) -> bool:
+    has_values = type(a) is Tensor and type(b) is Tensor and not a.is_meta
+    return torch.compiler.is_compiling() or not has_values or is_being_traced(torch)
 
 
 class _EagerLoss(torch.autograd.Function):
@@ -74,9 +80,8 @@ def box_loss(
     else:
         wanted = [0, 0]
     options = wanted, kind, degrees, clockwise, *formats
-    has_values = type(pred) is Tensor and type(target) is Tensor and not pred.is_meta
     losses: Tensor
-    if torch.compiler.is_compiling() or not has_values or is_being_traced(torch):
+    if _needs_dispatcher(pred, target):
         losses = _operators.box_loss(pred, target, *options)[0]
     else:
         losses = _EagerLoss.apply(pred, target, options)
@@ -88,3 +93,11 @@ def box_contains(
 ) -> Tensor:
     inside: Tensor = _operators.box_contains(shapes, points, format, degrees, clockwise)
     return inside
+
+
+def roi_align(features: Tensor, rois: Tensor, options: RoiOptions) -> Tensor:
+    needs_gradient = features.requires_grad and torch.is_grad_enabled()
+    if not needs_gradient and not _needs_dispatcher(features, rois):
+        return _operators.pooled_features(features, rois, options)
+    pooled: Tensor = _operators.roi_align(features, rois, *options)
+    return pooled

@@ -16,7 +16,8 @@ from npuops._detection.suppression import read_suppression
 from npuops._geometry.boxes import BoxSet, as_mode, read_boxes
 from npuops._geometry.formats import BATCHES, FLAT, axes_of
 from npuops._geometry.points import read_points
-from npuops._inputs.arrays import FLOAT32, as_array, packed, working_dtype
+from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, packed, working_dtype
+from npuops._pooling.roi_align import RoiOptions, add_gradient, pool
 from npuops._types import Array, Shape
 from npuops.torch._common import result_dtype
 
@@ -25,15 +26,17 @@ _ANGLES = "bool degrees=False, bool clockwise=True"
 _PAIR = "bool degrees, bool clockwise, str? format_a, str? format_b"
 
 
+def _host_array(x: Tensor, name: str) -> Array:
+    if x.dtype is torch.bfloat16:
+        return as_array(x.cpu(), name, only_indices=True)
+    return x.numpy(force=True)
+
+
 def _read_boxes(
     x: Tensor, name: str, format: str | None, degrees: bool, clockwise: bool, leading: str = BATCHES
 ) -> BoxSet:
     """By the rules for training: a bad row gives NaN, and a negative side counts by its size."""
-    if x.dtype is torch.bfloat16:
-        array = as_array(x.cpu(), name, only_indices=True)
-    else:
-        array = x.numpy(force=True)
-    boxes = read_boxes(array, name, format, leading, degrees, clockwise)
+    boxes = read_boxes(_host_array(x, name), name, format, leading, degrees, clockwise)
     boxes.bad_rows = _core.BAD_ROWS["nan"]
     boxes.negative_sides = _core.NEGATIVE_SIDES["by size"]
     return boxes
@@ -270,3 +273,79 @@ def nms(
 def _fake_nms(boxes: Tensor, *arguments: object) -> Tensor:
     count = torch.library.get_ctx().new_dynamic_size()
     return boxes.new_empty((count,), dtype=torch.int64)
+
+
+_POOLING = (
+    "int output_height, int output_width, float spatial_scale, int sampling_ratio, bool aligned, "
+    "bool degrees, bool clockwise"
+)
+
+
+def pooled_features(features: Tensor, rois: Tensor, options: RoiOptions) -> Tensor:
+    maps, rows = _host_array(features, "features"), _host_array(rois, "rois")
+    pooled = pool(maps, rows, options, lenient=True)
+    return on_device_of(features, _in_result_dtype(pooled, features.dtype))
+
+
+@torch.library.custom_op(
+    "npuops::roi_align",
+    mutates_args=(),
+    schema=f"(Tensor features, Tensor rois, {_POOLING}) -> Tensor",
+)
+def roi_align(features: Tensor, rois: Tensor, *options: Any) -> Tensor:
+    return pooled_features(features, rois, RoiOptions(*options))
+
+
+@roi_align.register_fake
+def _fake_roi_align(
+    features: Tensor, rois: Tensor, output_height: int, output_width: int, *options: object
+) -> Tensor:
+    shape = rois.shape[0], features.shape[1], output_height, output_width
+    return features.new_empty(shape, dtype=result_dtype(features.dtype))
+
+
+@torch.library.custom_op(
+    "npuops::roi_align_backward",
+    mutates_args=(),
+    schema=f"(Tensor weights, Tensor rois, SymInt[] shape, bool channels_last, {_POOLING}) "
+    "-> Tensor",
+)
+def _roi_align_backward(
+    weights: Tensor, rois: Tensor, shape: list[int], channels_last: bool, *options: Any
+) -> Tensor:
+    """The gradient of features of that shape and memory order."""
+    images, channels, height, width = shape
+    dtype = FLOAT64 if weights.dtype is torch.float64 else FLOAT32
+    if channels_last:
+        gradient = np.zeros((images, height, width, channels), dtype).transpose(0, 3, 1, 2)
+    else:
+        gradient = np.zeros(shape, dtype)
+    rows, upstream = _host_array(rois, "rois"), _host_array(weights, "weights")
+    add_gradient(gradient, rows, RoiOptions(*options), upstream)
+    return on_device_of(weights, gradient)
+
+
+@_roi_align_backward.register_fake
+def _fake_roi_align_backward(
+    weights: Tensor, rois: Tensor, shape: list[int], channels_last: bool, *options: object
+) -> Tensor:
+    images, channels, height, width = shape
+    if channels_last:
+        return weights.new_empty((images, height, width, channels)).permute(0, 3, 1, 2)
+    return weights.new_empty(shape)
+
+
+def _save_rois(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    features, rois, *ctx.options = inputs
+    ctx.shape = features.shape
+    ctx.channels_last = bool(features.stride(1) < features.stride(3))
+    ctx.save_for_backward(rois)
+
+
+def _roi_align_gradients(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
+    [rois] = ctx.saved_tensors
+    gradient = _roi_align_backward(upstream, rois, ctx.shape, ctx.channels_last, *ctx.options)
+    return gradient, *[None] * (len(ctx.needs_input_grad) - 1)
+
+
+roi_align.register_autograd(_roi_align_gradients, setup_context=_save_rois)

@@ -13,6 +13,7 @@ from npuops.torch._portable.boxes import Box, Form, as_columns, form_of, is_fini
 from npuops.torch._portable.overlap import Overlap
 from npuops.torch._portable.penalties import penalty
 from npuops.torch._portable.points import contains, corners_of
+from npuops.torch._portable.pooling import roi_align as roi_align
 
 
 def _as_rows(x: Tensor, format: str, dtype: torch.dtype) -> Tensor:
