@@ -121,6 +121,7 @@ def test_what_labelme_files_hold(here):
         (shape("mask", [[0, 0], [4, 4]]), "'mask'"),
         (shape("polygon", [1, 2, 3]), "not pairs"),
         ({"label": "ship"}, "no 'points'"),
+        ({"label": None, "points": [[0, 0], [4, 4], [0, 4]]}, "label is empty"),
     ],
 )
 def test_bad_labelme_files(here, bad, message):

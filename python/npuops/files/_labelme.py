@@ -63,8 +63,10 @@ def _object_of(shape: Any, kind: str, image: str) -> _Object:
     points = _points_of(shape["points"])
     score = None if shape.get("score") is None else float(shape["score"])
     is_difficult = bool(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
+    if shape["label"] is None or not (label := str(shape["label"]).strip()):
+        raise ValueError("its label is empty.")
     rings = [_ring_of(kind, points)]
-    return _Object(image, str(shape["label"]), score, is_difficult, kind == "rectangle", rings)
+    return _Object(image, label, score, is_difficult, kind == "rectangle", rings)
 
 
 def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
