@@ -4,7 +4,12 @@ string(REGEX MATCH "[0-9.]+" version "${version_line}")
 project(npuops VERSION ${version} LANGUAGES CXX)
 
 option(NPUOPS_PYTHON "Build the Python extension" OFF)
-option(NPUOPS_OPENMP "Use OpenMP if the compiler has it" ON)
+# On macOS a second libomp, beside the one that torch brings, aborts the process.
+set(openmp_by_default ON)
+if(APPLE)
+  set(openmp_by_default OFF)
+endif()
+option(NPUOPS_OPENMP "Use OpenMP if the compiler has it" ${openmp_by_default})
 option(NPUOPS_REQUIRE_ONNXRUNTIME "Fail unless the ONNX Runtime library can be built" OFF)
 option(NPUOPS_BENCHMARKS "Build the benchmark binaries (needs Google Benchmark)" OFF)
 option(NPUOPS_TESTS "Build the C++ tests" OFF)

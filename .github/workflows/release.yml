@@ -25,16 +25,16 @@ jobs:
       - uses: actions/upload-artifact@v4
         with: {name: sdist, path: dist/*.tar.gz}
 
-  linux-wheels:
+  linux-and-macos-wheels:
     if: github.ref_type == 'tag'
     strategy:
       matrix:
-        runner: [ubuntu-24.04, ubuntu-24.04-arm]
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15]
     runs-on: ${{ matrix.runner }}
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/tools
-      - run: scripts/fetch-onnxruntime && pipx run cibuildwheel
+      - run: scripts/fetch-onnxruntime && pipx run cibuildwheel==4.4.0
       - uses: actions/upload-artifact@v4
         with: {name: "wheels-${{ matrix.runner }}", path: wheelhouse/*.whl}
 

@@ -39,7 +39,7 @@ double fused_score(Scores scores, std::span<const Row> group, Index sources) {
   if (best == 0) return 0;
   double total = 0;
   for (const Row row : group) total += score_at(scores, row) / best;
-  return best * (total / static_cast<double>(std::max(std::ssize(group), sources)));
+  return best * (total / static_cast<double>(std::max<Index>(std::ssize(group), sources)));
 }
 
 // The owners of the `limit` groups with the best fused scores, and those scores.

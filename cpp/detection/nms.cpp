@@ -54,7 +54,7 @@ class Suppressor {
     set_score_keys(detections_.scores, group);
     settled_.assign(group.size(), 0);
     kept_.clear();
-    kept_.reserve(std::min(std::ssize(group), limit));
+    kept_.reserve(std::min<Index>(std::ssize(group), limit));
     // The best boxes drop most of the others, which then need no sorting. So the group is ranked in
     // rounds: an eighth, then a third of what is left, and then the rest.
     std::span<Keyed> rest = group;

@@ -40,7 +40,7 @@ std::string name_of(const SummaryRow& row, std::optional<Index> cap) {
 
 Curves::Curves(std::span<const Verdict> verdicts, Index objects, Index thresholds, Index cap)
     : objects_(objects),
-      room_(std::min(objects, std::ssize(verdicts))),
+      room_(std::min<Index>(objects, std::ssize(verdicts))),
       precisions_(thresholds * room_ + 1),
       places_(thresholds * room_ + 1) {
   const Thresholds all = first_thresholds(thresholds);

@@ -15,7 +15,7 @@ void score_class(const Run& run, const Similarities& similarities, std::span<con
   const std::span<const double> thresholds = run.thresholds;
   std::vector<Verdict> verdicts(similarities.detections.size());
   for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
-    const Index count = std::min(kThresholdsAPass, std::ssize(thresholds) - first);
+    const Index count = std::min<Index>(kThresholdsAPass, std::ssize(thresholds) - first);
     Matching matching(run.task, similarities, thresholds.subspan(first, count));
     for (Index k = 0; k < std::ssize(subsets); ++k) {
       const Index objects =

@@ -4,6 +4,7 @@
 #include <simdjson.h>
 
 #include <cmath>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -43,7 +44,8 @@ class JsonArray {
 inline bool read_short_decimal(json::value value, double& number) {
   static_assert(simdjson::SIMDJSON_PADDING >= kShortDecimalRoom);
   const std::string_view token = value.raw_json_token();
-  return read_short_decimal(token.data(), number) == token.data() + token.size();
+  const char* start = std::to_address(token.begin());
+  return read_short_decimal(start, number) == start + token.size();
 }
 
 // Infinite for anything but a finite number.

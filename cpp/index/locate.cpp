@@ -43,7 +43,7 @@ std::span<Keyed> keyed_by_place(const Batch& batch, const ShapeIndex& index, Key
   std::size_t count = 0;
   for (Index begin = 0; begin < std::ssize(batch.holders); begin += kBlock) {
     const PointColumns points =
-        block.columns(0, std::min(kBlock, std::ssize(batch.holders) - begin));
+        block.columns(0, std::min<Index>(kBlock, std::ssize(batch.holders) - begin));
     block.assign(points.count, [&](Index k) { return batch.first + begin + k; });
     index.kernels().point_keys(points, {all.left, all.top, cells, cells, 0, all.floor, cells},
                                keys);

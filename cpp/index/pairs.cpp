@@ -54,7 +54,7 @@ struct Search {
     };
     std::vector<Pair> pairs;
     for (Row begin = 0; begin < rows.size(); begin += kMaxBatch) {
-      const Index count = std::min(std::ssize(rows) - begin, kMaxBatch);
+      const Index count = std::min<Index>(std::ssize(rows) - begin, kMaxBatch);
       const bool is_found = batch.find(count, [&](Index k) { return begin + k; }, admits);
       for (Row k = 0; k < count; ++k) {
         const Row one = begin + k;

@@ -49,7 +49,7 @@ Operation make_nms(const Attributes& attributes) {
     const std::vector<Index> labels =
         inputs.size() > 2 ? labels_in(inputs[2]) : std::vector<Index>{};
     const std::vector<Index> kept = nms({shapes.boxes(), scores, labels}, options);
-    write_indices(outputs[0], std::array{std::ssize(kept)}, kept);
+    write_indices(outputs[0], std::array<Index, 1>{std::ssize(kept)}, kept);
   };
   return {run, [](std::span<const Extents> /*inputs*/) { return OutputExtents{Extents(1)}; }};
 }
@@ -133,7 +133,7 @@ Operation make_decode(const Attributes& attributes) {
   const auto run = [=](Inputs inputs, Outputs outputs) {
     const std::vector<Decoded> images = decode(inputs, head, options);
     Index rows = options.max_output.value_or(0);
-    for (const Decoded& image : images) rows = std::max(rows, std::ssize(image.scores));
+    for (const Decoded& image : images) rows = std::max<Index>(rows, std::ssize(image.scores));
     const Index columns = final_columns(head, inputs.back().shape[1]);
     const Index shape[] = {std::ssize(images), rows, columns};
     write_final_rows(images, head.task, rows, columns,

@@ -76,7 +76,7 @@ class RunCutter {
     Unsigned y = y_;
     Index x = x_;
     MaskBuilder& builder = *builder_;
-    const Index* const last = first + 2 * std::min((end - first) / 2, size_.width - 1 - x);
+    const Index* const last = first + 2 * std::min<Index>((end - first) / 2, size_.width - 1 - x);
     const Index* next = first;
     for (; next != last; next += 2) {
       const Unsigned next_zeros = next[0] + (kAreDifferences ? zeros : 0);
