@@ -2,6 +2,8 @@
 
 import functools
 import os
+import tempfile
+import warnings
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -66,6 +68,27 @@ def over_axis_sets(reduce, x):
 def evaluation(given, protocol):
     result = npuops.evaluate(given.found, given.truth, protocol=protocol)
     return result.matches, list(result.ap.values()), list(result.summary.values())
+
+
+def evaluation_of(given, iou_type):
+    rows = np.arange(COUNT)
+    masks, points = given.masks[rows % 4000], given.outlines[rows % 4000, :5]
+    truth = npuops.Objects(
+        npuops.box_bounds(masks), rows // 30, rows % 3, masks=masks, keypoints=points
+    )
+    found = truth[rows[::-1]]
+    found.scores, found.keypoints = given.scores[rows], found.keypoints + 1
+    sigmas = [0.1] * 5 if iou_type == "keypoints" else None
+    result = npuops.evaluate(found, truth, protocol="coco", iou_type=iou_type, sigmas=sigmas)
+    return result.matches, list(result.summary.values())
+
+
+def through_files(given, format):
+    with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of what the format cannot hold
+        npuops.files.write(given.found, Path(folder, "out"), format)
+        table = npuops.files.read(Path(folder, "out"))
+    return table.shapes, table.scores, table.labels
 
 
 def merged_tiles(given):
@@ -172,6 +195,10 @@ CALLS = {
     "decode_boxes": lambda g: npuops.decode_boxes(g.head[:, :-1]),
     "evaluate by coco": lambda g: evaluation(g, "coco"),
     "evaluate by dota": lambda g: evaluation(g, "dota"),
+    "evaluate masks": lambda g: evaluation_of(g, "segm"),
+    "evaluate keypoints": lambda g: evaluation_of(g, "keypoints"),
+    "files of coco": lambda g: through_files(g, "coco"),
+    "files of dota": lambda g: through_files(g, "dota-results"),
     "merge_tiles": merged_tiles,
     "Masks of arrays": lambda g: npuops.Masks(g.pixels),
     "Masks of RLE": lambda g: npuops.Masks(g.rles),
