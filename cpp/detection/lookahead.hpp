@@ -1,8 +1,8 @@
-// Lets one greedy pass search in batches, and on many threads.
+// Lets one greedy pass search in batches.
 //
 // Which boxes overlap does not depend on what has been dropped, so the next boxes in rank can be
 // searched at once, before it is known which of them are kept. That is wasted on those that are
-// dropped meanwhile, so the window grows only while most of it gets used.
+// dropped meanwhile, so it pauses when most of a batch goes unused.
 #pragma once
 
 #include <optional>
@@ -23,30 +23,19 @@ class Lookahead {
   // be settled by now. Call it for each kept box, in order.
   std::optional<std::span<const Row>> neighbours_at(Index place) {
     if (--pause_ >= 0) return std::nullopt;
-    return look_up(place);
+    while (next_ < size_ && places_[next_] < place) ++next_;
+    if (next_ == size_ && !search_from(place)) return std::nullopt;
+    ++used_;
+    return batch_.slots(next_);
   }
 
  private:
-  static constexpr Row kMostNeighbours = NeighbourBatch::kReadable - 2;
-  static constexpr Row kUnknown = kMostNeighbours + 1;
+  bool search_from(Index place);
 
-  struct Found {
-    Row place;
-    Row count;  // above kMostNeighbours when they are not known
-    Row slots[kMostNeighbours];
-  };
-
-  std::optional<std::span<const Row>> look_up(Index place);
-  void search_from(Index place, bool has_threads);
-  bool search_together(std::span<Found> part) const;
-  void search_each(std::span<Found> part) const;
-  Row slot_of(const Found& found) const { return ranked_[found.place].tag; }
-
-  const ShapeIndex& index_;
-  Criterion criterion_;
   std::span<const Keyed> ranked_;
   const std::vector<std::uint8_t>& settled_;
-  Buffer<Found> window_;
+  NeighbourBatch batch_;
+  Index places_[kMaxBatch];
   Index size_ = 0, next_ = 0, used_ = 0;
   Index pause_;  // kept boxes to let by before searching again
   Index last_pause_ = 0;

@@ -2,7 +2,9 @@
 
 #include <bit>
 
+#include "detection/kernels/nms_table.hpp"
 #include "runtime/buffer.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace npuops {
 namespace {
@@ -17,6 +19,10 @@ std::uint64_t falling_key(double score) {
   const auto bits = std::bit_cast<std::uint64_t>(score);
   return bits < kSignBit ? kSignBit - bits : bits;  // the two zeros meet at kSignBit
 }
+std::int32_t narrow_falling_key(float score) {
+  const auto bits = std::bit_cast<std::int32_t>(score);
+  return bits < 0 ? bits & INT32_MAX : -bits;
+}
 
 }  // namespace
 
@@ -29,6 +35,22 @@ void set_score_keys(Scores scores, std::span<Keyed> items) {
 void sort_by_score(Scores scores, std::span<Keyed> items) {
   set_score_keys(scores, items);
   sort_by_key(items);
+}
+
+void rank_few(Scores scores, std::span<Keyed> items, Row* rows) {
+  const Index count = std::ssize(items);
+  if (scores.dtype != DType::Float32) {
+    sort_by_score(scores, items);
+    std::ranges::transform(items, rows, &Keyed::row);
+    return;
+  }
+  alignas(64) std::int32_t keys[kMostWithoutIndex + kListSlack];
+  alignas(64) std::int32_t places[kMostWithoutIndex + kListSlack];
+  const auto* values = static_cast<const float*>(scores.data);
+  for (Index k = 0; k < count; ++k) keys[k] = narrow_falling_key(values[items[k].row]);
+  std::fill_n(keys + count, kListSlack, INT32_MAX);
+  kernels<NmsKernels>().rank(keys, count, places);
+  for (Index k = 0; k < count; ++k) rows[places[k]] = items[k].row;
 }
 
 std::vector<Index> best_first(Scores scores, RowRange rows,

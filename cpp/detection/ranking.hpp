@@ -16,6 +16,9 @@ void set_score_keys(Scores scores, std::span<Keyed> items);
 // Best first. Equal scores keep the order in which they come.
 void sort_by_score(Scores scores, std::span<Keyed> items);
 
+// Writes the rows in that order, of at most kMostWithoutIndex items, which it may reorder.
+void rank_few(Scores scores, std::span<Keyed> items, Row* rows);
+
 // The best `limit` of the rows that are marked as kept.
 std::vector<Index> best_first(Scores scores, RowRange rows,
                               const std::vector<std::uint8_t>& is_kept, Index limit);

@@ -2,8 +2,9 @@
 
 namespace npuops {
 
-LabelGroups::LabelGroups(RowRange rows, std::span<const Index> labels)
-    : items_(rows.count), starts_{0} {
+LabelGroups::LabelGroups(RowRange rows, std::span<const Index> labels) : items_(rows.count) {
+  starts_.reserve(2);
+  starts_.push_back(0);
   for (Index place = 0; place < rows.count; ++place) {
     const Row row = row_at(rows, place);
     items_[place] = {!labels.empty() ? static_cast<std::uint64_t>(labels[row]) : 0, row, 0};

@@ -11,9 +11,6 @@ namespace npuops {
 
 class NeighbourBatch {
  public:
-  // So many entries may be read from the start of `slots`, however few there are.
-  static constexpr Index kReadable = 2 * kListSlack;
-
   NeighbourBatch(const ShapeIndex& index, const ShapeSet& queries, Criterion criterion)
       : index_(index), queries_(queries), criterion_(criterion) {}
 
@@ -74,7 +71,7 @@ class NeighbourBatch {
   const ShapeSet& queries_;
   Criterion criterion_;
   Row starts_[kMaxBatch + 1];
-  Row slots_[kRoom + kReadable];
+  Row slots_[kRoom + kListSlack];
   double overlaps_[kRoom + kListSlack];
 };
 

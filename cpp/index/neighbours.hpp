@@ -28,7 +28,9 @@ class Neighbours {
   template <class Admits, class Visit>
   void for_each(Row one, Admits admits, Visit visit) {
     budget_.spend(kFanOut);
-    if (for_each_if_few(one, admits, visit)) return;
+    Row lists[2 * (kFew + kListSlack)];
+    if (const Index found = search(one, lists, kFew); found >= 0)
+      return measure(one, lists, found, admits, visit);
     const Index room = index_.size();
     many_.reserve(2 * (room + kListSlack));
     const Index found = search(one, many_.data(), room);
@@ -36,15 +38,6 @@ class Neighbours {
       measure(one, &many_[begin], std::min(kFew, found - begin), admits, visit);
     }
     budget_.spend(found);
-  }
-
-  // The same at a bounded cost: in a crowd it visits nothing, and returns false.
-  template <class Admits, class Visit>
-  bool for_each_if_few(Row one, Admits admits, Visit visit) const {
-    Row lists[2 * (kFew + kListSlack)];
-    const Index found = search(one, lists, kFew);
-    if (found > 0) measure(one, lists, found, admits, visit);
-    return found >= 0;
   }
 
  private:

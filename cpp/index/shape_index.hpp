@@ -8,10 +8,9 @@
 
 namespace npuops {
 
-// A tie with the threshold, up to rounding, is not beyond it.
-inline bool is_beyond(double overlap, Criterion criterion) {
-  return overlap > criterion.threshold + kTieMargin;
-}
+// What an overlap must exceed. A tie with the threshold, up to rounding, does not.
+inline double bar_of(Criterion criterion) { return criterion.threshold + kTieMargin; }
+inline bool is_beyond(double overlap, Criterion criterion) { return overlap > bar_of(criterion); }
 
 // Shapes are known by their slot, which is their place in the layout.
 class ShapeIndex {
@@ -29,14 +28,6 @@ class ShapeIndex {
   const Tree& tree() const { return tree_; }
   // Of all its shapes.
   const NodeBounds& bounds() const { return all_; }
-
-  // Starts to fetch what a search from this slot reads first.
-  void prefetch(Row slot) const {
-    const char* leaf = reinterpret_cast<const char*>(&nodes_[slot / kFanOut]);
-    for (std::size_t line = 0; line < offsetof(Node, floor); line += 64)
-      __builtin_prefetch(leaf + line);
-    set_.prefetch(slot);
-  }
 
   // Searches no longer find it.
   void remove(Row slot) {

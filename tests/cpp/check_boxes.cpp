@@ -10,6 +10,7 @@
 #include "npuops/loss.hpp"
 #include "npuops/nms.hpp"
 #include "npuops/pairs.hpp"
+#include "npuops/runtime.hpp"
 #include "plain_overlap.hpp"
 #include "scene.hpp"
 
@@ -172,6 +173,25 @@ void check_suppression(Choices& choices, const Boxes& boxes, PairOptions criteri
   }
 }
 
+// With threads, so many shapes are suppressed region by region.
+void check_large_scene(Choices& choices, Format format, Style style, PairOptions criterion) {
+  constexpr Index kCount = 25'000;
+  style.spread = 4000;
+  style.offset = 0;
+  style.wild = false;
+  const Scene scene(choices, format, kCount, style);
+  std::vector<float> scores(kCount);
+  for (float& score : scores) score = static_cast<float>(choices.below(200));
+  const NmsOptions options{.iou_threshold = criterion.threshold, .mode = criterion.mode};
+  const auto kept_on = [&](int threads) {
+    const HostThreads in_turn(threads, [](int count, const auto& work) {
+      for (int thread = 0; thread < count; ++thread) work(thread);
+    });
+    return nms({scene.boxes, scores}, options);
+  };
+  expect(kept_on(2) == kept_on(1), "regions keep what the whole scene keeps");
+}
+
 // Each conversion gives a shape that covers its input.
 void check_conversions(Choices& choices, const Boxes& boxes) {
   const bool from_corners = boxes.format == Format::Quad;
@@ -300,6 +320,7 @@ void check_boxes(Choices& choices) {
     check_losses(choices, a.boxes, count * info_of(format).columns,
                  Scene(choices, b.boxes.format, count, style).boxes);
   }
+  if (choices.one_in(60)) check_large_scene(choices, format, style, criterion);
   check_decoding(choices);
   check_gradients(choices);
 }

@@ -22,7 +22,7 @@ def scene(n, form, mode):
     return shapes, rng.integers(-50, 50, n) / 50, slow.overlap_matrix(shapes, shapes, mode)
 
 
-@pytest.mark.parametrize("n", [1, 2, 17, 300, 1500])
+@pytest.mark.parametrize("n", [1, 2, 17, 90, 300, 500, 1500])
 @pytest.mark.parametrize("form", ["rectangles", "quads"])
 @pytest.mark.parametrize("mode", ["iou", "iof", "ios"])
 def test_agrees_with_a_greedy_loop(simd_target, n, form, mode, rng):
@@ -34,7 +34,8 @@ def test_agrees_with_a_greedy_loop(simd_target, n, form, mode, rng):
             rng.integers(0, n, n),
         ):
             expected, _ = slow.greedy(overlaps, scores, threshold, labels)
-            views = disguised(shapes, rng), disguised(scores, rng)
+            given = scores.astype(rng.choice([np.float32, np.float64]))
+            views = disguised(shapes, rng), disguised(given, rng)
             kept = npuops.nms(*views, threshold, labels=labels, mode=mode)
             assert_array_equal(kept, np.int64(expected), strict=True)
 
@@ -46,23 +47,58 @@ def test_awkward_scenes_agree_with_dense_overlaps(simd_target, name):
     assert_array_equal(npuops.nms(boxes, scores, 0.5, labels=labels), expected)
 
 
+def owners_by_pairs(shapes, scores, threshold, mode="iou", labels=None):
+    covered, covering, _ = npuops.box_pairs(shapes, shapes, threshold=threshold, mode=mode)
+    if labels is not None:
+        alike = labels[covered] == labels[covering]
+        covered, covering = covered[alike], covering[alike]
+    rivals = np.split(covered[np.argsort(covering)], np.cumsum(np.bincount(covering)))
+    owner = np.full(len(scores), -1)
+    for row in np.argsort(-scores, kind="stable"):
+        if owner[row] < 0:
+            owner[rivals[row][owner[rivals[row]] < 0]] = row
+    return owner
+
+
 @pytest.mark.parametrize("mode", ["iou", "iof"])
 @pytest.mark.parametrize("ranking", ["random", "by place"])
 def test_large_scenes_agree_with_a_greedy_loop_over_pairs(simd_target, mode, ranking):
-    """Large enough to search ahead on threads, which crowds and runs of duplicates must survive."""
+    """Large enough to be cut into regions, which crowds and runs of duplicates must survive."""
     npuops.set_num_threads(3)
-    boxes, scores = workloads.detections(20_000)
+    boxes, scores = workloads.detections(30_000)
     boxes[:2400, :2] = (
         boxes[:2400, :2] % 30 + np.repeat([900, 1800, 2700, 3600], [60, 140, 700, 1500])[:, None]
     )
     scores = scores if ranking == "random" else boxes[:, 0] // 50 * 1e4 + boxes[:, 1]
-    covered, covering, _ = npuops.box_pairs(boxes, boxes, threshold=0.5, mode=mode)
-    rivals = np.split(covered[np.argsort(covering)], np.cumsum(np.bincount(covering)))
-    owner = np.full(len(boxes), -1)
-    for row in np.argsort(-scores, kind="stable"):
-        if owner[row] < 0:
-            owner[rivals[row][owner[rivals[row]] < 0]] = row
+    owner = owners_by_pairs(boxes, scores, 0.5, mode)
     assert_array_equal(npuops.nms_groups(boxes, scores, 0.5, mode=mode).owner, owner)
+
+
+@pytest.mark.parametrize(
+    ("threshold", "mode"), [(0, "iou"), (0.1, "iou"), (0.4, "iof"), (0.6, "ios")]
+)
+def test_chains_of_overlaps_across_regions(rng, threshold, mode):
+    """One thread cuts so large a scene too. At a threshold of 0 the chains reach everywhere."""
+    npuops.set_num_threads(1)
+    boxes = workloads.scene(230_000, 25_000).astype(float)
+    boxes[:20, 2] *= 100
+    boxes[20, :2] = 1e12
+    scores, labels = rng.integers(0, 1000, len(boxes)), rng.random(len(boxes)) < 0.1
+    owner = owners_by_pairs(boxes, scores, threshold, mode, labels)
+    groups = npuops.nms_groups(boxes, scores, threshold, labels=labels, mode=mode)
+    assert_array_equal(groups.owner, owner)
+    order = np.argsort(-scores, kind="stable")
+    kept = npuops.nms(boxes, scores, threshold, labels=labels, mode=mode, max_output=60_000)
+    assert_array_equal(kept, order[owner[order] == order][:60_000])
+
+
+def test_polygons_in_regions(simd_target):
+    npuops.set_num_threads(1)
+    boxes, scores = workloads.detections(50_000)
+    rings = npuops.Polygons(workloads.outlines(boxes, 6, 0.4))
+    assert_array_equal(
+        npuops.nms_groups(rings, scores, 0.5).owner, owners_by_pairs(rings, scores, 0.5)
+    )
 
 
 @pytest.mark.parametrize("scores", ["distinct", "equal"])

@@ -9,8 +9,14 @@ class TileBounds {
  public:
   template <class S>
   NPUOPS_INLINE void fill(Shapes shapes, Index first, Index count) {
+    fill_with(count, [&](Index k) { return bounds_of(load_shapes<S>(shapes, first + k)); });
+  }
+
+  // `bounds_at(k)` gives a vector of them, from number k on.
+  template <class BoundsAt>
+  NPUOPS_INLINE void fill_with(Index count, BoundsAt bounds_at) {
     for (Index k = 0; k < count; k += kDoubles) {
-      const Bounds bounds = bounds_of(load_shapes<S>(shapes, first + k));
+      const Bounds bounds = bounds_at(k);
       store_as(left_ + k, within_float(bounds.low.x));
       store_as(top_ + k, within_float(bounds.low.y));
       store_as(right_ + k, within_float(bounds.high.x));

@@ -24,11 +24,6 @@ class ShapeSet {
   bool assign(const Boxes& boxes, RowRange rows);
 
   Shapes shapes() const { return {fields_.data(), pitch_, store_}; }
-  void prefetch(Index shape) const {
-    for (int field = 0; field < kShapeFields[static_cast<int>(kind_)]; ++field) {
-      __builtin_prefetch(&fields_[field * pitch_ + shape]);
-    }
-  }
   // Of a set of quads: where a corner lies, from the shape's origin.
   Point origin(Index shape) const { return point(0, shape); }
   Point corner(Index shape, int k) const { return point(2 + 2 * k, shape); }

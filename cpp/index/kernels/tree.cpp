@@ -1,6 +1,5 @@
 // The nodes of the spatial index: how they are built and searched.
-#include "geometry/kernels/shapes.hpp"
-#include "index/kernels/table.hpp"
+#include "index/kernels/windows.hpp"
 
 namespace npuops::NPUOPS_TARGET {
 namespace {
@@ -112,39 +111,6 @@ NPUOPS_FLAT NodeBounds build_branch(const NodeBounds* below, Level level, Index 
 }
 
 constexpr int kWindowFields = 8;
-
-// NodeBounds, one a lane.
-struct Windows {
-  F64 left, top, right, bottom, least, most, floor, ceiling;
-};
-
-// What a shape must meet, in place and in size, to overlap these by more than the threshold.
-template <class S>
-NPUOPS_INLINE Windows windows_of(const S& shape, Criterion criterion) {
-  const auto [measure, threshold] = criterion;
-  const bool needs_share = measure == Measure::OverUnion || measure == Measure::OverFirst;
-  const bool gives_share = measure == Measure::OverUnion || measure == Measure::OverSecond;
-  const double share = needs_share ? threshold : 0;
-  // A strip along the edge of the bounds cannot hold the share until it is deep enough.
-  const Bounds offsets = shape.offset_bounds();
-  const F64 needed = 0.999 * share * shape.area();
-  const Point inset{needed / offsets.extent().y, needed / offsets.extent().x};
-  const Point low = shape.origin + (offsets.low + inset);
-  const Point high = shape.origin + (offsets.high - inset);
-  Windows windows{low.x,
-                  low.y,
-                  high.x,
-                  high.y,
-                  shape.size() * share,
-                  gives_share && threshold > 0 ? shape.size() / threshold : splat<F64>(kInfinity),
-                  F64{},
-                  F64{}};
-  if constexpr (IsSolid<S>) {
-    windows.floor = shape.z - 0.5 * shape.depth;
-    windows.ceiling = shape.z + 0.5 * shape.depth;
-  }
-  return windows;
-}
 
 // Calls put(field, value) with each field of a window as the nodes hold it, short of rounding.
 template <class Window, class Put>
