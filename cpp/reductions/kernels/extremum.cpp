@@ -9,6 +9,7 @@ namespace {
 // place.
 constexpr Index kBlockBytes = 2048;
 constexpr Index kGlanceBytes = 256;
+constexpr Index kColumnPrefetchBytes = 2048;
 
 // The best key from `begin` to the end of the vector at `last`; NaN if there is one.
 template <class T>
@@ -157,7 +158,11 @@ bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>:
   constexpr Index kWidth = kLanes<T>;
   const Keys<T> keys(which.largest);
   const auto [data, lanes, depth, stride, forward] = panel;
-  const Index ahead = which.last ? -kRowsAPass * stride : forward;
+  const Index next_pass = which.last ? -kRowsAPass * stride : forward;
+  // In place, a whole pass ahead is too far for wide rows, whose lines would crowd the first cache.
+  const Index row_bytes = lanes * Index{sizeof(T)};
+  const bool is_in_place = forward == kRowsAPass * stride;
+  const Index lead = is_in_place ? min(row_bytes, kColumnPrefetchBytes) : row_bytes;
   V total{};
 
   for (Index pass = 0; pass < depth; pass += kRowsAPass) {
@@ -171,6 +176,7 @@ bool search_columns(const Panel& panel, ExtremumOptions which, typename Keys<T>:
     }
     for (Index slot = 0; slot < lanes; slot += kWidth) {
       const Index offset = min(slot, lanes - kWidth) * Index{sizeof(T)};
+      const Index ahead = offset + lead < row_bytes ? lead : next_pass + lead - row_bytes;
       V top = pass == 0 ? keys(rows[0] + offset) : load<V>(best + slot);
       Depths at = pass == 0 ? numbers[0] : load<Depths>(where + slot);
       if (pass == 0) prefetch_results<kWidth>(depths + slot);
