@@ -112,10 +112,11 @@ EnvelopeExtent pack_envelope(const std::int32_t* tops, const std::int32_t* botto
   return {area, top, bottom};
 }
 
-Index differences(const char* a, const char* b, Index count, int size, std::int32_t* list) {
+NPUOPS_FLAT Index differences(const char* a, const char* b, Index count, int size,
+                              std::int32_t* list) {
   using Bytes = Vector<std::int8_t>;
   constexpr Index kStep = 64;
-  constexpr Index kAhead = 2048;  // the hardware's prefetching stops at each page
+  constexpr Index kAhead = 4096;  // the hardware's prefetching stops at each page
   const int shift = __builtin_ctz(size);
   const Index bytes = count * size;
   Index found = 0;
@@ -125,11 +126,14 @@ Index differences(const char* a, const char* b, Index count, int size, std::int3
     found += static_cast<Index>(byte >> shift != previous);
     previous = byte >> shift;
   };
-  const auto compare = [&](Index place, int skipped) {
+  const auto differ = [&](Index place, Index length) {
     Bytes any{};
-    for (Index k = place; k < place + kStep; k += kVectorBytes)
-      any |= load<Bytes>(a + k) ^ load<Bytes>(b + k);
-    if (lane_bits(bit_cast<U64>(any) != 0) == 0) return;
+    for (Index k = 0; k < length; k += kVectorBytes)
+      any |= load<Bytes>(a + place + k) ^ load<Bytes>(b + place + k);
+    return lane_bits(bit_cast<U64>(any) != 0) != 0;
+  };
+  const auto compare = [&](Index place, int skipped) {
+    if (!differ(place, kStep)) return;
     std::uint64_t bits = 0;
     for (Index k = 0; k < kStep; k += kVectorBytes)
       bits |= lane_bits(load<Bytes>(a + place + k) != load<Bytes>(b + place + k)) << k;
@@ -143,6 +147,13 @@ Index differences(const char* a, const char* b, Index count, int size, std::int3
     return found;
   }
   Index place = 0;
+  // Most of a line equals the one before, so long stretches are passed with one test.
+  constexpr Index kStretch = 4 * kStep;
+  for (; place + kStretch <= bytes; place += kStretch) {
+    for (Index k = place; k < place + kStretch; k += kStep) prefetch(a + k, kAhead);
+    if (!differ(place, kStretch)) continue;
+    for (Index k = place; k < place + kStretch; k += kStep) compare(k, 0);
+  }
   for (; place + kStep <= bytes; place += kStep) {
     prefetch(a + place, kAhead);
     compare(place, 0);
