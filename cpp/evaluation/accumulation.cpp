@@ -97,7 +97,7 @@ void summarize(const Rules& rules, std::optional<Index> cap, Evaluation& result)
          first += kSizeRanges * thresholds) {
       for (Index t = 0; t < thresholds; ++t) {
         const double value = result.scores[first + t].*row.field;
-        const double distance = row.threshold ? result.thresholds[t] - *row.threshold : 0;
+        const double distance = result.thresholds[t] - row.threshold.value_or(result.thresholds[t]);
         if (std::isnan(value) || std::abs(distance) > kSameThreshold) continue;
         sum += value;
         ++count;

@@ -60,7 +60,7 @@ void check_json(Choices& choices) {
          R"("keypoints": [1, NaN, 2], "attributes": {"a": [], "rotation": 9}})",
          R"("file_name": "é", "parts": [{"image_id": 1}, {"image_id": 2}]})"});
   }
-  text += "]";
+  text += ']';
   const bool is_damaged = damage(text, choices);
   const Guarded<char> kept(std::ssize(text));
   const auto entries = read_coco_entries(text, text.empty() ? 0 : 1, kept.all());
