@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-foreach(name reductions overlap nms decode masks label_map points pooling work)
+foreach(name reductions overlap nms decode masks label_map points pooling evaluate work)
   add_executable(bench_${name} ${name}.cpp main.cpp)
   target_link_libraries(bench_${name} PRIVATE npuops benchmark::benchmark)
   set_target_properties(bench_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
