@@ -44,13 +44,19 @@ struct Logits {
   FlatAxes batch;
 };
 
-// Where a pixel of the image lies on an axis of the grid, on which point k is at k.
-double place_on_grid(double pixel, double points, double input_side, Resize::Axis axis,
-                     bool align_corners) {
-  if (!align_corners) return ((pixel + 0.5) * axis.gain + axis.padding) * points / input_side - 0.5;
-  const double covered = axis.image_side * axis.gain;
-  const double in_input = axis.padding + pixel * (covered - 1) / std::max(axis.image_side - 1, 1.0);
-  return in_input * (points - 1) / std::max(input_side - 1, 1.0);
+// Pixel p of the image lies at first + p * step on an axis of the grid, which has point k at k.
+struct Spacing {
+  double first, step;
+};
+
+Spacing spacing_of(double points, double input_side, Resize::Axis axis, bool align_corners) {
+  if (!align_corners) {
+    const double scale = points / input_side;
+    return {(axis.padding + axis.gain / 2) * scale - 0.5, axis.gain * scale};
+  }
+  const double scale = (points - 1) / std::max(input_side - 1, 1.0);
+  const double covered = std::max(axis.image_side * axis.gain, 1.0);
+  return {axis.padding * scale, (covered - 1) / std::max(axis.image_side - 1, 1.0) * scale};
 }
 
 // The pixels along one axis of the image, sorted into the grid's cells. Edges repeat: the last
@@ -63,16 +69,15 @@ struct Sampling {
         first(cells.size() + kLabelSlack),
         second(first) {
     const auto last = static_cast<double>(points - 1);
-    double place = 0;
+    const Spacing spacing = spacing_of(last + 1, input_side, axis, align_corners);
     for (Index pixel = 0; pixel < std::ssize(cells); ++pixel) {
-      place = std::clamp(
-          place_on_grid(static_cast<double>(pixel), last + 1, input_side, axis, align_corners),
-          place, last);
+      const double place =
+          std::clamp(spacing.first + static_cast<double>(pixel) * spacing.step, 0.0, last);
       // A pixel that is on a point but for rounding must not see an infinity at the next one.
       constexpr double kRounding = 1e-9;
-      if (std::abs(place - std::round(place)) < kRounding) place = std::round(place);
-      cells[pixel] = static_cast<Index>(place);
-      const double fraction = place - std::floor(place);
+      cells[pixel] = static_cast<Index>(place + kRounding);
+      const double rest = place - static_cast<double>(cells[pixel]);
+      const double fraction = rest < kRounding ? 0 : rest;
       first[pixel] = static_cast<Real>(1 - fraction);
       second[pixel] = static_cast<Real>(fraction);
       ++starts[cells[pixel] + 1];
