@@ -1,22 +1,34 @@
 """Times npuops beside whichever peers are installed, and checks that their answers agree.
 
-python bench/compare.py             # rewrites its figures in the manual and the README
-python bench/compare.py WORD ...    # only prints the rows whose names hold every word
+python bench/compare.py                       # rewrites its figures in the manual and the README
+python bench/compare.py WORD ...              # only prints the rows whose names hold every word
+python bench/compare.py --minutes 5           # starts no row after that, and keeps what it has
+python bench/compare.py --minutes 5 --resume  # goes on, and rewrites the figures once it has all
+python bench/compare.py --resume WORD ...     # times these rows again, and rewrites the figures
 """
 
-import sys
+import argparse
+import json
+import math
+import time
 import warnings
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import numpy as np
 
 import npuops
 import report
-from cases import Case, boxes, reductions
+from cases import Case, boxes, masks, reductions, scoring
 from npuops import _core
 from report import duration
 from timing import Translated, best
 
+CASES = {
+    name: build
+    for subject in (scoring, masks, boxes, reductions)
+    for name, build in subject.all_cases()
+}
+SAVED = report.ROOT / "build/compare.json"  # the rows of the run so far
 PACKAGES = [
     "numpy",
     "torch",
@@ -33,13 +45,21 @@ PACKAGES = [
     "tsdownsample",
     "lsnms",
     "hotcoco",
+    "ultrafast-pycocotools",
+    "vernier",
+    "pycocotools",
+    "rlemasklib",
+    "supervision",
+    "edgefirst-decoder",
 ]
 HEADLINES = [
+    "COCO files to box mAP, 5,000 images",
+    "COCO files to mask mAP, 1,000 images",
+    "Segment head to masks, 20 objects, 1080p",
     "Rotated IoU, 1000 x 1000, crowded",
     "Rotated NMS, 100,000 boxes",
     "Upright NMS, 5,000 boxes",
-    "Polygon IoU, 1000 x 1000, concave, 16 corners",
-    "Rotated mAP, 200,000 detections",
+    "Label map, logits (19, 128, 256) to (1024, 2048)",
     "argmax, (4, 150, 256, 256) float32, axis 1",
     "var, (4096, 4096) float32, axis 0",
 ]
@@ -84,13 +104,13 @@ def measure(name: str, case: Case) -> Result:
             prepared = Translated(prepared, lambda given: given)
         if not case.agree(answer, prepared.translate(prepared.call())):
             result.disagreeing.append(peer)
-        calls[peer], result.peers[peer] = prepared.call, best(prepared.call, 0.2)
+        calls[peer], result.peers[peer] = prepared.call, best(prepared.call, 0.2, is_warm=True)
     for _ in range(3 if calls else 0):  # in turns, since a machine's speed drifts
         for k, target in reversed(list(enumerate(TARGETS))):
             _core.use_target(target)
-            result.ours[k] = min(result.ours[k], best(case.ours, 0.15))
+            result.ours[k] = min(result.ours[k], best(case.ours, 0.15, is_warm=True))
         peer = result.fastest_peer
-        result.peers[peer] = min(result.peers[peer], best(calls[peer], 0.15))
+        result.peers[peer] = min(result.peers[peer], best(calls[peer], 0.15, is_warm=True))
     return result
 
 
@@ -127,7 +147,8 @@ def publish(results: list[Result]) -> None:
     report.publish("peers", f"{report.setup(PACKAGES)}\n\n{table}")
     draw(results)
     rows = [["Work", "npuops", "Fastest peer", "Speed"]]
-    for one in (result for result in results if result.name in HEADLINES):
+    by_name = {result.name: result for result in results}
+    for one in (by_name[name] for name in HEADLINES if name in by_name):
         rows.append(
             [one.name, duration(one.ours[0]), one.fastest_peer, f"{one.speedups()[0]:.1f}x"]
         )
@@ -138,16 +159,48 @@ def publish(results: list[Result]) -> None:
     )
 
 
-def main(words: list[str]) -> None:
+def load_saved() -> dict[str, Result]:
+    rows = json.loads(SAVED.read_text()) if SAVED.exists() else []
+    return {row["name"]: Result(**row) for row in rows}
+
+
+def save(results: dict[str, Result]) -> None:
+    SAVED.parent.mkdir(exist_ok=True)
+    SAVED.write_text(json.dumps([asdict(result) for result in results.values()]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("words", nargs="*")
+    parser.add_argument("--minutes", type=float, default=math.inf)
+    parser.add_argument("--resume", action="store_true")
+    options = parser.parse_args()
     warnings.simplefilter("ignore")  # NumPy's float16 variance overflows
-    results = []
-    for name, build in (*boxes.all_cases(), *reductions.all_cases()):
-        if all(word in name for word in words) and (result := measure(name, build())).peers:
-            print(*result.cells(), sep="  ", flush=True)
-            results.append(result)
-    if not words:
-        publish(results)
+
+    results = load_saved() if options.resume else {}
+    is_kept = options.resume or not options.words
+    if options.words:
+        names = [name for name in CASES if all(word in name for word in options.words)]
+    else:
+        names = [name for name in CASES if name not in results]
+    deadline = time.monotonic() + 60 * options.minutes
+    for name in names:
+        results[name] = measure(name, CASES[name]())
+        if results[name].peers:
+            print(*results[name].cells(), sep="  ", flush=True)
+        if is_kept:
+            save(results)
+        if time.monotonic() > deadline:
+            break
+    if not is_kept:
+        return
+    if left := CASES.keys() - results.keys():
+        print(f"{len(left)} of {len(CASES)} rows are left. Pass --resume to go on.")
+    else:
+        publish([results[name] for name in CASES if results[name].peers])
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

@@ -22,10 +22,14 @@ def once(call: Call) -> float:
     return time.perf_counter() - start
 
 
-def best(call: Call, seconds: float = 0.3, settle: float = 0.05) -> float:
-    """The shortest of repeated warm calls, in seconds, allocation included."""
+def best(call: Call, seconds: float = 0.3, settle: float = 0.05, is_warm: bool = False) -> float:
+    """The shortest of repeated calls, in seconds, allocation included.
+
+    The first call may compile, so it does not count, unless the caller has made one: `is_warm`.
+    """
     time.sleep(settle)  # lets the last contender's threads stop spinning
-    call()  # which may compile
+    if not is_warm:
+        call()
     times, deadline = [], time.perf_counter() + seconds
     while not times or time.perf_counter() < deadline:
         times.append(once(call))

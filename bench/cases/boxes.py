@@ -164,5 +164,5 @@ def all_cases() -> Iterator[tuple[str, Callable[[], Case]]]:
     yield "Polygon pairs, 3000 x 3000, 200 corners", partial(polygon_pairs, 3000, 200)
     yield "Least rectangles, 10,000 of 32 points", partial(least_rectangles, 10_000, 32)
     yield "500,000 points in 5,000 boxes", partial(points_in_boxes, 500_000, 5000)
-    yield "Rotated mAP, 200,000 detections", partial(mean_average_precision, True)
-    yield "Upright mAP, 200,000 detections", partial(mean_average_precision, False)
+    yield "Rotated mAP from arrays, 200,000 detections", partial(mean_average_precision, True)
+    yield "Upright mAP from arrays, 200,000 detections", partial(mean_average_precision, False)

@@ -1,4 +1,4 @@
-"""argmax and variance."""
+"""argmax, topk and variance."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -35,6 +35,22 @@ def argmax(shape: tuple[int, ...], axis: int, dtype: str) -> Case:
     return Case(partial(npuops.argmax, x, axis), peers, np.array_equal, x.nbytes)
 
 
+def topk(shape: tuple[int, int], k: int) -> Case:
+    x = normal(shape, "float32")
+    makers = {
+        "torch": reductions.torch_topk,
+        "NumPy, unsorted": reductions.numpy_topk,
+        "JAX": reductions.jax_topk,
+        "OpenVINO": reductions.openvino_topk,
+    }
+
+    def same_values(ours: tuple[NDArray, NDArray], indices: Any) -> bool:
+        """The peers break ties in any order."""
+        return np.array_equal(ours[0], np.take_along_axis(x, np.asarray(indices), 1))
+
+    return Case(partial(npuops.topk, x, k), with_input(makers, x, k), same_values, x.nbytes)
+
+
 def var(shape: tuple[int, ...], axis: Any, dtype: str) -> Case:
     x = normal(shape, dtype)
     makers = {"NumPy": partial(partial, np.var), "torch": reductions.torch_var}
@@ -61,6 +77,8 @@ def all_cases() -> Iterator[tuple[str, Callable[[], Case]]]:
         ((100,), 0, "float32"),
     ]:
         yield f"argmax, {shape} {dtype}, axis {axis}", partial(argmax, shape, axis, dtype)
+    for shape, k in [((32, 151936), 50), ((1, 27300), 300), ((200_000, 80), 5)]:
+        yield f"topk, the best {k} of each row of {shape} float32", partial(topk, shape, k)
     for shape, axis, dtype in [
         ((1 << 26,), 0, "float32"),
         ((4096, 4096), 1, "float32"),

@@ -1,4 +1,4 @@
-"""argmax and variance."""
+"""argmax, topk and variance."""
 
 from functools import partial
 from typing import Any
@@ -34,6 +34,34 @@ def tsdownsample_argmax(x: NDArray, axis: int) -> Translated:
     bins = max(x.size // x.shape[axis], 2)
     call = partial(MinMaxDownsampler().downsample, x.ravel(), n_out=2 * bins, parallel=True)
     return Translated(call, in_rows)
+
+
+def torch_topk(x: NDArray, k: int) -> Call:
+    import torch
+
+    tensor = torch.from_numpy(x)
+    return lambda: torch.topk(tensor, k).indices
+
+
+def numpy_topk(x: NDArray, k: int) -> Translated:
+    """Putting the winners in order is not timed."""
+
+    def best_first(indices: NDArray) -> NDArray:
+        winners = indices[:, -k:]
+        order = np.argsort(-np.take_along_axis(x, winners, 1))
+        return np.take_along_axis(winners, order, 1)
+
+    return Translated(partial(np.argpartition, x, -k), best_first)
+
+
+def jax_topk(x: NDArray, k: int) -> Call:
+    import jax
+
+    return engines.jax(lambda _, t: jax.lax.top_k(t, k)[1], x)
+
+
+def openvino_topk(x: NDArray, k: int) -> Call:
+    return engines.openvino(lambda ops, t: ops.topk(t, np.int32(k), 1, "max", "value").output(1), x)
 
 
 def torch_var(x: NDArray, axis: Any) -> Call:

@@ -1,0 +1,48 @@
+"""From two COCO files to a mean average precision."""
+
+import contextlib
+import importlib
+import io
+import os
+from functools import partial
+from pathlib import Path
+
+from timing import Call
+
+
+def through_cocoeval(module: str, results: Path, truth: Path, iou_type: str) -> Call:
+    """For a module that has pycocotools' `COCO` and `COCOeval`."""
+    library = importlib.import_module(module)
+
+    def score() -> float:
+        with contextlib.redirect_stdout(io.StringIO()):
+            objects = library.COCO(str(truth))
+            evaluation = library.COCOeval(objects, objects.loadRes(str(results)), iou_type)
+            evaluation.evaluate()
+            evaluation.accumulate()
+            evaluation.summarize()
+        return evaluation.stats[0]
+
+    return score
+
+
+def vernier_score(results: Path, truth: Path, iou_type: str) -> Call:
+    import vernier.instance as vernier
+
+    measure = {"bbox": vernier.Bbox, "segm": vernier.Segm, "keypoints": vernier.Keypoints}[iou_type]
+
+    def score() -> float:
+        objects = vernier.CocoDataset.from_json(truth.read_bytes())
+        evaluator = vernier.Evaluator(iou=measure(), parity_mode="strict")
+        summary = evaluator.evaluate(objects, results.read_bytes(), num_threads=os.cpu_count())
+        return summary.stats[0]
+
+    return score
+
+
+# pycocotools itself is left out: it is far behind these, and would take minutes a row.
+SCORERS = {
+    "ultrafast-pycocotools": partial(through_cocoeval, "ultrafast_pycocotools"),
+    "hotcoco": partial(through_cocoeval, "hotcoco"),
+    "vernier": vernier_score,
+}
