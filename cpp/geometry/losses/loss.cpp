@@ -6,6 +6,7 @@
 #include "geometry/losses/corner_derivatives.hpp"
 #include "geometry/losses/gradient_arrays.hpp"
 #include "geometry/losses/penalty.hpp"
+#include "geometry/losses/upright_penalty.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
 #include "geometry/shapes/pairing.hpp"
 #include "runtime/checks.hpp"
@@ -38,6 +39,19 @@ struct LossInput {
       shape.ceiling = (set.z_and_depth(k).x - base) + 0.5 * set.z_and_depth(k).y;
     }
     return shape;
+  }
+
+  UprightLossBox upright_box_at(Index k, Point viewpoint) const {
+    return {set.edges_from(viewpoint, k), sizes[k]};
+  }
+
+  // The edges' derivatives go to the first corner and the third, which lie on all four.
+  void keep_penalty_derivatives(Index k, const UprightLossBox& box) {
+    by_penalty[0][k] = box.by_low.x;
+    by_penalty[1][k] = box.by_low.y;
+    by_penalty[4][k] = box.by_high.x;
+    by_penalty[5][k] = box.by_high.y;
+    for (const int field : {2, 3, 6, 7, 8, 9}) by_penalty[field][k] = 0;
   }
 
   // Stores them as the kernels do: by each corner's x and y, then by z and by the depth.
@@ -82,13 +96,21 @@ void losses_of_boxes(LossInput& a, LossInput& b, Loss kind, std::span<double> va
   double by_iou[kBlock] = {};
   for (Index k = 0; k < std::ssize(values); ++k) {
     Penalty penalty{0, 0};
-    if (kind != Loss::Iou) {
+    const auto keep_derivatives = [&](const auto& first, const auto& second) {
+      if (a.out.data != nullptr) a.keep_penalty_derivatives(k, first);
+      if (b.out.data != nullptr) b.keep_penalty_derivatives(k, second);
+    };
+    if (kind != Loss::Iou && is_upright(a.set.kind())) {
+      UprightLossBox first = a.upright_box_at(k, a.set.origin(k));
+      UprightLossBox second = b.upright_box_at(k, a.set.origin(k));
+      penalty = upright_penalty(kind, values[k], first, second);
+      keep_derivatives(first, second);
+    } else if (kind != Loss::Iou) {
       const double base = a.set.kind() == ShapeKind::Cuboid ? a.set.z_and_depth(k).x : 0;
       LossShape first = a.shape_at(k, a.set.origin(k), base);
       LossShape second = b.shape_at(k, a.set.origin(k), base);
       penalty = penalties.of(values[k], first, second);
-      if (a.out.data != nullptr) a.keep_penalty_derivatives(k, first);
-      if (b.out.data != nullptr) b.keep_penalty_derivatives(k, second);
+      keep_derivatives(first, second);
     }
     values[k] = 1 - values[k] + penalty.value;
     by_iou[k] = penalty.by_iou - 1;

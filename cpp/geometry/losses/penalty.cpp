@@ -3,7 +3,6 @@
 #include "geometry/losses/penalty.hpp"
 
 #include <algorithm>
-#include <numbers>
 
 #include "geometry/shapes/shape_set.hpp"
 
@@ -145,27 +144,6 @@ double distance_penalty(LossShape& a, LossShape& b) {
   return value;
 }
 
-Penalty proportion_penalty(double iou, LossShape& a, LossShape& b) {
-  constexpr double kScale = 4 / (std::numbers::pi * std::numbers::pi);
-  const auto sides_of = [](const LossShape& shape) { return shape.corners[2] - shape.corners[0]; };
-  const auto slant_of = [&](const LossShape& shape) {
-    return std::atan2(sides_of(shape).x, std::abs(sides_of(shape).y));  // -0 would give half a turn
-  };
-  const double difference = slant_of(a) - slant_of(b);
-  const double v = kScale * difference * difference;
-  if (v == 0) return {0, 0};
-  const double alpha = v / (1 - iou + v);
-  for (const auto& [shape, sign] : {std::pair(&a, 1), std::pair(&b, -1)}) {
-    const Point sides = sides_of(*shape);
-    if (dot(sides, sides) == 0) continue;
-    const Point slope = sign * alpha * (2 - alpha) * 2 * kScale * difference / dot(sides, sides) *
-                        Point{sides.y, -sides.x};
-    shape->slopes[2] = shape->slopes[2] + slope;
-    shape->slopes[0] = shape->slopes[0] - slope;
-  }
-  return {alpha * v, alpha * alpha};
-}
-
 }  // namespace
 
 void find_collapsed_sides(const Boxes& boxes, Index row, LossShape& box) {
@@ -218,38 +196,21 @@ double Penalties::hull_area(const LossShape& a, const LossShape& b) {
 }
 
 Penalty Penalties::generalized(double iou, LossShape& a, LossShape& b) {
-  const bool by_bounds = is_upright(kind_);
-  const Bounds bounds = by_bounds ? joint_bounds(a, b) : Bounds{};
-  const double area = by_bounds ? bounds.extent().x * bounds.extent().y : hull_area(a, b);
+  const double area = hull_area(a, b);
   const double depth = kind_ == ShapeKind::Cuboid ? joint_depth(a, b) : 1;
   if (!(area * depth > 0)) return {0, 0};
   a.by_size = b.by_size = -1 / ((1 + iou) * area * depth);
   const double covered = std::min(-a.by_size * (a.size + b.size), 1.0);
-  if (by_bounds) {
-    add_extent_slopes(bounds, covered / area * Point{bounds.extent().y, bounds.extent().x}, a, b);
-  } else {
-    const Point* slope = by_points_.data();
-    for (Point& own : a.slopes) own = own + covered / area * *slope++;
-    for (Point& own : b.slopes) own = own + covered / area * *slope++;
-  }
+  const Point* slope = by_points_.data();
+  for (Point& own : a.slopes) own = own + covered / area * *slope++;
+  for (Point& own : b.slopes) own = own + covered / area * *slope++;
   add_depth_slopes(covered / depth, a, b);
   return {1 - covered, covered / (1 + iou)};
 }
 
 Penalty Penalties::of(double iou, LossShape& a, LossShape& b) {
-  if (a.corners.empty() || b.corners.empty()) return {0, 0};
-  switch (loss_) {
-    case Loss::Iou:
-      return {0, 0};
-    case Loss::Giou:
-      return generalized(iou, a, b);
-    case Loss::Diou:
-      return {distance_penalty(a, b), 0};
-    case Loss::Ciou:
-      break;
-  }
-  const Penalty proportion = proportion_penalty(iou, a, b);
-  return {distance_penalty(a, b) + proportion.value, proportion.by_iou};
+  if (loss_ == Loss::Iou || a.corners.empty() || b.corners.empty()) return {0, 0};
+  return loss_ == Loss::Giou ? generalized(iou, a, b) : Penalty{distance_penalty(a, b), 0};
 }
 
 }  // namespace npuops

@@ -1,4 +1,4 @@
-// What a loss adds to 1 - IoU for one pair, and its derivatives.
+// What a loss adds to 1 - IoU for one pair that is not upright, and its derivatives.
 #pragma once
 
 #include <span>

@@ -39,15 +39,13 @@ bool ShapeSet::assign(const Boxes& boxes, RowRange rows) {
 
 std::array<Point, 4> ShapeSet::corners_from(Point viewpoint, Index shape) const {
   const Point base = origin(shape) - viewpoint;
-  const auto upright = [](Point low, Point high) {
-    return std::array{low, Point{high.x, low.y}, high, Point{low.x, high.y}};
-  };
   switch (kind_) {
     case ShapeKind::Xyxy:
-    case ShapeKind::Indirect:
-      return upright(base, point(2, shape) - viewpoint);
     case ShapeKind::Upright:
-      return upright(base + point(2, shape), base + point(4, shape));
+    case ShapeKind::Indirect: {
+      const auto [low, high] = edges_from(viewpoint, shape);
+      return {low, Point{high.x, low.y}, high, Point{low.x, high.y}};
+    }
     case ShapeKind::Quad:
       return {base + corner(shape, 0), base + corner(shape, 1), base + corner(shape, 2),
               base + corner(shape, 3)};

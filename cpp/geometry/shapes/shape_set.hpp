@@ -31,6 +31,12 @@ class ShapeSet {
   Point half_sides(Index shape) const { return point(2, shape); }
   Point width_axis(Index shape) const { return point(4, shape); }
   Point z_and_depth(Index shape) const { return point(6, shape); }  // of cuboids
+  // Of a set of upright boxes: the edges, as seen from `viewpoint`.
+  Bounds edges_from(Point viewpoint, Index shape) const {
+    const Point base = origin(shape) - viewpoint;
+    if (kind_ == ShapeKind::Upright) return {base + point(2, shape), base + point(4, shape)};
+    return {base, point(2, shape) - viewpoint};
+  }
   // Of any set but an indirect one: the corners from above, as seen from `viewpoint`.
   std::array<Point, 4> corners_from(Point viewpoint, Index shape) const;
   // Of an indirect set.
