@@ -69,6 +69,21 @@ Index first_bad_row(const Boxes& boxes, RowRange range) {
   return scan(boxes, range, [](Index /*place*/, const auto& /*rows*/) {});
 }
 
+// Needs no angle's sine, so it is several times as fast as preparing the shapes.
+Index row_sizes(const Boxes& boxes, RowRange range, double* out) {
+  const bool is_solid = boxes.format == Format::Cuboid;
+  return scan(boxes, range, [out, is_solid]<class Box>(Index place, const Box& rows) {
+    if constexpr (std::is_same_v<Box, RotatedBox>) {
+      const F64 area = rows.sides.x * rows.sides.y;
+      store(out + place, is_solid ? area * rows.depth : area);
+    } else if constexpr (std::is_same_v<Box, CornerBox>) {
+      store(out + place, rows.quad.size());
+    } else {
+      store(out + place, rows.shape.size());
+    }
+  });
+}
+
 }  // namespace
 
 void add_prepare(GeometryKernels& table) {
@@ -77,6 +92,7 @@ void add_prepare(GeometryKernels& table) {
     kernels.sizes = sizes<S>;
   });
   table.first_bad_row = first_bad_row;
+  table.row_sizes = row_sizes;
 }
 
 }  // namespace npuops::NPUOPS_TARGET

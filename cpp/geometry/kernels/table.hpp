@@ -86,6 +86,8 @@ struct EdgeTree;
 struct GeometryKernels {
   ShapeKernels of[kShapeKindCount];
   Index (*first_bad_row)(const Boxes&, RowRange rows);  // as `prepare`
+  // The same, and writes each row's area or volume, in whole vectors.
+  Index (*row_sizes)(const Boxes&, RowRange rows, double* out);
   // These answer `ShapeStore`'s questions for polygons.
   double (*polygon_intersection)(const EdgeTree&, const EdgeTree&);
   std::uint64_t (*polygon_contains)(const EdgeTree&, const double* x, const double* y,

@@ -1,6 +1,7 @@
 #include "npuops/convert.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "geometry/shapes/corners.hpp"
 #include "runtime/checks.hpp"
@@ -10,6 +11,22 @@ namespace npuops {
 namespace {
 
 constexpr Index kBlock = 256;
+
+// Calls work(pointer to the output's first float or double), so that no loop asks which it holds.
+template <class Work>
+void with_elements(FloatOutput out, Work work) {
+  if (out.wide) {
+    work(static_cast<double*>(out.data));
+  } else {
+    work(static_cast<float*>(out.data));
+  }
+}
+
+template <class T>
+void put_point(Point p, T* out) {
+  out[0] = static_cast<T>(p.x);
+  out[1] = static_cast<T>(p.y);
+}
 
 // Checks the arguments, and calls write(rows) on short ranges.
 template <class Write>
@@ -56,22 +73,27 @@ SidesAndAngle normalized(const Boxes& boxes, Index row, Convention convention, b
 }  // namespace
 
 void to_sizes(const Boxes& shapes, FloatOutput sizes) {
-  for_each_block(shapes, sizes, 1, [&](RowRange rows) {
-    ShapeSet set(info_of(shapes.format).kind);
-    set.assign(shapes, rows);
+  check_size("out", sizes.size, shapes.count);
+  const auto row_sizes = kernels<GeometryKernels>().row_sizes;
+  std::atomic<bool> is_clean{true};
+  parallel_blocks(shapes.count, kBlock, 2 * work::kElement, [&](Index begin, Index end) {
     double values[kBlock];
-    set.kernels().sizes(set.shapes(), rows.count, values);
-    for (Index k = 0; k < rows.count; ++k) put(sizes, rows.first + k, values[k]);
+    if (row_sizes(shapes, slice(all_rows(shapes), begin, end), values) >= 0) is_clean = false;
+    with_elements(sizes, [&](auto* out) { std::copy_n(values, end - begin, out + begin); });
   });
+  if (!is_clean) validate(shapes);
 }
 
 void to_bounds(const Boxes& shapes, FloatOutput bounds) {
   for_each_block(shapes, bounds, 4, [&](RowRange rows) {
     const Corners corners(shapes, rows);
-    for (Index k = 0; k < rows.count; ++k) {
-      const auto [low, high] = bounds_of(corners[k]);
-      put_row(bounds, rows.first + k, std::array{low.x, low.y, high.x, high.y});
-    }
+    with_elements(bounds, [&](auto* out) {
+      corners.for_each([&](Index k, const std::array<Point, 4>& p) {
+        const auto [low, high] = bounds_of(p);
+        put_point(low, out + 4 * (rows.first + k));
+        put_point(high, out + 4 * (rows.first + k) + 2);
+      });
+    });
   });
 }
 
@@ -81,15 +103,18 @@ void to_corners(const Boxes& boxes, FloatOutput corners) {
   const bool is_solid = boxes.format == Format::Cuboid;
   for_each_block(boxes, corners, is_solid ? 24 : 8, [&](RowRange rows) {
     const Corners footprints(boxes, rows);
-    for (Index k = 0, row = rows.first; k < rows.count; ++k, ++row) {
-      const std::array<Point, 4> p = footprints[k];
-      for (int c = 0; !is_solid && c < 4; ++c)
-        put_row(corners, 4 * row + c, std::array{p[c].x, p[c].y});
-      for (int c = 0; is_solid && c < 8; ++c) {
+    with_elements(corners, [&](auto* out) {
+      footprints.for_each([&](Index k, const std::array<Point, 4>& p) {
+        const Index row = rows.first + k;
+        if (!is_solid) {
+          for (int c = 0; c < 4; ++c) put_point(p[c], out + 8 * row + 2 * c);
+          return;
+        }
         const auto [low, high] = z_range(boxes, row);
-        put_row(corners, 8 * row + c, std::array{p[c % 4].x, p[c % 4].y, c < 4 ? low : high});
-      }
-    }
+        for (int c = 0; c < 8; ++c)
+          put_row(corners, 8 * row + c, std::array{p[c % 4].x, p[c % 4].y, c < 4 ? low : high});
+      });
+    });
   });
 }
 

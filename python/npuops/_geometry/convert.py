@@ -58,9 +58,13 @@ def box_area(
     (array([6.]), array([6.]))
     """
     boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
-    sizes = np.empty(boxes.axes, FLOAT64)
+    sizes = _empty_rows(boxes)
     _core.to_sizes(boxes, sizes)
-    return scalar_or_like(shapes, narrowed(sizes, boxes.rows.dtype, "pass float64"))
+    if np.count_nonzero(np.isinf(sizes)):  # too large for float32, and the error says by how much
+        wide = np.empty(boxes.axes, FLOAT64)
+        _core.to_sizes(boxes, wide)
+        sizes = narrowed(wide, sizes.dtype, "pass float64")
+    return scalar_or_like(shapes, sizes)
 
 
 def box_bounds(
