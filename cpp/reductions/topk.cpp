@@ -4,6 +4,8 @@
 #include <cstdlib>
 #include <cstring>
 #include <limits>
+#include <numeric>
+#include <utility>
 
 #include "npuops/reductions.hpp"
 #include "reductions/flat_axes.hpp"
@@ -39,6 +41,43 @@ void with_integer(Index size, Work work) {
   if (size == 2) work(std::int16_t{});
   if (size == 4) work(std::int32_t{});
   if (size == 8) work(std::int64_t{});
+}
+
+// Puts the depths in the order of falling keys, and keeps the order of equals. It takes one byte of
+// the keys at a time, the lowest first, so no branch depends on them.
+template <class Key>
+void sort_by_bytes(const Key* keys, Index count, Depth* depths) {
+  constexpr int kBytes = sizeof(Key);
+  constexpr Index kLongPass = 1 << 16;
+  // An item is a depth, and above it the key's distance from the best.
+  const auto byte_of = [](std::uint64_t item, int byte) { return item >> (32 + 8 * byte) & 255; };
+  const Buffer<std::uint64_t> room(2 * count);
+  std::uint64_t* items = room.data();
+  std::uint64_t* spare = items + count;
+  Depth places[kBytes][256] = {};
+  for (Index n = 0; n < count; ++n) {
+    const std::uint64_t distance = std::numeric_limits<Key>::max() - std::int64_t{keys[n]};
+    const std::uint64_t item = items[n] = distance << 32 | depths[n];
+    for (int byte = 0; byte < kBytes; ++byte) ++places[byte][byte_of(item, byte)];
+  }
+  for (int byte = 0; byte < kBytes; ++byte) {
+    Depth* place = places[byte];
+    if (place[byte_of(items[0], byte)] == count) continue;  // all keys share this byte
+    if (count > kLongPass) check_interrupt();
+    std::exclusive_scan(place, place + 256, place, Depth{0});
+    for (Index n = 0; n < count; ++n) spare[place[byte_of(items[n], byte)]++] = items[n];
+    std::swap(items, spare);
+  }
+  for (Index n = 0; n < count; ++n) depths[n] = static_cast<Depth>(items[n]);
+}
+
+// The same for keys of eight bytes, which would take too many passes.
+void sort_wide(const std::int64_t* keys, Index count, Depth* depths) {
+  constexpr std::uint64_t kBest = std::numeric_limits<std::int64_t>::max();
+  const Buffer<Keyed> items(count);
+  for (Index n = 0; n < count; ++n) items[n] = {kBest - keys[n], depths[n], 0};
+  sort_by_key({items.data(), items.data() + count});
+  for (Index n = 0; n < count; ++n) depths[n] = items[n].row;
 }
 
 // Finds the winners of each piece of an axis. Those of a lane lie along that axis, piece by piece.
@@ -161,7 +200,6 @@ class Search {
   void select(const Panel& panel, const TopkJob& job) const {
     if (by_columns_) return kernels_.topk_columns(panel, job);
     if (k_ <= kMaxSortedWinners) return kernels_.topk_rows(panel, job);
-    const Buffer<Keyed> items(pieces_ == 1 ? k_ : 0);
     Panel row = panel;
     row.lanes = 1;
     TopkJob own = job;
@@ -169,20 +207,19 @@ class Search {
       row.data = panel.data + lane * panel.stride;
       own.depths = job.depths + lane * k_;
       kernels_.topk_rows(row, own);
-      if (pieces_ == 1) sort_winners(own, items.data());
+      if (pieces_ == 1) sort_winners(own);
     }
   }
 
-  void sort_winners(const TopkJob& job, Keyed* items) const {
+  void sort_winners(const TopkJob& job) const {
     with_integer(size_, [&]<class Key>(Key /*type*/) {
-      constexpr std::uint64_t kBest = std::numeric_limits<Key>::max();
       const auto* keys = static_cast<const Key*>(job.found_keys);
-      for (Index n = 0; n < k_; ++n) {
-        items[n] = {kBest - std::int64_t{keys[n]}, job.depths[n], 0};
+      if constexpr (sizeof(Key) == 8) {
+        sort_wide(keys, k_, job.depths);
+      } else {
+        sort_by_bytes(keys, k_, job.depths);
       }
     });
-    sort_by_key({items, items + k_});
-    for (Index n = 0; n < k_; ++n) job.depths[n] = items[n].row;
   }
 
   // Copies the winners while they are in cache, so that -0.0 and NaN keep their bits.
