@@ -141,9 +141,9 @@ NPUOPS_FLAT Index differences(const char* a, const char* b, Index count, int siz
       note(place + __builtin_ctzll(bits));
   };
   if (bytes < kStep) {
-    for (Index k = 0; k < bytes; ++k) {
-      if (a[k] != b[k]) note(k);
-    }
+    std::uint64_t bits = 0;
+    for (Index k = 0; k < bytes; ++k) bits |= static_cast<std::uint64_t>(a[k] != b[k]) << k;
+    for (; bits != 0; bits &= bits - 1) note(__builtin_ctzll(bits));
     return found;
   }
   Index place = 0;
