@@ -1,44 +1,66 @@
-"""torch_npu's coders: between boxes, and their offsets from anchors."""
+"""torch_npu's coders: between boxes, and their offsets from anchors.
+
+The helpers take coordinates along the first axis, so that NumPy's loops run along the boxes.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
 from npuops._inputs.arguments import as_number
+from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array
 from npuops._types import Array, ArrayLike, Floats
 from npuops.npu._device import result_like, shaped
 
+_BLOCK = 4096  # boxes whose intermediate arrays stay in cache
+
 
 def _centres_and_sides(boxes: Array, extra: int) -> tuple[Array, Array]:
-    """Columns are along axis 1. `extra` is 1 where a box includes its last pixel."""
-    low, high = boxes[:, :2].astype(float), boxes[:, 2:4].astype(float)
-    return (low + high) / 2, high - low + extra
+    """`extra` is 1 where a box includes its last pixel."""
+    return 0.5 * (boxes[:2] + boxes[2:4]), boxes[2:4] - boxes[:2] + extra
 
 
-@np.errstate(all="ignore")
-def _encoded(anchors: Array, boxes: Array, extra: int) -> Array:
+def _encoded(anchors: Array, boxes: Array, extra: int) -> list[Array]:
     anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
     centres, sides = _centres_and_sides(boxes, extra)
-    return np.hstack([(centres - anchor_centres) / anchor_sides, np.log(sides / anchor_sides)])
+    return [(centres - anchor_centres) / anchor_sides, np.log(sides / anchor_sides)]
 
 
-@np.errstate(all="ignore")
-def _decoded(anchors: Array, offsets: Array, extra: int) -> Array:
+def _decoded(anchors: Array, offsets: Array, extra: int) -> list[Array]:
     anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
-    centres = anchor_centres + offsets[:, :2] * anchor_sides
-    halves = (anchor_sides * np.exp(offsets[:, 2:4]) - extra) / 2
-    return np.hstack([centres - halves, centres + halves])
+    centres = anchor_centres + offsets[:2] * anchor_sides
+    halves = 0.5 * (anchor_sides * np.exp(offsets[2:4]) - extra)
+    return [centres - halves, centres + halves]
 
 
 def _slopes(boxes: Array) -> Array:
-    slopes: Array = np.tan(np.radians(boxes[:, 4:], dtype=float))
+    slopes: Array = np.tan(np.radians(boxes[4:]))
     return slopes
 
 
 def _numbers(kind: str, *values: Any) -> Array:
     return np.array([as_number(value, f"{kind}{k}") for k, value in enumerate(values)])
+
+
+@np.errstate(all="ignore")
+def _in_blocks(
+    code: Callable[[Array, Array], Any], given: Any, anchors: Array, others: Array
+) -> Array:
+    """Calls `code` on parts of both arrays, in float64 and with the coordinates' axis moved first.
+
+    The result takes its type from `given`, the anchors as the caller passed them.
+    """
+    is_float32 = as_array(given, "self").dtype == FLOAT32  # then it needs no second pass
+    result = np.empty(anchors.shape, FLOAT32 if is_float32 else FLOAT64)
+    step = max(_BLOCK // max(math.prod(anchors.shape[2:]), 1), 1)
+    for start in range(0, len(anchors), step):
+        rows = slice(start, start + step)
+        parts = [x[rows].swapaxes(0, 1).astype(float, order="C") for x in (anchors, others)]
+        for k, coordinate in enumerate(code(*parts)):
+            result[rows, k] = coordinate
+    return result_like(given, result)
 
 
 def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayLike) -> Floats:
@@ -72,8 +94,13 @@ def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayL
     """
     anchors = shaped(self, "self", "B", 5, "N")
     boxes = shaped(gt_bboxes, "gt_bboxes", *anchors.shape)
-    offsets = np.hstack([_encoded(anchors, boxes, 0), _slopes(boxes) - _slopes(anchors)])
-    return result_like(self, offsets * shaped(weight, "weight", 5)[:, None])
+    weights = shaped(weight, "weight", 5)[:, None, None]
+
+    def encode(anchors: Array, boxes: Array) -> Any:
+        offsets = [*_encoded(anchors, boxes, 0), _slopes(boxes) - _slopes(anchors)]
+        return np.concatenate(offsets) * weights
+
+    return _in_blocks(encode, self, anchors, boxes)
 
 
 def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike) -> Floats:
@@ -107,9 +134,13 @@ def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike
     anchors, weights = shaped(self, "self", "B", 5, "N"), shaped(weight, "weight", 5)
     if not weights.all():
         raise ValueError(f"weight is {weights.tolist()}; expected no 0, since it divides.")
-    offsets = shaped(deltas, "deltas", *anchors.shape) / weights[:, None].astype(float)
-    angles = np.degrees(np.arctan(_slopes(anchors) + offsets[:, 4:]))
-    return result_like(self, np.hstack([_decoded(anchors, offsets, 0), angles]))
+
+    def decode(anchors: Array, deltas: Array) -> Any:
+        offsets = deltas / weights[:, None, None]
+        angles = np.degrees(np.arctan(_slopes(anchors) + offsets[4:]))
+        return np.concatenate([*_decoded(anchors, offsets, 0), angles])
+
+    return _in_blocks(decode, self, anchors, shaped(deltas, "deltas", *anchors.shape))
 
 
 def npu_bounding_box_encode(
@@ -165,12 +196,16 @@ def npu_bounding_box_encode(
     array([[5., 0., 0., 0.]], dtype=float32)
     """
     anchors = shaped(anchor_box, "anchor_box", "N", 4)
-    offsets = _encoded(anchors, shaped(ground_truth_box, "ground_truth_box", *anchors.shape), 1)
+    boxes = shaped(ground_truth_box, "ground_truth_box", *anchors.shape)
     means = _numbers("means", means0, means1, means2, means3)
     stds = _numbers("stds", stds0, stds1, stds2, stds3)
     if not stds.all():
         raise ValueError(f"the stds are {stds.tolist()}; expected no 0, since they divide.")
-    return result_like(anchor_box, (offsets - means) / stds)
+
+    def encode(anchors: Array, boxes: Array) -> Any:
+        return (np.concatenate(_encoded(anchors, boxes, 1)) - means[:, None]) / stds[:, None]
+
+    return _in_blocks(encode, anchor_box, anchors, boxes)
 
 
 def npu_bounding_box_decode(
@@ -234,11 +269,17 @@ def npu_bounding_box_decode(
     anchors = shaped(rois, "rois", "N", 4)
     means = _numbers("means", means0, means1, means2, means3)
     stds = _numbers("stds", stds0, stds1, stds2, stds3)
-    offsets = shaped(deltas, "deltas", *anchors.shape) * stds + means
+    rows = shaped(deltas, "deltas", *anchors.shape)
     if not as_number(wh_ratio_clip, "wh_ratio_clip") > 0:
         raise ValueError(f"wh_ratio_clip is {wh_ratio_clip}; expected a number above 0.")
     limit = abs(math.log(wh_ratio_clip))
-    offsets[:, 2:] = offsets[:, 2:].clip(-limit, limit)
     height, width = shaped(max_shape, "max_shape", 2)
-    last = np.array([width, height, width, height]) - 1
-    return result_like(rois, _decoded(anchors, offsets, 1).clip(0, last))
+    last = np.array([[width - 1], [height - 1]] * 2, float)
+
+    def decode(anchors: Array, deltas: Array) -> Any:
+        offsets = deltas * stds[:, None] + means[:, None]
+        offsets[2:].clip(-limit, limit, out=offsets[2:])
+        corners = np.concatenate(_decoded(anchors, offsets, 1))
+        return np.minimum(np.maximum(corners, 0, out=corners), last, out=corners)
+
+    return _in_blocks(decode, rois, anchors, rows)

@@ -20,6 +20,8 @@ from npuops._types import Array, DType
 def as_float32(value: Any, name: str, only_indices: bool = False) -> Array:
     """Rounded as on the device, where too large a value becomes infinite."""
     array = as_array(value, name, only_indices)
+    if array.dtype is FLOAT32:
+        return packed(array, FLOAT32)
     element_code(array.dtype, name)
     with np.errstate(over="ignore", invalid="ignore"):
         return packed(array, FLOAT32)
