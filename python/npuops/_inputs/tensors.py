@@ -32,7 +32,9 @@ def check_is_dense(tensor: Any, name: str) -> None:
 
 
 def check_no_tangent(tensor: Any, name: str) -> None:
-    if sys.modules["torch"].autograd.forward_ad.unpack_dual(tensor).tangent is not None:
+    forward_ad = sys.modules["torch"].autograd.forward_ad
+    may_have_one = getattr(forward_ad, "_current_level", 0) >= 0  # it is -1 outside forward mode
+    if may_have_one and forward_ad.unpack_dual(tensor).tangent is not None:
         raise TypeError(f"{name} has a forward-mode tangent; npuops has reverse mode only.")
 
 
@@ -61,12 +63,17 @@ def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
     if tensor.dtype == torch.bfloat16:
         bits: Array = tensor.detach().resolve_neg().view(torch.int16).numpy()
         return bits.view(TENSOR_BFLOAT16)
-    return np.asarray(tensor.numpy(force=True))
+    try:
+        return np.asarray(tensor.numpy(force=tensor.requires_grad))  # forcing takes twice as long
+    except RuntimeError:  # it is a view whose values are not yet worked out, such as a negated one
+        return np.asarray(tensor.numpy(force=True))
 
 
 def to_tensor(array: Array) -> Any:
     torch = sys.modules["torch"]
-    if array.dtype == TENSOR_BFLOAT16 or array.dtype.name == "bfloat16":
+    dtype = array.dtype
+    # A dtype's name takes longer to make than the tensor, so its kind is asked first.
+    if dtype.kind == "V" and (dtype == TENSOR_BFLOAT16 or dtype.name == "bfloat16"):
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
     return torch.from_numpy(array)
 
