@@ -256,3 +256,13 @@ def test_one_polygon_is_no_set(one):
     assert npuops.box_area(one) == 8
     with pytest.raises(ValueError, match=r"For one shape, pass \[a\]"):
         npuops.box_iou(one, [one])
+
+
+@pytest.mark.parametrize("dtype", ["i4", ">i2", "f2", "f4", "f8"])
+@pytest.mark.parametrize("point", [(2,), (1, 2)])
+def test_arrays_of_one_kind_are_read_as_they_are_one_by_one(dtype, point, rng):
+    rings = [rng.integers(99, size=(count, *point)).astype(dtype) for count in (5, 0, 4, 9, 1)]
+    polygons = npuops.Polygons(rings)
+    assert polygons.points.dtype == npuops.Polygons([[rings[0]]]).points.dtype
+    for read, ring in zip(polygons, rings, strict=True):
+        np.testing.assert_array_equal(read, ring.reshape(-1, 2))

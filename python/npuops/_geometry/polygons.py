@@ -3,6 +3,7 @@
 import operator
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from typing import Any, overload
 
 import numpy as np
@@ -16,7 +17,9 @@ _SHAPELY_POLYGON, _SHAPELY_MULTIPOLYGON = 3, 6  # as shapely.get_type_id numbers
 
 def starts_of(counts: Any) -> Indices:
     """Where each of consecutive ranges of these lengths starts, and then where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts, dtype=INT64)])
+    starts = np.zeros(len(counts) + 1, INT64)
+    starts[1:] = counts
+    return starts.cumsum(out=starts)
 
 
 def picked_ranges(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
@@ -49,15 +52,22 @@ def is_geometry(value: Any) -> bool:
     return shapely is not None and isinstance(value, shapely.Geometry)
 
 
-def _from_shapely(geometries: list[Any], first_row: int = 0) -> tuple[Floats, Indices, Indices]:
+def _from_shapely(items: list[Any], first_row: int = 0) -> tuple[Floats, Indices, Indices]:
     shapely = sys.modules["shapely"]
-    fits = np.isin(shapely.get_type_id(geometries), [_SHAPELY_POLYGON, _SHAPELY_MULTIPOLYGON])
+    geometries = np.fromiter(items, object, len(items))
+    types = shapely.get_type_id(geometries)
+    fits = (types == _SHAPELY_POLYGON) | (types == _SHAPELY_MULTIPOLYGON)
     if not fits.all():
         row = int(fits.argmin())
         raise TypeError(
             f"polygon {first_row + row} is a {geometries[row].geom_type}; "
             "expected a Polygon or a MultiPolygon."
         )
+    corners = shapely.get_num_coordinates(geometries)
+    has_one_ring = (types == _SHAPELY_POLYGON) & (shapely.get_num_interior_rings(geometries) == 0)
+    if has_one_ring.all() and corners.all():  # then shapely need not copy each part and each ring
+        polygon_starts = np.arange(len(items) + 1, dtype=INT64)
+        return shapely.get_coordinates(geometries), starts_of(corners), polygon_starts
     parts, owners = shapely.get_parts(geometries, return_index=True)
     rings, of_part = shapely.get_rings(parts, return_index=True)
     rings_each = np.bincount(owners[of_part], minlength=len(geometries))
@@ -67,6 +77,8 @@ def _from_shapely(geometries: list[Any], first_row: int = 0) -> tuple[Floats, In
 
 def _is_ring(value: Any) -> bool:
     """Whether it can only be a ring: it is no number, no point (2,) and no contour point (1, 2)."""
+    if isinstance(value, (list, tuple)) and len(value) > 2:  # np.shape would convert it
+        return True
     return np.shape(value) not in ((), (2,), (1, 2))
 
 
@@ -111,6 +123,23 @@ def _ring(value: Any, row: int, part: bool = False) -> Array:
             f"{name} has {array.size // 2} corners; expected at most {_core.MAX_CORNERS}."
         )
     return cast(array, dtype).reshape(-1, 2)
+
+
+def _are_like_rings(items: list[Any]) -> bool:
+    """Whether all are arrays of points that differ only in length, as OpenCV's contours do."""
+    if {type(item) for item in items} != {np.ndarray}:
+        return False
+    kinds = {(item.dtype, item.shape[1:]) for item in items}
+    if len(kinds) > 1 or items[0].shape[1:] not in ((2,), (1, 2)):
+        return False
+    return 0 < max(map(len, items)) <= _core.MAX_CORNERS
+
+
+def _from_like_rings(rings: list[Array]) -> tuple[Floats, Indices, Indices]:
+    """Joins them first and casts them once, which takes a fraction of the time."""
+    dtype = working_dtype(rings[0].dtype, "polygon 0")
+    points = cast(np.concatenate(rings), dtype).reshape(-1, 2)
+    return points, starts_of([*map(len, rings)]), np.arange(len(rings) + 1, dtype=INT64)
 
 
 class Polygons:
@@ -170,6 +199,9 @@ class Polygons:
         if items and all(map(is_geometry, items)):
             self.__setstate__(_from_shapely(items))
             return
+        if _are_like_rings(items):
+            self.__setstate__(_from_like_rings(items))
+            return
         polygons = [_rings_of(item, row) for row, item in enumerate(items)]
         rings = [ring for polygon in polygons for ring in polygon]
         filled = [ring for ring in rings if len(ring)]
@@ -191,7 +223,10 @@ class Polygons:
         return len(self.polygon_starts) - 1
 
     def __iter__(self) -> Iterator[Floats | list[Floats]]:
-        return map(self.__getitem__, range(len(self)))
+        ring_starts = self.ring_starts.tolist()
+        for first, last in pairwise(self.polygon_starts.tolist()):
+            rings = [self.points[ring_starts[k] : ring_starts[k + 1]] for k in range(first, last)]
+            yield rings[0] if len(rings) == 1 else rings
 
     @overload
     def __getitem__(self, rows: int) -> Floats | list[Floats]: ...
