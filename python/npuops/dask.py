@@ -120,10 +120,20 @@ def _join_step(join: Callable[..., Array], nest: Any, axis: Shape, keepdims: boo
 
 
 def _chunk_winners(
-    axis: int | None, largest: bool, last: bool, chunk: Array, block_info: Any = None
+    axis: int | None,
+    largest: bool,
+    last: bool,
+    borders: list[list[int]],
+    chunk: Array,
+    block_id: Any = None,
 ) -> Any:
-    start = tuple(begin for begin, _ in block_info[0]["array-location"])
-    return _serially(partials.winners, chunk, axis, largest, last, start, block_info[0]["shape"])
+    """`borders` lists, for each axis, where its chunks start and then where the last ends.
+
+    Dask's `block_info` says the same, but takes longer to build than a small chunk does to search.
+    """
+    start = tuple(along[k] for along, k in zip(borders, block_id, strict=True))
+    whole = tuple(along[-1] for along in borders)
+    return _serially(partials.winners, chunk, axis, largest, last, start, whole)
 
 
 def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: bool) -> Any:
@@ -133,7 +143,8 @@ def _search(value: Any, axis: int | None, keepdims: bool, largest: bool, last: b
     if x.size == 0 or x.ndim == 0:  # no chunk needs reading
         search = npuops.argmax if largest else npuops.argmin
         return da.asarray(search(np.zeros(x.shape), axis, keepdims=keepdims))
-    first = partial(_chunk_winners, None if axis is None else axes[0], largest, last)
+    borders = [np.cumsum([0, *sizes]).tolist() for sizes in x.chunks]
+    first = partial(_chunk_winners, None if axis is None else axes[0], largest, last, borders)
     join = partial(partials.join_winners, largest=largest, last=last)
     return _reduce(x, axes, keepdims, partials.winners_dtype(x.dtype), first, join)["index"]
 
