@@ -18,14 +18,14 @@ import numpy as np
 
 import npuops
 import report
-from cases import Case, boxes, masks, reductions, scoring
+from cases import Case, boxes, masks, reductions, regions, scoring
 from npuops import _core
 from report import duration
 from timing import Translated, best
 
 CASES = {
     name: build
-    for subject in (scoring, masks, boxes, reductions)
+    for subject in (scoring, masks, regions, boxes, reductions)
     for name, build in subject.all_cases()
 }
 SAVED = report.ROOT / "build/compare.json"  # the rows of the run so far
@@ -59,6 +59,8 @@ HEADLINES = [
     "Rotated IoU, 1000 x 1000, crowded",
     "Rotated NMS, 100,000 boxes",
     "Upright NMS, 5,000 boxes",
+    "Rotated RoI align, 1,000 regions, 256 channels",
+    "Upright RoI align, 1,000 regions, 256 channels",
     "Label map, logits (19, 128, 256) to (1024, 2048)",
     "argmax, (4, 150, 256, 256) float32, axis 1",
     "var, (4096, 4096) float32, axis 0",
