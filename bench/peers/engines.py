@@ -63,4 +63,8 @@ def openvino(output_of: Callable, *arrays: NDArray) -> Call:
     ).create_infer_request()
     for k, x in enumerate(arrays):
         request.set_input_tensor(k, ov.Tensor(x, shared_memory=True))
-    return lambda: request.infer(share_outputs=True)[0]
+
+    def infer(_inputs: tuple[NDArray, ...]) -> NDArray:
+        return request.infer(share_outputs=True)[0]
+
+    return partial(infer, arrays)  # the request does not keep their memory alive
