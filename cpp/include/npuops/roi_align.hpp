@@ -24,7 +24,7 @@ struct Rois {
   bool rotated = false;
   Angles angles{};
   // Takes the rows that are otherwise refused, as training needs: one that is not finite pools to
-  // NaN and has no gradient, and a negative side is treated as torchvision and mmcv treat it.
+  // NaN and has no gradient, and a negative side is mirrored, or has no samples without a ratio.
   bool lenient = false;
 };
 

@@ -400,7 +400,7 @@ def roi_align(
     """`npuops.roi_align` with a gradient to the features. The regions get none.
 
     A region that is not finite pools to NaN, and adds nothing to the gradient. With `aligned`, a
-    negative side is mirrored, or without a sampling ratio pools to 0, as in torchvision and mmcv.
+    negative side is mirrored, or without a sampling ratio pools to 0, as in mmcv on CUDA.
 
     Parameters
     ----------
