@@ -101,6 +101,6 @@ __all__ = [
 
 
 def __getattr__(name: str) -> ModuleType:
-    if name in ("coco", "dask", "files", "npu", "onnx", "torch"):
+    if name in ("coco", "dask", "files", "mmcv", "npu", "onnx", "torch"):
         return importlib.import_module(f"{__name__}.{name}")
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -31,6 +31,7 @@ __all__ = ['ClassScores', 'Curve', 'Decoded', 'Detections', 'Errors', 'Evaluatio
 from npuops import coco as coco
 from npuops import dask as dask
 from npuops import files as files
+from npuops import mmcv as mmcv
 from npuops import npu as npu
 from npuops import onnx as onnx
 from npuops import torch as torch

@@ -1,0 +1,92 @@
+"""Making the module `mmcv._ext`."""
+
+import importlib
+import importlib.machinery
+import importlib.util
+import sys
+from collections.abc import Callable
+from types import ModuleType
+from typing import NoReturn
+
+import npuops
+from npuops.mmcv import _deformable, _focal_loss, _overlaps, _points, _pooling, _suppression
+
+_NAME = "mmcv._ext"
+
+
+def _missing_operator(name: str) -> Callable[..., NoReturn]:
+    def refuse(*arguments: object, **options: object) -> NoReturn:
+        raise NotImplementedError(
+            f"mmcv's operator {name} is not among those that npuops.mmcv stands in for. "
+            "A model that calls it needs mmcv built with its compiled operators."
+        )
+
+    return refuse
+
+
+class _StandIn(ModuleType):
+    def __init__(self) -> None:
+        super().__init__(_NAME, "npuops' stand-in for mmcv's compiled operators.")
+        self.__spec__ = importlib.machinery.ModuleSpec(_NAME, None, origin="npuops.mmcv")
+        for part in (_deformable, _focal_loss, _overlaps, _points, _pooling, _suppression):
+            for operator in part.OPERATORS:
+                setattr(self, operator.__name__, operator)
+
+    def __getattr__(self, name: str) -> Callable[..., NoReturn]:
+        """mmcv asserts on import that every one of its operators is there."""
+        if name.startswith("_"):
+            raise AttributeError(f"module {_NAME!r} has no attribute {name!r}")
+        return _missing_operator(name)
+
+    # mmdet prints these two in its report on the environment.
+    def get_compiler_version(self) -> str:
+        return f"none (npuops {npuops.__version__} stands in)"
+
+    def get_compiling_cuda_version(self) -> str:
+        return "not available"
+
+
+def install() -> None:
+    """Lets an mmcv that lacks its compiled part run on npuops, in this process.
+
+    Call it at the top of a script, before mmdet or mmrotate is imported, so that spawned workers
+    call it too. A second call does nothing. An operator that npuops lacks raises a
+    NotImplementedError when it is called.
+
+    Raises
+    ------
+    ImportError
+        If mmcv is not installed.
+    RuntimeError
+        If mmcv has its compiled part, which this would hide.
+
+    Examples
+    --------
+    >>> import npuops.mmcv
+    >>> npuops.mmcv.install()  # doctest: +SKIP
+    >>> from mmcv.ops import nms_rotated  # doctest: +SKIP
+    """
+    if isinstance(sys.modules.get(_NAME), _StandIn):
+        return
+    if importlib.util.find_spec("mmcv") is None:
+        raise ImportError(
+            "npuops.mmcv stands in for mmcv's compiled part, and needs the rest of mmcv: "
+            "pip install onedl-mmcv."
+        )
+    real = sys.modules.get(_NAME) or importlib.util.find_spec(_NAME)
+    if real is not None:
+        raise RuntimeError(
+            f"mmcv has its compiled operators ({real!r}), which npuops will not hide. Leave out "
+            "install(); or if they do not load, reinstall mmcv without them."
+        )
+    sys.modules[_NAME] = _StandIn()
+    try:
+        importlib.import_module("mmcv.ops")
+    except BaseException:
+        del sys.modules[_NAME]
+        raise
+    vars(sys.modules["mmcv"])["_ext"] = sys.modules[_NAME]
+    # These are torch code around a compiled sort, so they are replaced as a whole.
+    for module in ("mmcv.ops", "mmcv.ops.diff_iou_rotated"):
+        for function in (_overlaps.diff_iou_rotated_2d, _overlaps.diff_iou_rotated_3d):
+            setattr(importlib.import_module(module), function.__name__, function)

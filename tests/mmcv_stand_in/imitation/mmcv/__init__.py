@@ -1,0 +1,1 @@
+"""Takes the place of mmcv where that is not installed."""
