@@ -45,40 +45,79 @@ def _add_reading(parser: argparse.ArgumentParser, has_truth: bool) -> None:
         "--names",
         type=Path,
         metavar="FILE",
-        help="the model's classes: data.yaml, or a name a line",
+        help="the model's class names: a data.yaml, or a file with one name on each line",
     )
     add(
         "--image-sizes",
         type=_image_sizes,
         metavar="HxW|FOLDER",
-        help="for YOLO's fractions: one size, or the images",
+        help="to turn YOLO's coordinates into pixels: one size, or the folder of the images",
     )
-    add("--format", choices=FORMATS, help="of the first input, if its contents do not tell")
-    add("--columns", metavar="FIELDS", help="of its YOLO-like lines, such as class,score,box")
-    add("--class-ids", choices=NUMBERINGS, help="how its COCO results count the classes")
+    add(
+        "--format",
+        choices=FORMATS,
+        help="the format of the first input, if it is not recognised from its contents",
+    )
+    add(
+        "--columns",
+        metavar="FIELDS",
+        help="the fields of the first input's YOLO-like lines, such as class,score,box",
+    )
+    add(
+        "--class-ids",
+        choices=NUMBERINGS,
+        help="how a list of COCO results numbers the classes, if that is ambiguous",
+    )
     if has_truth:
         add("--truth-format", choices=FORMATS, help="as --format, for the ground truth")
         add("--truth-columns", metavar="FIELDS", help="as --columns, for the ground truth")
 
 
 def _add_matching(add: Callable[..., Any]) -> None:
-    add("--protocol", choices=PROTOCOLS, help="by default that of the ground truth's format")
+    add(
+        "--protocol",
+        choices=PROTOCOLS,
+        help="the rules for matching and AP; by default those of the ground truth's format",
+    )
     add(
         "--iou-type",
         choices=IOU_TYPES,
-        help="upright boxes, exact shapes, masks or keypoints; by default all that there are",
+        help="compare upright boxes, exact shapes, masks or keypoints; by default, all that "
+        "both inputs have",
     )
     add(
         "--sigmas",
         type=float,
         nargs="+",
         metavar="S",
-        help="one a keypoint, unless they are COCO's 17",
+        help="the OKS constant of each keypoint; not needed for COCO's 17 keypoints",
     )
-    add("--images", type=Path, metavar="FILE", help="score only these: a name a line")
-    add("--iou", type=float, nargs="+", metavar="T", help="thresholds other than the protocol's")
-    add("--max-detections", type=_cap, metavar="N|all", help="of each class in an image, for coco")
-    add("--recall-positions", type=int, choices=[40, 11], default=40, help="for kitti")
+    add(
+        "--images",
+        type=Path,
+        metavar="FILE",
+        help="score only the images in this file, which has one name on each line",
+    )
+    add(
+        "--iou",
+        type=float,
+        nargs="+",
+        metavar="T",
+        help="IoU thresholds to use instead of the protocol's",
+    )
+    add(
+        "--max-detections",
+        type=_cap,
+        metavar="N|all",
+        help="how many detections of each class count in an image, under the coco protocol",
+    )
+    add(
+        "--recall-positions",
+        type=int,
+        choices=[40, 11],
+        default=40,
+        help="the recall positions that AP averages over, under the kitti protocol (default 40)",
+    )
     add(
         "--count-difficult",
         action="store_true",
@@ -122,51 +161,77 @@ def _parser() -> argparse.ArgumentParser:
         "score detections against the ground truth",
         "results.zip labelTxt/ --report report.html",
     )
-    add("detections", type=Path)
-    add("truth", type=Path)
+    add("detections", type=Path, help="the detector's results")
+    add("truth", type=Path, help="the ground truth")
     _add_matching(add)
     add(
         "--unknown-images",
         choices=["error", "skip", "empty"],
         default="error",
-        help="for detections on images without labels: leave them out, or count them as false",
+        help="what to do with detections on images that the ground truth lacks: fail (the "
+        "default), skip them, or take the images as empty and count false positives",
     )
     add("--json", action="store_true", help="print only the numbers, as JSON")
-    add("--plot", type=Path, metavar="FILE", help="draw precision against recall")
+    add("--plot", type=Path, metavar="FILE", help="save a picture of the precision-recall curves")
     add(
         "--report",
         type=Path,
         metavar="FILE.html",
         help="write a page of curves, errors and the worst images",
     )
-    add("--photos", type=Path, metavar="FOLDER", help="for the report to draw over")
+    add(
+        "--photos",
+        type=Path,
+        metavar="FOLDER",
+        help="the photos that the report draws its worst images over",
+    )
     add(
         "--score",
         type=float,
         default=0.25,
         metavar="S",
-        help="the least score in the report's confusion matrix and images (default 0.25)",
+        help="the score threshold for the report's confusion matrix and images (default 0.25)",
     )
 
     add = command(
         "merge", commands.merge, "merge detections on tiles into scenes", "tiles/ merged/"
     )
-    add("tiles", type=Path, help="images are named scene__rate__x___y or scene__size__x___y")
-    add("out", type=Path)
+    add(
+        "tiles",
+        type=Path,
+        help="detections on tiles, which are named scene__rate__x___y or scene__size__x___y",
+    )
+    add("out", type=Path, help="where to write the result")
     _add_force(add)
-    add("--iou", type=float, default=0.1, metavar="T", help="the threshold (default 0.1)")
+    add(
+        "--iou",
+        type=float,
+        default=0.1,
+        metavar="T",
+        help="merge detections that overlap by more than this (default 0.1)",
+    )
     add(
         "--offsets",
         type=Path,
         metavar="FILE",
         help='for tiles with other names: JSON such as {"tile": ["scene", x, y]}',
     )
-    add("--method", choices=["nms", "mean", "union"], default="nms", help="what a group becomes")
-    add("--mode", choices=_core.MODES, default="iou", help="ios also joins fragments to the whole")
+    add(
+        "--method",
+        choices=["nms", "mean", "union"],
+        default="nms",
+        help="keep each group's best shape (nms, the default), its mean or its union",
+    )
+    add(
+        "--mode",
+        choices=_core.MODES,
+        default="iou",
+        help="the measure of overlap; ios also merges a fragment with the whole object",
+    )
     add(
         "--to",
         choices=[name for name in FORMATS if not FORMATS[name].in_fractions],
-        help="by default the input's format; dota-results for YOLO's",
+        help="the output's format; by default the input's, or dota-results for YOLO input",
     )
 
     add = command(
@@ -175,10 +240,10 @@ def _parser() -> argparse.ArgumentParser:
         "write objects in another format",
         "labelTxt/ labels/ --to yolo --image-sizes images/",
     )
-    add("source", type=Path, metavar="in")
-    add("out", type=Path)
+    add("source", type=Path, metavar="in", help="the labels or results to convert")
+    add("out", type=Path, help="where to write the result")
     _add_force(add)
-    add("--to", choices=FORMATS, required=True)
+    add("--to", choices=FORMATS, required=True, help="the output's format")
     add("--boxes-only", action="store_true", help="leave out outlines, masks and keypoints")
 
     add = command(
@@ -187,13 +252,13 @@ def _parser() -> argparse.ArgumentParser:
         "draw one image's true and false positives, and its missed objects",
         "results/ --truth labelTxt/ --image P0003 --out P0003.png",
     )
-    add("detections", type=Path)
-    add("--truth", type=Path, help="without it, colours show the classes")
-    add("--image", required=True, metavar="NAME")
-    add("--photo", type=Path, metavar="FILE", help="to draw over")
+    add("detections", type=Path, help="the detector's results")
+    add("--truth", type=Path, help="the ground truth; without it, colours show the classes")
+    add("--image", required=True, metavar="NAME", help="the name of the image to draw")
+    add("--photo", type=Path, metavar="FILE", help="the photo to draw over")
     add("--score", type=float, metavar="S", help="leave out detections below this score")
     _add_matching(add)
-    add("--out", type=Path, required=True, metavar="FILE")
+    add("--out", type=Path, required=True, metavar="FILE", help="where to save the picture")
 
     add = command(
         "demo", demo.run, "run a made-up detector's output through to a score", "--out demo/"
