@@ -80,8 +80,8 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
     ----------
     outputs : array_like, or list of array_like
         The model's output, or all its outputs in the order that `Head` gives. They are read in
-        place. A dict counts as its values, and what a model of transformers returns as its
-        `logits` and `pred_boxes`.
+        place. Of a dict, the values are used. Of the result of a transformers model, `logits` and
+        `pred_boxes` are used.
     head : Head
         What the outputs mean.
     image_size : (h, w) or (B, 2), optional
@@ -109,11 +109,11 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
         is where the weighted prototypes, sampled bilinearly, are above 0 inside the box. With
         `False` there are only the mask coefficients.
     input_size : (h, w), optional
-        In place of the head's, for a model that takes any size.
+        Overrides the head's, for a model that takes any size.
     layout : {"channels", "anchors", "final"}, optional
-        In place of the head's.
+        Overrides the head's.
     normalized : bool, optional
-        In place of the head's.
+        Overrides the head's.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -123,7 +123,7 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
     -------
     images : list of Detections
         One for each image, best score first. They hold tensors if the first output is one. Floats
-        are float32 for quantised outputs and for floats up to that wide, else float64.
+        are float32 if the outputs are quantised, float32 or narrower, and otherwise float64.
 
     Raises
     ------
@@ -199,7 +199,7 @@ def decode_obb(head: _Tensor, *, layout: Literal['channels', 'anchors', 'final']
     r"""The final detections in the output of a YOLO-OBB export.
 
     Each anchor takes its best class, and those that pass go through `nms` within their class.
-    A negative side counts by its size.
+    A negative side is taken as its absolute value.
 
     Parameters
     ----------
@@ -273,7 +273,7 @@ def label_map(logits: _Tensor, size: ArrayLike | None = None, *, input_size: Arr
     Parameters
     ----------
     logits : array_like
-        `(..., C, h, w)`, of any layout and real dtype. Probabilities do as well, and so do values
+        `(..., C, h, w)`, of any layout and real dtype. Probabilities work too, and so do values
         that were quantised with one scale. For channels last, pass `np.moveaxis(logits, -1, -3)`,
         which copies nothing. C, h and w are each at most 1,048,576.
     size : (H, W), optional
@@ -281,7 +281,7 @@ def label_map(logits: _Tensor, size: ArrayLike | None = None, *, input_size: Arr
         `(h, w)`.
     input_size : (h, w), optional
         The size that the network takes, all of which the logits cover. It is needed to find the
-        padding, so a stretch does without it.
+        padding, so "stretch" does not need it.
     resize : {"stretch", "letterbox", "top-left"}
         How the image was fitted into the input: scaled along each axis, scaled and centred, or
         scaled and put in the top left corner. The padding is left out of the result.
@@ -339,8 +339,8 @@ def merge_boxes(boxes: _Tensor, scores: ArrayLike, iou_threshold: float, *, form
         hulls, and masks all the group's pixels.
     sources : int, optional
         The number of models or views whose boxes were pooled. A group's score is then the sum of
-        its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
-        that few of them found ranks lower. The order and `max_output` go by that score.
+        its scores divided by the larger of its size and `sources`, as in weighted boxes fusion, so
+        a box that few of them found ranks lower. The order and `max_output` go by that score.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -574,19 +574,20 @@ def evaluate(detections: Objects, truth: Objects, *, protocol: Literal['dota', '
         "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve,
         "coco" that of pycocotools, and "kitti" that of KITTI's devkit, for tables with its columns.
     iou_type : {"bbox", "shape", "segm", "keypoints"}, optional
-        Compare upright bounds; the exact rotated boxes, polygons or cuboids, as which a COCO file's
-        outlines count; masks, as which polygons are filled; or keypoints, by OKS. By default "segm"
-        or "keypoints" if the detections have only those, else "bbox" if either table has only
-        upright boxes, else "shape".
+        "bbox" compares upright bounding boxes. "shape" compares the exact rotated boxes, polygons
+        or cuboids, and uses the polygons of a COCO file. "segm" compares masks, and fills polygons
+        to make them. "keypoints" compares keypoints by OKS. By default "segm" or "keypoints" if the
+        detections have only those, else "bbox" if either table has only upright boxes, else
+        "shape".
     sigmas : sequence of float, optional
-        For "keypoints": one for each. By default COCO's, for 17 keypoints.
+        For "keypoints": the OKS constant of each keypoint. By default COCO's, for 17 keypoints.
     images : sequence, optional
         Score only these images of the ground truth.
     iou_thresholds : float or sequence of float, optional
         AP is the mean over these. By default 0.5, and for "coco" 0.5, 0.55, ..., 0.95.
     max_detections : int, optional
-        For "coco": only so many of each class in each image count, by default 100, and 20 for
-        keypoints. None lifts the cap.
+        For "coco": how many detections of each class count in each image, by default 100, and 20
+        for keypoints. None lifts the cap.
     recall_positions : {40, 11}
         For "kitti".
     count_difficult : bool
@@ -621,8 +622,9 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
     r"""Moves detections from their tiles into the scenes, and merges those of one object.
 
     A tile is named `scene__N__x___y`. A whole N of 32 or more is the window's size, as mmrotate and
-    Ultralytics write it, and a point lies at `point + (x, y)`. Any other N is DOTA_devkit's rate,
-    which then divides that. An image with another name is a scene.
+    Ultralytics write it, and a point lies at `point + (x, y)`. Any other N is the rate by which
+    DOTA_devkit scaled the scene, and the point lies at `(point + (x, y)) / N`. An image with
+    another name is taken as a whole scene.
 
     Parameters
     ----------
@@ -633,15 +635,16 @@ def merge_tiles(detections: Objects, iou_threshold: float = 0.1, *, mode: Mode =
     mode : {"iou", "iof", "ios"}
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
-        Keep the best shape of each group, or merge the group as `merge_boxes` does. "union"
-        unites masks if they are the shapes, and leaves out those that are beside boxes.
+        Keep the best shape of each group, or merge the group as `merge_boxes` does. If the shapes
+        are masks, "union" unites their pixels. If the table has both boxes and masks, it drops the
+        masks.
     offsets : dict, optional
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
-        scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
-        or be named as above.
+        scene. It takes precedence over the tile's name. An image that it leaves out must be one of
+        its scenes, or be named as above.
     scene_sizes : (h, w) or dict, optional
         For masks: the size of all scenes, or of each by its name. Pixels outside are dropped. By
-        default a scene reaches as far as its tiles that have masks.
+        default a scene is just large enough for its tiles that have masks.
 
     Returns
     -------
@@ -781,8 +784,9 @@ def box_from_corners(points: _Tensor, *, degrees: bool = False, clockwise: bool 
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, or for a mask to the x axis,
-        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. Where
-        several have that area, as around an acute triangle, it is any of them.
+        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. If
+        several rectangles have the minimum area, as around an acute triangle, any one of them may
+        be returned.
 
     Raises
     ------
@@ -808,7 +812,7 @@ def box_normalize(boxes: _Tensor, convention: Literal['le90', 'le135', 'oc', 'oc
     convention : {"le90", "le135", "oc", "oc-90"}
         "le90" and "le135" have `w >= h`, and angles in [-90, 90) and [-45, 135) degrees. "oc" has
         angles in (0, 90], as mmrotate's manual defines it, and "oc-90" in [-90, 0), as OpenCV 5
-        gives them. The range is that of the number returned, whichever way angles run.
+        gives them. The range applies to the returned angle, whatever `clockwise` is.
     format : {"cxcywhr", "3d", "bev"}, optional
         How the boxes are written, as in `box_iou`. By default "cxcywhr".
     degrees : bool

@@ -170,8 +170,8 @@ def decode(
     ----------
     outputs : array_like, or list of array_like
         The model's output, or all its outputs in the order that `Head` gives. They are read in
-        place. A dict counts as its values, and what a model of transformers returns as its
-        `logits` and `pred_boxes`.
+        place. Of a dict, the values are used. Of the result of a transformers model, `logits` and
+        `pred_boxes` are used.
     head : Head
         What the outputs mean.
     image_size : (h, w) or (B, 2), optional
@@ -199,11 +199,11 @@ def decode(
         is where the weighted prototypes, sampled bilinearly, are above 0 inside the box. With
         `False` there are only the mask coefficients.
     input_size : (h, w), optional
-        In place of the head's, for a model that takes any size.
+        Overrides the head's, for a model that takes any size.
     layout : {"channels", "anchors", "final"}, optional
-        In place of the head's.
+        Overrides the head's.
     normalized : bool, optional
-        In place of the head's.
+        Overrides the head's.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool
@@ -213,7 +213,7 @@ def decode(
     -------
     images : list of Detections
         One for each image, best score first. They hold tensors if the first output is one. Floats
-        are float32 for quantised outputs and for floats up to that wide, else float64.
+        are float32 if the outputs are quantised, float32 or narrower, and otherwise float64.
 
     Raises
     ------
@@ -296,7 +296,7 @@ def decode_obb(
     """The final detections in the output of a YOLO-OBB export.
 
     Each anchor takes its best class, and those that pass go through `nms` within their class.
-    A negative side counts by its size.
+    A negative side is taken as its absolute value.
 
     Parameters
     ----------

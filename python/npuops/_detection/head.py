@@ -109,23 +109,24 @@ class Head:
         "yolo" has all four, and "yolov5" also "segment". An angle, mask coefficients or keypoints
         follow the class scores. A segment model's second output holds its prototypes.
     input_size : (h, w), optional
-        The size that the network takes. "yolox" needs it, and so does `image_size`, except for
-        fractions of a stretched image.
+        The size of the network's input. "yolox" needs it. So does `image_size`, unless the boxes
+        are fractions and the image was stretched.
     num_classes : int, optional
-        By default the number of `names`, or else what the shapes leave. If given, it is checked.
+        By default the number of `names`, or else it follows from the outputs' shapes. If given, it
+        is checked.
     keypoint_shape : (K, 2) or (K, 3), optional
         For "pose", which needs it: K points of x, y and maybe a visibility.
     names : sequence of str, or dict from label to str, optional
-        Of the classes, so that `head.names[label]` gives one.
+        The names of the classes, so that `head.names[label]` gives one.
     layout : {"channels", "anchors", "final"}, optional
-        As in `decode_obb`. By default "final" where the values show it, else the family's own,
-        unless only the other one has `num_classes` classes.
+        As in `decode_obb`. By default it is "final" if the values look like final rows. Otherwise
+        it is the family's usual layout, unless only the transposed one has `num_classes` classes.
     normalized : bool
         A YOLO gives its boxes and keypoints as fractions of the input's size, as under TFLite.
     quantization : (scale, zero_point), or one such pair or None for each output, optional
         An integer q stands for `(q - zero_point) * scale`.
     resize : {"letterbox", "top-left", "stretch"}, optional
-        How images are fitted into the input, if not as the family's own library does it.
+        How images are fitted into the input, if that differs from the family's default.
 
     Raises
     ------
@@ -223,7 +224,8 @@ class Head:
         Raises
         ------
         TypeError, ValueError
-            If the metadata names no task, or one that `decode` lacks, or a value is malformed.
+            If the metadata names no task, or one that `decode` does not support, or a value is
+            malformed.
 
         Examples
         --------

@@ -27,7 +27,7 @@ def label_map(
     Parameters
     ----------
     logits : array_like
-        `(..., C, h, w)`, of any layout and real dtype. Probabilities do as well, and so do values
+        `(..., C, h, w)`, of any layout and real dtype. Probabilities work too, and so do values
         that were quantised with one scale. For channels last, pass `np.moveaxis(logits, -1, -3)`,
         which copies nothing. C, h and w are each at most 1,048,576.
     size : (H, W), optional
@@ -35,7 +35,7 @@ def label_map(
         `(h, w)`.
     input_size : (h, w), optional
         The size that the network takes, all of which the logits cover. It is needed to find the
-        padding, so a stretch does without it.
+        padding, so "stretch" does not need it.
     resize : {"stretch", "letterbox", "top-left"}
         How the image was fitted into the input: scaled along each axis, scaled and centred, or
         scaled and put in the top left corner. The padding is left out of the result.

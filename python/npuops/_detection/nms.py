@@ -274,8 +274,8 @@ def merge_boxes(
         hulls, and masks all the group's pixels.
     sources : int, optional
         The number of models or views whose boxes were pooled. A group's score is then the sum of
-        its scores over the larger of its size and `sources`, as in weighted boxes fusion, so a box
-        that few of them found ranks lower. The order and `max_output` go by that score.
+        its scores divided by the larger of its size and `sources`, as in weighted boxes fusion, so
+        a box that few of them found ranks lower. The order and `max_output` go by that score.
     degrees : bool
         Angles are in degrees instead of radians.
     clockwise : bool

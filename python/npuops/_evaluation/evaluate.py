@@ -96,19 +96,20 @@ def evaluate(
         "dota" is DOTA_devkit's 11-point measure, "voc" the same with the area under the curve,
         "coco" that of pycocotools, and "kitti" that of KITTI's devkit, for tables with its columns.
     iou_type : {"bbox", "shape", "segm", "keypoints"}, optional
-        Compare upright bounds; the exact rotated boxes, polygons or cuboids, as which a COCO file's
-        outlines count; masks, as which polygons are filled; or keypoints, by OKS. By default "segm"
-        or "keypoints" if the detections have only those, else "bbox" if either table has only
-        upright boxes, else "shape".
+        "bbox" compares upright bounding boxes. "shape" compares the exact rotated boxes, polygons
+        or cuboids, and uses the polygons of a COCO file. "segm" compares masks, and fills polygons
+        to make them. "keypoints" compares keypoints by OKS. By default "segm" or "keypoints" if the
+        detections have only those, else "bbox" if either table has only upright boxes, else
+        "shape".
     sigmas : sequence of float, optional
-        For "keypoints": one for each. By default COCO's, for 17 keypoints.
+        For "keypoints": the OKS constant of each keypoint. By default COCO's, for 17 keypoints.
     images : sequence, optional
         Score only these images of the ground truth.
     iou_thresholds : float or sequence of float, optional
         AP is the mean over these. By default 0.5, and for "coco" 0.5, 0.55, ..., 0.95.
     max_detections : int, optional
-        For "coco": only so many of each class in each image count, by default 100, and 20 for
-        keypoints. None lifts the cap.
+        For "coco": how many detections of each class count in each image, by default 100, and 20
+        for keypoints. None lifts the cap.
     recall_positions : {40, 11}
         For "kitti".
     count_difficult : bool

@@ -73,8 +73,9 @@ def _joined(parts: list[Columns], key: str) -> Any:
 class Evaluator:
     """Collects predictions and targets batch by batch, and scores them as `evaluate` does.
 
-    It never ends a training run: a prediction that is inverted or not finite is a false positive,
-    and no class in common scores 0. It pickles, and keeps masks as runs.
+    A bad epoch does not stop training: a predicted box that is inverted or not finite is a false
+    positive, and the score is 0 if predictions and targets have no class in common. It can be
+    pickled, and stores masks run-length encoded.
 
     Parameters
     ----------
@@ -163,9 +164,9 @@ class Evaluator:
     def update(self, predictions: Sequence[Any], targets: Sequence[Any]) -> None:
         """Adds a batch: for each image a prediction and a target, on any device.
 
-        Each is a dict as torchmetrics takes it, or a `Detections`. It has `labels`; `boxes`,
-        `masks` or `keypoints`; and as a prediction `scores`. A target may have `iscrowd`, `area`
-        and `image_id`. An `image_id` that comes twice counts once.
+        Each is a dict as torchmetrics takes it, or a `Detections`. It needs `labels`, and one of
+        `boxes`, `masks` and `keypoints`. A prediction also needs `scores`. A target may have
+        `iscrowd`, `area` and `image_id`. An `image_id` that comes twice counts once.
         """
         if isinstance(predictions, Mapping) or len(predictions) != len(targets):
             raise ValueError("predictions and targets must be lists with an entry for each image.")

@@ -9,7 +9,7 @@ from npuops._types import Floats
 
 
 class Curve(NamedTuple):
-    """After each detection that counts, best first."""
+    """A class's precision-recall curve: a point for each detection that counts, best first."""
 
     precision: Floats
     recall: Floats
@@ -17,9 +17,10 @@ class Curve(NamedTuple):
 
 
 class ClassScores(NamedTuple):
-    """`ap50` and `ap75` are NaN unless those thresholds were scored. The rest is at the best F1.
+    """The AP of a class, and its precision and recall at the score with the best F1.
 
     Keeping `scores >= score` gives that precision and recall. `score` is NaN without detections.
+    `ap50` and `ap75` are NaN unless those IoU thresholds were scored.
     """
 
     ap: float

@@ -21,7 +21,7 @@ _MOST_CLASSES_NAMED = 10  # in a note below the table
 
 
 class Errors(NamedTuple):
-    """The false positives of a class, each under the first kind that fits; and its misses."""
+    """A class's false positives, each under the first kind that applies, and missed objects."""
 
     duplicates: int
     wrong_class: int
@@ -51,14 +51,14 @@ class Evaluation:
     ap : dict
         The average precision of each class that has objects.
     objects : dict
-        How many each of those classes has to find.
+        The number of ground-truth objects that count, for each of those classes.
     summary : dict
         The protocol's headline numbers, in its order; -1 where there is nothing to measure.
     matches : int64 array
         For each detection, the row of its object in the ground truth, `FALSE` (-1) or `IGNORED`
-        (-2). This and the rest are at the first threshold.
+        (-2). This and the attributes below are for the first IoU threshold.
     detections, truth : Objects
-        As they were compared: as bounds for "bbox", and in the same units.
+        The two tables as they were compared: in the same units, and for "bbox" as upright boxes.
     missed : bool array
         For each object, whether it had to be found and was not.
     labels : list
@@ -155,7 +155,7 @@ class Evaluation:
         }
 
     def confusion_matrix(self, score_threshold: float = 0.25) -> Indices:
-        """Counts of true classes, in the rows, against detected ones, both as in `labels`.
+        """The confusion matrix: true classes in rows, detected ones in columns, as in `labels`.
 
         The last row counts detections on the background, and the last column missed objects.
         Detections count if their score is at least `score_threshold`, and they are not ignored.
@@ -166,7 +166,7 @@ class Evaluation:
         )
 
     def name_of(self, label: Name) -> str:
-        """As it is shown."""
+        """The name under which a label is shown."""
         return str(self.truth.names.get(label, label))
 
     def _table(self, found: Array) -> list[str]:

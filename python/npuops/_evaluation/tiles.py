@@ -142,8 +142,9 @@ def merge_tiles(
     """Moves detections from their tiles into the scenes, and merges those of one object.
 
     A tile is named `scene__N__x___y`. A whole N of 32 or more is the window's size, as mmrotate and
-    Ultralytics write it, and a point lies at `point + (x, y)`. Any other N is DOTA_devkit's rate,
-    which then divides that. An image with another name is a scene.
+    Ultralytics write it, and a point lies at `point + (x, y)`. Any other N is the rate by which
+    DOTA_devkit scaled the scene, and the point lies at `(point + (x, y)) / N`. An image with
+    another name is taken as a whole scene.
 
     Parameters
     ----------
@@ -154,15 +155,16 @@ def merge_tiles(
     mode : {"iou", "iof", "ios"}
         As in `nms`. "ios" also joins a fragment to the whole object.
     method : {"nms", "mean", "union"}
-        Keep the best shape of each group, or merge the group as `merge_boxes` does. "union"
-        unites masks if they are the shapes, and leaves out those that are beside boxes.
+        Keep the best shape of each group, or merge the group as `merge_boxes` does. If the shapes
+        are masks, "union" unites their pixels. If the table has both boxes and masks, it drops the
+        masks.
     offsets : dict, optional
         From each tile's name to `(scene, x, y)`, where `x, y` is the tile's top left corner in the
-        scene. It wins over what a name says. An image that it leaves out must be one of its scenes,
-        or be named as above.
+        scene. It takes precedence over the tile's name. An image that it leaves out must be one of
+        its scenes, or be named as above.
     scene_sizes : (h, w) or dict, optional
         For masks: the size of all scenes, or of each by its name. Pixels outside are dropped. By
-        default a scene reaches as far as its tiles that have masks.
+        default a scene is just large enough for its tiles that have masks.
 
     Returns
     -------

@@ -174,8 +174,9 @@ def box_from_corners(
     -------
     boxes : (..., 5) floating array
         The width is the side nearest in direction to the first edge, or for a mask to the x axis,
-        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. Where
-        several have that area, as around an acute triangle, it is any of them.
+        and the angle is within half a turn. No points give zeros. Cuboids give `(..., 7)`. If
+        several rectangles have the minimum area, as around an acute triangle, any one of them may
+        be returned.
 
     Raises
     ------
@@ -220,7 +221,7 @@ def box_normalize(
     convention : {"le90", "le135", "oc", "oc-90"}
         "le90" and "le135" have `w >= h`, and angles in [-90, 90) and [-45, 135) degrees. "oc" has
         angles in (0, 90], as mmrotate's manual defines it, and "oc-90" in [-90, 0), as OpenCV 5
-        gives them. The range is that of the number returned, whichever way angles run.
+        gives them. The range applies to the returned angle, whatever `clockwise` is.
     format : {"cxcywhr", "3d", "bev"}, optional
         How the boxes are written, as in `box_iou`. By default "cxcywhr".
     degrees : bool

@@ -69,7 +69,7 @@ class Masks:
 
     @staticmethod
     def from_polygons(shapes: ShapesLike, image_size: ArrayLike, *, holes: bool = False) -> "Masks":
-        """Fills polygons with the very pixels that pycocotools does.
+        """Makes masks from polygons, filling exactly the pixels that pycocotools does.
 
         Parameters
         ----------
@@ -113,7 +113,7 @@ class Masks:
 
     @staticmethod
     def from_labels(image: ArrayLike) -> "tuple[Masks, Array]":
-        """One mask for each id of a label image, but 0.
+        """One mask for each id in a label image, except 0.
 
         Parameters
         ----------
@@ -151,8 +151,8 @@ class Masks:
     ) -> "Masks":
         """Stretches Mask R-CNN's small maps over their boxes, as detectron2 pastes them.
 
-        A map is sampled bilinearly at the pixels' centres, and is 0 all around. Only the pixels
-        that it reaches are computed.
+        A map is sampled bilinearly at the pixels' centres, and counts as 0 outside its edges. Only
+        the pixels that it reaches are computed.
 
         Parameters
         ----------
@@ -268,7 +268,7 @@ class Masks:
         return from_parts(points.reshape(-1, 2), ring_starts, polygon_starts)
 
     def to_rle(self) -> list[dict[str, Any]]:
-        """COCO's compressed RLE, with the very characters that pycocotools writes.
+        """COCO's compressed RLE, exactly as pycocotools writes it.
 
         Returns
         -------

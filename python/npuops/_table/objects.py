@@ -149,7 +149,7 @@ def _further_columns(columns: Mapping[str, ArrayLike]) -> dict[str, Array]:
 
 
 class Objects:
-    """A table with one row an object: a detection if it has scores, else ground truth.
+    """A table with a row for each object: detections if it has scores, else ground truth.
 
     Its columns are attributes with the names of the parameters, and are copies. It has a length,
     and takes masks, slices and indices; a selection still knows all the images.
@@ -157,25 +157,27 @@ class Objects:
     Parameters
     ----------
     shapes : array_like
-        N shapes, as in `box_iou`. With None the masks are the shapes, or the keypoints' bounds are.
+        N shapes, as in `box_iou`. With None, the masks serve as the shapes, or else the bounding
+        boxes of the keypoints.
     images : array_like
-        Strings or integers: the image of each shape, or one for all. A path counts by its name.
+        Strings or integers: the image of each shape, or one for all. Of a path, only the file's
+        name is used.
     labels : array_like
         Strings or integers: the class of each shape, or one for all.
     scores : array_like, optional
-        One number a shape.
+        One score for each shape.
     ignore : array_like, optional
         True for an object that need not be found: DOTA's "difficult", COCO's "iscrowd".
     areas : array_like, optional
-        What COCO's small, medium and large go by, instead of the shapes' own areas.
+        The areas that decide COCO's small, medium and large. By default the shapes' own.
     masks : Masks or array_like, optional
-        One mask beside each shape, as `Masks` takes them.
+        One mask for each shape, as `Masks` takes them.
     keypoints : array_like, optional
         `(N, K, 2)` x and y, or `(N, K, 3)` with COCO's visibility or a confidence.
     columns : dict, optional
-        Further arrays with one row a shape, by name, such as a track id.
+        Further named arrays with one row for each shape, such as a track id.
     all_images : array_like, optional
-        Also the images without objects.
+        The names of all images, including those without objects.
     image_sizes : (h, w) or dict, optional
         One for all images, or one for each. Polygons need it to be compared as masks.
     format : str, optional
@@ -192,7 +194,7 @@ class Objects:
     image_files : dict
         The file name of each image, where a COCO file gave them.
     file_format : str or None
-        That of the files it was read from.
+        The format of the files that it was read from.
     normalized : bool
         The shapes are fractions of their image, as YOLO files give them without `image_sizes`.
 
@@ -285,7 +287,7 @@ class Objects:
 
     @property
     def masks(self) -> Masks | None:
-        """Those beside its shapes, or the shapes themselves if they are masks."""
+        """The mask of each row. These are the shapes themselves if those are masks."""
         masks = column_of(self, "masks")
         return self.shapes if isinstance(self.shapes, Masks) else masks
 
@@ -296,7 +298,7 @@ class Objects:
 
     @property
     def all_images(self) -> Array:
-        """Sorted, each once."""
+        """All images, with or without objects, sorted and without repeats."""
         return sorted_ids(joined_column([self._images.ids, self.images], "images"))
 
     @property
@@ -354,7 +356,7 @@ class Objects:
 
     @staticmethod
     def concatenate(tables: Iterable["Objects"]) -> "Objects":
-        """One table of several, such as one an image or a batch. They must be written alike."""
+        """Joins tables, such as those of several batches. Their shapes must be written alike."""
         parts = list(tables)
         if not parts:
             raise ValueError("tables is empty; expected at least one Objects.")

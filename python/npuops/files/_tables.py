@@ -86,10 +86,10 @@ def read(
         Of a folder or a zip, the `.txt` files are read, or else the `.json` or the `.xml` ones. A
         `data.yaml` stands for the labels of its `val` split, with names and image sizes.
     format : {"dota", "dota-results", "yolo", "coco", "voc", "labelme", "kitti"}, optional
-        By default it is told from the contents.
+        By default it is recognised from the contents.
     names : list, dict or path, optional
-        The model's classes: their names, a `data.yaml`, or a file with a name a line. By default a
-        `classes.txt` among the files.
+        The model's classes: their names, a `data.yaml`, or a file with one name on each line. By
+        default a `classes.txt` among the files.
     image_sizes : (h, w), dict or path, optional
         For YOLO's fractions: one size, one for each image by name, or the folder of the images.
     columns : str or list of str, optional
@@ -166,10 +166,10 @@ def write(
         A file for "coco"; otherwise a folder, or a name that ends in `.zip`. It may not be where
         the objects were read from.
     format : {"dota", "dota-results", "yolo", "coco", "voc", "labelme", "kitti"}
-        That of the new files.
+        The format of the new files.
     names : list, dict or path, optional
-        The classes in the order of their numbers: their names, a `data.yaml`, or a file with a
-        name a line.
+        The classes in the order of their numbers: their names, a `data.yaml`, or a file with one
+        name on each line.
     image_sizes : (h, w), dict or path, optional
         For YOLO's fractions: one size, one for each image by name, or the folder of the images.
     boxes_only : bool

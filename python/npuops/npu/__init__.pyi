@@ -203,7 +203,7 @@ def npu_roi_align(self: _Tensor, rois: ArrayLike, spatial_scale: float, pooled_h
     Returns
     -------
     pooled : (K, C, pooled_height, pooled_width) array
-        For tensors, it has the gradient and the bad rows of `npuops.torch.roi_align`.
+        For tensors, it has a gradient, and treats bad rows as `npuops.torch.roi_align` does.
 
     Raises
     ------
@@ -682,7 +682,7 @@ def npu_giou(self: ArrayLike, gtboxes: ArrayLike, trans: bool = False, is_cross:
 
 @overload
 def npu_iou(bboxes: _Tensor, gtboxes: ArrayLike, mode: int = 0) -> _Tensor:
-    r"""The exact IoU or IoF of upright boxes. The chips add 0.01 to the sides, each in its own way.
+    r"""The exact IoU or IoF of upright boxes, without the 0.01 that Ascend chips add to sides.
 
     Parameters
     ----------

@@ -43,7 +43,7 @@ def npu_roi_align(
     Returns
     -------
     pooled : (K, C, pooled_height, pooled_width) array
-        For tensors, it has the gradient and the bad rows of `npuops.torch.roi_align`.
+        For tensors, it has a gradient, and treats bad rows as `npuops.torch.roi_align` does.
 
     Raises
     ------

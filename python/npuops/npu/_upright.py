@@ -20,7 +20,7 @@ def _valid_xyxy(boxes: Array) -> Array:
 
 
 def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
-    """The exact IoU or IoF of upright boxes. The chips add 0.01 to the sides, each in its own way.
+    """The exact IoU or IoF of upright boxes, without the 0.01 that Ascend chips add to sides.
 
     Parameters
     ----------

@@ -32,7 +32,7 @@ def append_decode(model: Any, *, head: Head | None = None, rotated: bool | None 
     Returns
     -------
     model : onnx.ModelProto
-        For a session that has registered `library_path()`. Its first output is in the "final"
+        Run it in a session that has registered `library_path()`. Its first output is in the "final"
         layout of "yolo", padded with zeros to `max_output`. Keypoints or mask coefficients follow
         each row's class, and prototypes stay as the second output. `Head.from_metadata` gives the
         head with which `decode` reads these outputs.
@@ -42,8 +42,8 @@ def append_decode(model: Any, *, head: Head | None = None, rotated: bool | None 
     TypeError, ValueError
         If an argument's type, shape or value is not as described. The message names it.
     ValueError
-        If the model's outputs do not fit the head, or `rotated` contradicts it. What only their
-        values give away is an error when the session runs.
+        If the model's outputs do not fit the head, or `rotated` contradicts it. A mismatch that
+        shows only in the outputs' values is an error when the session runs.
 
     Examples
     --------
@@ -68,7 +68,7 @@ def accelerate(model: Any) -> Any:
     Returns
     -------
     model : onnx.ModelProto
-        For a session that has registered `library_path()`.
+        Run it in a session that has registered `library_path()`.
 
     Raises
     ------

@@ -76,7 +76,7 @@ def accelerate(model: Any) -> Any:
     Returns
     -------
     model : onnx.ModelProto
-        For a session that has registered `library_path()`.
+        Run it in a session that has registered `library_path()`.
 
     Raises
     ------
