@@ -35,7 +35,7 @@ def box_iou(
 ) -> Tensor:
     """`npuops.box_iou` with exact gradients to both inputs.
 
-    The gradient is 0 where shapes share nothing. Where edges coincide it is the mean of the two
+    The gradient is 0 where shapes do not overlap. Where edges coincide it is the mean of the two
     one-sided derivatives. There is no second derivative.
 
     Parameters
@@ -323,8 +323,8 @@ def nms(
 ) -> Tensor:
     """`npuops.nms` as an operator whose output length depends on the data.
 
-    It runs on the CPU, and answers on the boxes' device. A row that is not finite, or whose score
-    is NaN, is left out.
+    It runs on the CPU, and returns its result on the boxes' device. A row that is not finite, or
+    whose score is NaN, is left out.
 
     Parameters
     ----------
