@@ -1,4 +1,3 @@
-import cv2
 import numpy as np
 import pytest
 import shapely
@@ -7,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import npuops
 from formats import ALL, Scene
 from reference import hard_pairs, hard_polygons
-from support import disguised
+from support import disguised, optional
 
 
 def first_holder(inside):
@@ -67,6 +66,7 @@ def test_the_border_is_inside(simd_target, kind):
 
 
 def test_pixels_in_contours_agree_with_opencv(simd_target, rng):
+    cv2 = optional("cv2")
     mask = (rng.random((40, 40)) < 0.62).astype(np.uint8)
     contours = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     contours = [contour for contour in contours if cv2.contourArea(contour) > 0]
@@ -76,6 +76,7 @@ def test_pixels_in_contours_agree_with_opencv(simd_target, rng):
 
 
 def test_self_crossing_rings_and_holes_follow_the_even_odd_rule(simd_target, rng):
+    cv2 = optional("cv2")
     rings = [rng.uniform(0, 9, (40, 2)), hard_polygons.comb(50)]
     points = rng.uniform(0, 10, (2000, 2))
     first, second = (

@@ -3,7 +3,6 @@ import itertools
 import json
 import pickle
 
-import cv2
 import numpy as np
 import pytest
 import shapely
@@ -12,7 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import npuops
 from npuops import Polygons, _core
 from reference import even_odd, hard_pairs, hard_polygons, workloads
-from support import disguised
+from support import disguised, optional
 
 FAMILIES = list(hard_polygons.families(np.random.default_rng()))
 SQUARE = [[0, 0], [4, 0], [4, 4], [0, 4]]
@@ -64,6 +63,7 @@ def test_cocos_outlines(simd_target, coco):
 
 @functools.cache
 def noise_contours():
+    cv2 = optional("cv2")
     rng = np.random.default_rng(0)
 
     def contours(method):
@@ -146,6 +146,7 @@ def test_every_way_to_write_a_polygon():
     ids=["contours", "lists", "points", "flat"],
 )
 def test_contours_of_one_or_two_pixels_may_stand_anywhere(written):
+    cv2 = optional("cv2")
     for widths in itertools.product([1, 2, 5], repeat=3):
         mask = np.zeros((30, 9), np.uint8)
         for top, width in zip((1, 11, 21), widths, strict=True):
