@@ -39,7 +39,7 @@ def inputs():
         masks=masks,
         rles=masks.to_rle(),
         pixels=masks[:100].to_dense(),
-        maps=rng.random((300, 28, 28)),
+        maps=rng.random((3000, 28, 28)),
         x=x,
         ties=x.round(),
         boxes=boxes,
@@ -163,7 +163,7 @@ CALLS = {
     "std": lambda g: over_axes(npuops.std, g.x),
     "var": lambda g: over_axes(npuops.var, g.x),
     "var_mean": lambda g: over_axis_sets(npuops.var_mean, g.x),
-    "box_area": lambda g: npuops.box_area(g.many),
+    "box_area": lambda g: npuops.box_area(np.tile(g.many, (10, 1))),
     "box_area of polygons": lambda g: npuops.box_area(g.rings),
     "box_bounds": lambda g: npuops.box_bounds(g.many),
     "box_corners": lambda g: npuops.box_corners(g.many),
@@ -203,11 +203,11 @@ CALLS = {
     "Masks of arrays": lambda g: npuops.Masks(g.pixels),
     "Masks of RLE": lambda g: npuops.Masks(g.rles),
     "Masks of polygons": lambda g: npuops.Masks.from_polygons(g.outlines, (400, 600)),
-    "Masks of labels": lambda g: npuops.Masks.from_labels(g.ties[0].astype(int)),
+    "Masks of labels": lambda g: npuops.Masks.from_labels(np.vstack(g.ties[:8]).astype(int)),
     "Masks pasted": lambda g: npuops.Masks.paste(
-        g.maps, npuops.box_bounds(g.masks[:300]), (400, 600)
+        g.maps, npuops.box_bounds(g.masks[:3000]), (400, 600)
     ),
-    "Masks to arrays": lambda g: g.masks[:100].to_dense(),
+    "Masks to arrays": lambda g: g.masks[:330].to_dense(),
     "Masks to polygons": lambda g: g.masks.to_polygons().__getstate__(),
     "box_iou of masks": lambda g: npuops.box_iou(g.masks[:500], g.masks[:1000]),
     "box_from_corners of masks": lambda g: npuops.box_from_corners(g.masks),
