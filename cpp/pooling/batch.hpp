@@ -31,6 +31,8 @@ class TapBatch {
 
   Index size() const { return std::ssize(regions_); }
   Index row_of(Index k) const { return regions_[k].row; }
+  // That of the next region, or of the last.
+  Index row_after(Index k) const { return row_of(k + 1 < size() ? k + 1 : k); }
   RegionTaps<T> taps_of(Index k) const { return {&taps_[starts_[k]], &ends_[k * bins_], bins_}; }
   // For one channel or one block of them.
   double nanoseconds() const;

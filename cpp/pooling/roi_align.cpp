@@ -156,7 +156,8 @@ class RoiAlign {
       parallel_for(batch.size(), batch.nanoseconds(), [&](Index begin, Index end) {
         for (Index k = begin; k < end; ++k) {
           kernels_.pool_blocks(batch.taps_of(k), slab, kBlock, channels_from(channel),
-                               bins + bins_at(batch.row_of(k), channel));
+                               bins + bins_at(batch.row_of(k), channel),
+                               bins + bins_at(batch.row_after(k), channel));
         }
       });
     });
@@ -168,7 +169,8 @@ class RoiAlign {
       std::fill_n(slab, layout.slots * kBlock, T{0});
       for (Index k = 0; k < batch.size(); ++k) {
         kernels_.spread_block(batch.taps_of(k), bins + bins_at(batch.row_of(k), channel),
-                              channels_from(channel), slab);
+                              channels_from(channel), slab,
+                              bins + bins_at(batch.row_after(k), channel));
       }
       for (const PixelRun& run : layout.runs) {
         kernels_.add_from_slab(slab + run.slot * kBlock, run.count,
@@ -187,7 +189,8 @@ class RoiAlign {
           const Index first = std::min(next, shape_.channels - kBlock);
           kernels_.pool_blocks(batch.taps_of(k), image + first, pixel_step_,
                                std::min(kMostChannels, shape_.channels - first),
-                               bins + bins_at(batch.row_of(k), first));
+                               bins + bins_at(batch.row_of(k), first),
+                               bins + bins_at(batch.row_after(k), first));
         }
       }
     });

@@ -159,7 +159,7 @@ constexpr Index kBinsATurn = 16;
 // A bin is finished in all its blocks before the next, so that channels-last is read in order.
 template <class T>
 NPUOPS_FLAT void pool_blocks(const RegionTaps<T>& region, const T* pixels, Index pixel_step,
-                             Index channels, T* pooled) {
+                             Index channels, T* pooled, const T* upcoming) {
   constexpr Index kBlock = kBlockChannels<T>;
   alignas(64) T sums[kMaxPooledBlocks][kBinsATurn * kBlock];
   const Index blocks = (channels + kBlock - 1) / kBlock;
@@ -172,6 +172,7 @@ NPUOPS_FLAT void pool_blocks(const RegionTaps<T>& region, const T* pixels, Index
     for (Index k = 0; k < count; ++k) {
       const Tap<T>* end = taps + ends[first + k];
       for (Index block = 0; block < blocks; ++block) {
+        prefetch(upcoming, ((first + k) * blocks + block) * Index{sizeof(Block<T>)});
         write(sums[block] + k * kBlock,
               sum_of_bin<Block<T>>(begin, end, pixels + first_channel(block), pixel_step));
       }
@@ -186,7 +187,7 @@ NPUOPS_FLAT void pool_blocks(const RegionTaps<T>& region, const T* pixels, Index
 
 template <class T>
 NPUOPS_FLAT void spread_block(const RegionTaps<T>& region, const T* weights, Index channels,
-                              T* slab) {
+                              T* slab, const T* upcoming) {
   constexpr Index kBlock = kBlockChannels<T>;
   alignas(64) T by_bin[kBinsATurn * kBlock];
   const auto [taps, ends, bins] = region;
@@ -196,6 +197,7 @@ NPUOPS_FLAT void spread_block(const RegionTaps<T>& region, const T* weights, Ind
     copy_to_slab<T>({weights + first, channels, bins, 1}, count, by_bin);
     for (Index k = 0; k < count; ++k) {
       const Tap<T>* end = taps + ends[first + k];
+      prefetch(upcoming, (first + k) * Index{sizeof(Block<T>)});
       spread_bin(begin, end, read<Block<T>>(by_bin + k * kBlock), slab, kBlock);
       begin = end;
     }

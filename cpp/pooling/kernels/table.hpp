@@ -45,11 +45,13 @@ struct PoolingKernelsOf {
   void (*add_from_slab)(const T* slab, Index pixels, const Channels<T>& image);
 
   // Pools up to kMaxPooledBlocks of adjacent channels, from a slab or a channels-last image. It
-  // reads at least a whole block at each tap.
+  // reads at least a whole block at each tap. `upcoming` is the next call's `pooled` or `weights`:
+  // regions' bins lie far apart, so the processor would not fetch them ahead by itself.
   void (*pool_blocks)(const RegionTaps<T>&, const T* pixels, Index pixel_step, Index channels,
-                      T* pooled);
+                      T* pooled, const T* upcoming);
   // The transpose of pooling: adds each bin's weight to the pixels of its taps.
-  void (*spread_block)(const RegionTaps<T>&, const T* weights, Index channels, T* slab);
+  void (*spread_block)(const RegionTaps<T>&, const T* weights, Index channels, T* slab,
+                       const T* upcoming);
 
   // The same for a single channel in its image, with the same roundings.
   void (*pool_channel)(const RegionTaps<T>&, const T* channel, Index pixel_step, T* pooled);
