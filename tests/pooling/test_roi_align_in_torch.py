@@ -199,3 +199,15 @@ def test_torch_npus_vectors(mode, expected, by_side):
 def test_an_unsettled_roi_end_mode_is_refused():
     with pytest.raises(ValueError, match="roi_end_mode is 1; expected one of 0, 3"):
         npuops.npu.npu_roi_align(np.ones((1, 1, 2, 2)), [[0, 0, 0, 1, 1]], 1.0, 1, 1, 2, 1)
+
+
+@pytest.mark.parametrize("channels", [1, 5])
+def test_the_gradient_of_more_regions_than_one_batch_holds(rng, channels):
+    features = torch.zeros(1, channels, 40, 40, dtype=torch.float64, requires_grad=True)
+    rois = torch.from_numpy(random_rois(rng, 9, features.shape, rotated=True))
+
+    def gradient(copies):
+        pooled = roi_align(features, rois.repeat(copies, 1), 14, sampling_ratio=4)
+        return torch.autograd.grad(pooled.sum(), features)[0]
+
+    assert_allclose(gradient(50), 50 * gradient(1), 1e-10)
