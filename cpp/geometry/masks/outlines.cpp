@@ -103,7 +103,10 @@ MaskOutlines Masks::to_polygons() const {
     for (Index row = begin; row < end; ++row)
       tracer.trace(store.masks[row], parts[begin / kMasksAPart]);
   });
+  std::size_t values = 0;
+  for (const MaskOutlines& part : parts) values += part.points.size();
   MaskOutlines all;
+  all.points.reserve(values);
   for (const MaskOutlines& part : parts) {
     all.points.insert(all.points.end(), part.points.begin(), part.points.end());
     append_starts(part.ring_starts, all.ring_starts);
