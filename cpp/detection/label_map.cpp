@@ -180,7 +180,8 @@ ImageSize as_image_size(PixelSize size) {
 template <class Real>
 void resize_and_label(const Logits& logits, const LabelImages& labels,
                       const LabelMapOptions& options) {
-  const auto [height, width] = labels.size;
+  const Index height = labels.size.height;
+  const Index width = labels.size.width;
   const ImageSize input =
       options.input_size.value_or(as_image_size({logits.rows.count, logits.columns.count}));
   const Resize resize(options.resize, input, as_image_size(labels.size));

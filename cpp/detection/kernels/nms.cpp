@@ -54,7 +54,8 @@ class Claims {
     for (Index k = one / kDoubles * kDoubles; k < count_; k += kDoubles) {
       const auto known = load<F64>(owners_ + k);
       const F64 overlaps = overlap(shape, load_shapes<S>(shapes_, k), measure, kDoubles);
-      store(owners_ + k, (known == kNoOwner) & (overlaps > bar_) ? number : known);
+      const Mask64 is_claimed = (known == kNoOwner) & (overlaps > bar_);
+      store(owners_ + k, is_claimed ? number : known);
     }
   }
 

@@ -141,8 +141,9 @@ class RunCutter {
 void read_text(std::string_view text, MaskName name, RunCutter& cutter) {
   Index numbers[kPiece];
   while (!text.empty()) {
+    const std::string_view piece = text.substr(0, kPiece);
     const NumbersRead read = kernels<MaskKernels>().read_numbers(
-        text.data(), std::min<Index>(std::ssize(text), kPiece), numbers);
+        piece.data(), static_cast<Index>(piece.size()), numbers);
     if (read.has_bad_character) refuse_text(name, R"(a character is outside "0" to "o")");
     if (read.has_long_number) refuse_text(name, "a number is too long");
     if (read.numbers == 0) refuse_text(name, "the text ends inside a number");
