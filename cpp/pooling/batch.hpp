@@ -10,13 +10,13 @@
 namespace npuops {
 
 // Consecutive pixels of an image, and where a slab keeps them.
-struct PixelRun {
+struct SlabRun {
   Index pixel, count, slot;
 };
 
 // The part of an image that a slab holds.
 struct SlabLayout {
-  std::vector<PixelRun> runs;
+  std::vector<SlabRun> runs;
   Index slots = 0;
 };
 

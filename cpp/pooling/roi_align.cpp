@@ -149,7 +149,7 @@ class RoiAlign {
   void pool_through_slabs(TapBatch<T>& batch, const T* image, T* bins) {
     const SlabLayout layout = batch.point_to_slab();
     for_each_block(batch, layout, [&](Index channel, T* slab) {
-      for (const PixelRun& run : layout.runs) {
+      for (const SlabRun& run : layout.runs) {
         kernels_.copy_to_slab(block_of(image, channel, run.pixel), run.count,
                               slab + run.slot * kBlock);
       }
@@ -172,7 +172,7 @@ class RoiAlign {
                               channels_from(channel), slab,
                               bins + bins_at(batch.row_after(k), channel));
       }
-      for (const PixelRun& run : layout.runs) {
+      for (const SlabRun& run : layout.runs) {
         kernels_.add_from_slab(slab + run.slot * kBlock, run.count,
                                block_of(image, channel, run.pixel));
       }
