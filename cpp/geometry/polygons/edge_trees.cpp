@@ -10,7 +10,8 @@ template <class T>
 T* EdgeTrees::room_for(Index count) {
   constexpr Index kCacheLine = 64;
   constexpr Index kLeastBlock = 1 << 12;
-  constexpr Index kMostBlock = 1 << 16;
+  // Blocks double up to here, because only a few of each size are kept for the next call.
+  constexpr Index kMostBlock = 1 << 21;
   const Index bytes = round_up(count * Index{sizeof(T)}, kCacheLine);
   if (block_used_ + bytes > block_size_) {
     block_size_ = std::max(bytes, std::clamp(2 * block_size_, kLeastBlock, kMostBlock));
