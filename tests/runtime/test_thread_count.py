@@ -220,7 +220,9 @@ CALLS = {
     "box_iou aligned gradients": lambda g: gradients("box_iou", g.boxes, g.boxes + 1, aligned=True),
     "box_iou gradients of polygons": lambda g: gradients("box_iou", g.rings[:200], g.rings[:300]),
     "box_loss": lambda g: gradients("box_loss", g.boxes, g.boxes + 1, kind="giou"),
-    "box_loss of polygons": lambda g: gradients("box_loss", g.rings, g.boxes[:10_000], kind="giou"),
+    "box_loss of polygons": lambda g: gradients(
+        "box_loss", np.tile(g.rings, (4, 1, 1)), g.boxes, kind="giou"
+    ),
     "roi_align": pooled,
     "roi_align gradients": lambda g: pooling_gradient(g, (1, 70, 90, 90), 6),
     "roi_align gradients of many images": lambda g: pooling_gradient(g, (9, 20, 90, 90), 5),
