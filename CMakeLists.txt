@@ -55,6 +55,10 @@ add_library(npuops::npuops ALIAS npuops)
 target_include_directories(npuops PRIVATE cpp
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cpp/include>)
 target_compile_features(npuops PUBLIC cxx_std_20)
+# Parsing these again for each source would take a third of the build.
+set(standard_headers <algorithm> <array> <atomic> <bit> <chrono> <cmath> <functional> <memory> <numeric>
+  <optional> <span> <stdexcept> <string> <string_view> <vector>)
+target_precompile_headers(npuops PRIVATE ${standard_headers})
 
 find_package(Threads REQUIRED)
 target_link_libraries(npuops PUBLIC Threads::Threads)
@@ -109,6 +113,7 @@ if(NPUOPS_PYTHON)
   pybind11_add_module(_core NO_EXTRAS ${binding_sources})
   target_compile_definitions(_core PRIVATE NPUOPS_VERSION="${PROJECT_VERSION}")
   target_link_libraries(_core PRIVATE nodes files)
+  target_precompile_headers(_core PRIVATE <pybind11/numpy.h> <pybind11/stl.h> ${standard_headers})
   install(TARGETS _core DESTINATION npuops)
 else()
   include(cmake/install.cmake)

@@ -2,6 +2,7 @@ add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cp
   check_heads.cpp check_label_map.cpp check_options.cpp check_files.cpp check_pooling.cpp
   plain_overlap.cpp)
 target_link_libraries(checks PUBLIC npuops files)
+target_precompile_headers(checks PRIVATE ${standard_headers} <random>)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 add_executable(npuops_tests seeded.cpp)
