@@ -55,7 +55,11 @@ add_library(npuops::npuops ALIAS npuops)
 target_include_directories(npuops PRIVATE cpp
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/cpp/include>)
 target_compile_features(npuops PUBLIC cxx_std_20)
-# Parsing these again for each source would take a third of the build.
+# Parsing these again for each source would take a third of the build. But with them precompiled,
+# ccache could share no object between build folders.
+if(CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_DISABLE_PRECOMPILE_HEADERS ON)
+endif()
 set(standard_headers <algorithm> <array> <atomic> <bit> <chrono> <cmath> <functional> <memory> <numeric>
   <optional> <span> <stdexcept> <string> <string_view> <vector>)
 target_precompile_headers(npuops PRIVATE ${standard_headers})
