@@ -1,4 +1,5 @@
 #include "bindings/python/module.hpp"
+#include "detection/head_format.hpp"
 #include "npuops/decode.hpp"
 
 namespace npuops::python {
@@ -105,6 +106,10 @@ void bind_heads(py::module_& module) {
   module.def("check_decoding", [](py::handle record, py::handle call) {
     validate(head_of(record), decode_options_of(call));
   });
+  module.def("gives_fractions",
+             [](py::handle record) { return family_of(head_of(record)).gives_fractions; });
+  module.def("has_boxes_apart",
+             [](py::handle record) { return family_of(head_of(record)).has_boxes_apart; });
   module.attr("FAMILIES") = numbered(kFamilyNames);
   module.attr("TASKS") = numbered(kTaskNames);
   module.attr("LAYOUTS") = numbered(kHeadLayoutNames);

@@ -17,7 +17,6 @@ from npuops._types import DType
 from npuops.onnx._metadata import Extents, choose_head
 from npuops.onnx._models import DOMAIN, copy_of, import_domain, nodes_in
 
-_DETRS = ("rtdetr", "detr", "detr-sigmoid")  # they give fractions of a stretched image
 _HEAD_KEYWORDS = ("input_size", "layout", "normalized", "resize")  # which `decode` takes too
 
 
@@ -43,7 +42,7 @@ def _outputs_in_order(graph: Any, head: Head) -> list[Any]:
     """As `decode` takes them. RF-DETR's export, for one, has its boxes before its logits."""
     if head.task == "segment":
         ranks, expected = [3, 4], "two outputs, a head with three axes and prototypes with four"
-    elif head.family in ("detr", "detr-sigmoid"):
+    elif _core.has_boxes_apart(record_of(head)):
         ranks, expected = [3, 3], "two outputs, logits and boxes with three axes each"
     else:
         ranks, expected = [3], "one output, a head with three axes"
@@ -179,8 +178,9 @@ def _final_columns(head: Head, outputs: Sequence[Any]) -> int | None:
 
 def _head_of_final_rows(head: Head, is_resized: bool) -> Head:
     """With which `decode` reads what the node gives."""
-    has_fractions = head.normalized or head.family in _DETRS
-    if head.family in _DETRS:
+    is_detr = _core.gives_fractions(record_of(head))
+    has_fractions = head.normalized or is_detr
+    if is_detr:
         head = dataclasses.replace(head, family="yolo", resize=head.resize or "stretch")
     return dataclasses.replace(
         head,
