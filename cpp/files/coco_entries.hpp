@@ -34,7 +34,8 @@ struct SparseColumn {
 enum class IdKind : std::uint8_t { None, Integer, Word };
 enum class SegmentationKind : std::uint8_t { None, Polygons, RunLengths };
 
-// A number is NaN where an entry lacks its key, and infinite where the value is something else.
+// A number is NaN where an entry lacks its key, minus infinity where it is not finite, and infinity
+// where the value is something else.
 struct CocoColumns {
   SparseColumn<Index> image_id{"image_id", 1, 0};
   SparseColumn<std::uint8_t> image_id_kind{"image_id_kind", 1, 0};

@@ -134,6 +134,41 @@ def test_loaded_results_gain_pycocotools_fields_when_they_are_read(files, iou_ty
         assert_array_equal(own["bbox"], expected["bbox"])
 
 
+@pytest.mark.parametrize("source", ["list", "path", "array"])
+def test_results_that_are_not_finite_end_no_run(files, capsys, source):
+    results, expected = files(["bbox"]), files(["bbox"])
+    results[0]["bbox"][1], results[1]["bbox"][2], results[2]["score"] = np.nan, np.inf, np.nan
+    expected[0]["bbox"] = expected[1]["bbox"] = [0, 0, 0, 0]
+    expected[2]["score"] = np.finfo(float).min
+    Path("r.json").write_text(json.dumps(results))
+    rows = [[row["image_id"], *row["bbox"], row["score"], row["category_id"]] for row in results]
+    given = {"list": results, "path": "r.json", "array": np.array(rows)}[source]
+    ours, theirs = evaluated(LIBRARIES[0], given, "bbox"), evaluated(LIBRARIES[1], expected, "bbox")
+    check_scores(ours, theirs, capsys)
+
+
+def test_a_subclasss_lookups_and_later_edits_count(files, capsys):
+    runs = []
+    for dataset, evaluation in LIBRARIES:
+
+        class LargeOnly(dataset):
+            def loadAnns(self, ids=()):
+                return [row for row in super().loadAnns(ids) if row["area"] > 1000]
+
+        results = files(["bbox"])
+        truth = LargeOnly("t.json")
+        runs.append(evaluation(truth, truth.loadRes(results), "bbox"))
+        for row in results:
+            row["score"] = 1 - row["score"]
+        runs[-1].evaluate()
+    check_scores(*runs, capsys)
+    ours, theirs = (
+        {(key, row["id"], row["ignore"]) for key, rows in run._gts.items() for row in rows}
+        for run in runs
+    )
+    assert ours == theirs
+
+
 def test_arrays_and_inverted_boxes(files, capsys):
     rows = np.array(
         [

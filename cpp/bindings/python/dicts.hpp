@@ -7,8 +7,7 @@
 
 namespace npuops::python {
 
-// The numbers of one key, `width` a row. They are NaN in a row that has none, and infinite in one
-// with another count or with anything but numbers.
+// The numbers of one key, `width` a row, with the same marks for bad values as in CocoColumns.
 class DictColumn {
  public:
   // A width of 1 is a bare number, and one of 0 that of the first list.
@@ -41,11 +40,12 @@ class DictColumn {
   }
 
   static double number_in(py::handle value) {
-    if (PyFloat_CheckExact(value.ptr())) return PyFloat_AS_DOUBLE(value.ptr());
+    const auto marked = [](double number) { return std::isfinite(number) ? number : -HUGE_VAL; };
+    if (PyFloat_CheckExact(value.ptr())) return marked(PyFloat_AS_DOUBLE(value.ptr()));
     const auto held = py::reinterpret_borrow<py::object>(value);  // its __float__ may do anything
     const double number =
         PyLong_CheckExact(held.ptr()) ? PyLong_AsDouble(held.ptr()) : PyFloat_AsDouble(held.ptr());
-    if (number != -1 || PyErr_Occurred() == nullptr) return number;
+    if (number != -1 || PyErr_Occurred() == nullptr) return marked(number);
     clear_error();
     return HUGE_VAL;
   }

@@ -1,6 +1,7 @@
 """pycocotools' `COCO`. A file stays columns until its dicts are asked for."""
 
 import functools
+import operator
 import os
 from collections import defaultdict
 from collections.abc import Iterable
@@ -206,13 +207,12 @@ class COCO:
             _check_array(resFile)
             results._source, entries = resFile.copy(), entries_of_array(resFile)
         else:
-            results._source = list(resFile)
-            entries = entries_of_dicts(results._source)
-        for key in ("area", "iscrowd"):  # pycocotools replaces these
-            entries.columns.pop(key, None)
+            # They become columns when they are evaluated, since the caller may still change them.
+            results._source, entries = list(resFile), entries_of_dicts([])
         results._document = Document(entries, True, images, categories, info)
-        used = distinct(entries.ids("image_id"))[0]
-        if unknown := set(used) - set(self.getImgIds()):
+        used = {*distinct(entries.ids("image_id"))[0]}
+        used.update(map(operator.itemgetter("image_id"), results.given_results()))
+        if unknown := used - set(self.getImgIds()):
             raise AssertionError(
                 f"Results do not correspond to current coco set: it has no image {unknown.pop()!r}."
             )

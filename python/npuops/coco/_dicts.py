@@ -53,18 +53,19 @@ def _keypoints_of(rows: Sequence[Entry], name: str) -> dict[str, Array]:
     columns = _core.numbers_in_dicts(tuple(rows), {"keypoints": 0})
     if (values := columns.get("keypoints")) is None:
         return {}
-    if values.shape[1] % 3 or np.isinf(values).any():
-        row = 0 if values.shape[1] % 3 else np.isinf(values).any(axis=1).argmax()
+    if values.shape[1] % 3 or values.max() == np.inf:
+        row = 0 if values.shape[1] % 3 else values.max(axis=1).argmax()
         raise ValueError(
             f"{name}: entry {row} has keypoints that are not triples of x, y and visibility, or "
             "not as many as the others."
         )
+    values[values == -np.inf] = np.nan
     return {"keypoints": values.reshape(len(rows), -1, 3)}
 
 
 def entries_of_array(data: Array) -> Entries:
     """From rows of image, x, y, w, h, score and class."""
-    values = data.astype(np.float64)
+    values = np.where(np.isfinite(data), data, -np.inf).astype(np.float64)
     ids = {"image_id": data[:, 0].astype(np.int64), "category_id": data[:, 6].astype(np.int64)}
     return _entries(ids, {"bbox": values[:, 1:5].copy(), "score": values[:, 5].copy()})
 

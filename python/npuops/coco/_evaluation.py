@@ -1,6 +1,7 @@
 """pycocotools' `COCOeval`."""
 
 import datetime
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from npuops import _core
 from npuops._evaluation.tables import CurveTables, new_tables
 from npuops.coco._dataset import COCO
+from npuops.coco._pairing import chosen_annotations
 from npuops.coco._params import Params
 from npuops.coco._per_image import sample_entries
 from npuops.coco._run import Run, as_ranges, categories_of
@@ -41,6 +43,8 @@ class COCOeval:
             self.params.catIds = sorted(cocoGt.getCatIds())
 
     def __getattr__(self, name: str) -> Any:
+        if name in ("_gts", "_dts"):
+            return vars(self).setdefault(name, self._by_group(name == "_gts"))
         if name not in ("evalImgs", "ious"):
             raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
         if (run := self._run) is None:
@@ -52,10 +56,21 @@ class COCOeval:
         ]
         return vars(self).setdefault(name, {pair: run.similarities(*pair) for pair in pairs})
 
+    def _by_group(self, of_truth: bool) -> dict[tuple[Any, Any], list[dict[str, Any]]]:
+        """The annotations by image and category, for subclasses such as detectron2's."""
+        groups = defaultdict(list)
+        coco = self.cocoGt if of_truth else self.cocoDt
+        for row in chosen_annotations(coco, self.params) if self._run and coco else ():
+            if of_truth:
+                lacks_keypoints = self.params.iouType == "keypoints" and row["num_keypoints"] == 0
+                row["ignore"] = row.get("iscrowd", 0) or lacks_keypoints
+            groups[row["image_id"], row["category_id"]].append(row)
+        return groups
+
     def _start(self, with_ids: bool) -> None:
         if not isinstance(self.cocoGt, COCO) or not isinstance(self.cocoDt, COCO):
             raise TypeError("cocoGt and cocoDt must both be of npuops.coco.COCO.")
-        for name in ("evalImgs", "ious"):
+        for name in ("evalImgs", "ious", "_gts", "_dts"):
             vars(self).pop(name, None)
         self.eval = {}
         self._run = Run(self.cocoGt, self.cocoDt, self.params, with_ids)

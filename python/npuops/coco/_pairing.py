@@ -14,7 +14,7 @@ from npuops._table.names import distinct
 from npuops._table.objects import derived
 from npuops._types import Array, Indices
 from npuops.coco._dataset import COCO
-from npuops.coco._dicts import entries_of_dicts, with_shapes
+from npuops.coco._dicts import Entry, entries_of_dicts, with_shapes
 from npuops.coco._params import IOU_TYPES, Params
 from npuops.files._coco import entry_table, sizes_of_entries
 from npuops.files._coco_json import Entries, box_key, check_entries
@@ -28,8 +28,17 @@ class Selection(NamedTuple):
 
 
 def _as_pycocotools_takes_them(entries: Entries) -> Entries:
-    """It lets an inverted box overlap nothing, and puts a negative area in no range of sizes."""
+    """It lets an inverted box overlap nothing, and puts a negative area in no range of sizes.
+
+    Nor does it end a training run for a result that is not finite. Here that is a false positive.
+    """
     columns = dict(entries.columns)
+    if "score" in columns:
+        for key, value in {"score": np.finfo(float).min, "area": 0, "bbox": 0}.items():
+            if key in columns and (is_broken := columns[key] == -np.inf).any():
+                if key == "bbox":
+                    is_broken = is_broken.any(axis=1, keepdims=True)
+                columns[key] = np.where(is_broken, value, columns[key])
     if entries.count and box_key(columns) == "bbox" and "bbox" in columns:
         boxes = columns["bbox"]
         if (np.minimum(boxes[:, 2], boxes[:, 3]) < 0).any():
@@ -49,20 +58,37 @@ def _places_in(chosen: list[Any], values: Array) -> Indices:
     return found
 
 
+def _has_own_lookups(coco: COCO) -> bool:
+    """Whether the caller has overridden the methods by which pycocotools gets the annotations."""
+    return any(
+        getattr(getattr(coco, name), "__func__", None) is not getattr(COCO, name)
+        for name in ("getAnnIds", "loadAnns")
+    )
+
+
+def chosen_annotations(coco: COCO, params: Params) -> list[Entry]:
+    if _has_own_lookups(coco):
+        return coco.loadAnns(coco.getAnnIds(imgIds=params.imgIds, catIds=params.catIds))
+    by_image, categories = coco.imgToAnns, set(params.catIds)
+    rows = [row for image in params.imgIds for row in by_image.get(image, [])]
+    return [row for row in rows if row["category_id"] in categories]
+
+
 def _columns_of(
     coco: COCO, params: Params, name: str, with_ids: bool
 ) -> tuple[Entries, dict[str, Any], Array]:
     """The annotations; the masks or keypoints that those lack; and their ids."""
-    document = coco.as_columns()
+    document = None if _has_own_lookups(coco) else coco.as_columns()
     if document is not None and document.is_list:
-        entries, rows = document.entries, coco.given_results()
+        rows = coco.given_results()
+        entries = entries_of_dicts(rows) if rows else document.entries
+        for key in ("area", "iscrowd"):  # loadRes replaces these
+            entries.columns.pop(key, None)
         ids = np.arange(1, entries.count + 1)
     elif document is not None and not with_ids:
         entries, rows, ids = document.entries, [], np.empty(0, np.int64)
     else:
-        by_image, categories = coco.imgToAnns, set(params.catIds)
-        rows = [row for image in params.imgIds for row in by_image.get(image, [])]
-        rows = [row for row in rows if row["category_id"] in categories]
+        rows = chosen_annotations(coco, params)
         entries, ids = entries_of_dicts(rows), np.array([row["id"] for row in rows])
     return *with_shapes(entries, rows, params.iouType, name), ids
 

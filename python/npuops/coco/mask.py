@@ -21,6 +21,12 @@ def _as_masks(rles: Any) -> npuops.Masks:
     return npuops.Masks([rles] if isinstance(rles, Mapping) else list(rles))
 
 
+def _as_boxes(boxes: Any) -> Array:
+    """One with a negative side overlaps nothing."""
+    clipped: Array = np.maximum(np.asarray(boxes, float), [-np.inf, -np.inf, 0, 0])
+    return clipped
+
+
 def _like(rles: Any, results: Array) -> Any:
     """One result for one dict, and an array for a list."""
     return results[0] if isinstance(rles, Mapping) else results
@@ -70,7 +76,7 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     if is_crowd.shape != (len(gt),):
         raise ValueError(f"pyiscrowd has shape {is_crowd.shape}; expected ({len(gt)},).")
     are_masks = isinstance(dt[0], Mapping)
-    found, truth = (_as_masks(own) if are_masks else np.asarray(own, float) for own in (dt, gt))
+    found, truth = (_as_masks(own) if are_masks else _as_boxes(own) for own in (dt, gt))
     format: Any = None if are_masks else "xywh"
     overlaps = npuops.box_iou(found, truth, format=format)
     if is_crowd.any():
@@ -86,5 +92,6 @@ def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
         return _as_dicts(_as_masks(pyobj))
     if len(pyobj) and len(pyobj[0]) == 4:
         pyobj = npuops.box_corners(np.asarray(pyobj, float), format="xywh")
-    rings = [np.asarray(ring, float).reshape(-1, 2) for ring in pyobj]
+    flat = [np.asarray(ring, float).ravel() for ring in pyobj]
+    rings = [ring[: len(ring) // 2 * 2].reshape(-1, 2) for ring in flat]  # an odd number is dropped
     return _as_dicts(npuops.Masks.from_polygons(npuops.Polygons(rings), (h, w)))

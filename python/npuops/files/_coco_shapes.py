@@ -69,8 +69,7 @@ def _load_keypoints(kept: _Kept, rows: Indices) -> Floats:
     values, lengths = parsed.numbers
     counts = np.diff(starts_of(lengths)[starts_of(parsed.list_counts)])
     kept.refuse(rows[counts % 3 != 0], "keypoints that are not triples of x, y and visibility")
-    if values.max(initial=0) == np.inf:  # what was no number
-        values[np.isinf(values)] = np.nan
+    values[np.isinf(values)] = np.nan
     most = int(counts.max(initial=0))
     if (counts == most).all():
         return values.reshape(len(rows), most // 3, 3)
