@@ -117,3 +117,27 @@ def test_shards_on_a_dask_cluster_give_the_score_of_the_whole():
         line.split()[-1] for line in run(ROOT / "examples/dask_score.py").stdout.splitlines()
     )
     assert shards == whole
+
+
+@pytest.mark.parametrize(
+    ("options", "decoded", "target"),
+    [
+        ({"format": "xywh"}, [10, 10, 14, 12], [10, 10, 4, 2]),
+        ({"degrees": True, "clockwise": False}, [5, 5, 8, 2, np.pi / 4], [5, 5, 8, 2, -45]),
+    ],
+)
+def test_decoded_boxes_keep_their_own_format(options, decoded, target):
+    metric = Evaluator(**options)
+    found = npuops.Detections(np.array([decoded]), np.ones(1), np.ones(1, int))
+    metric.update([found], [{"boxes": [target], "labels": [1]}])
+    assert metric.compute().map == 1
+
+
+def test_a_format_for_each_side_and_one_image_id():
+    metric = Evaluator(format=("xyxy", "xywh"))
+    found = {"boxes": [[10, 10, 14, 12]], "scores": [1], "labels": [1], "image_id": 3}
+    target = {"boxes": [[10, 10, 4, 2]], "labels": [1], "image_id": 3}
+    metric.update([found], [target])
+    assert metric.compute().map == 1
+    with pytest.raises(ValueError, match=r"image_ids \[4, 3\]"):
+        metric.update([found], [target | {"image_id": 4}])

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from npuops import _core
+from npuops._detection.detections import Detections
 from npuops._evaluation.evaluate import scored
 from npuops._evaluation.options import read_options
 from npuops._evaluation.report import Evaluation
@@ -23,6 +24,14 @@ from npuops._types import Array, ArrayLike, Format
 
 Columns = dict[str, Any]
 _NOTHING: Columns = {"labels": np.empty(0, np.int64)}
+
+
+class _BoxForm(NamedTuple):
+    """By default, as `decode` gives boxes."""
+
+    format: Format = None
+    degrees: bool = False
+    clockwise: bool = True
 
 
 class _Image(NamedTuple):
@@ -48,13 +57,15 @@ def _masks(value: Any) -> Masks:
 
 
 def _image_id(*sources: Any) -> Name | None:
-    for source in sources:
-        if (value := _field(source, "image_id")) is not None:
-            image: Name = (
-                value if type(value) in (int, str) else as_labels(on_host(value), "image_id").item()
-            )
-            return image
-    return None
+    values = [_field(source, "image_id") for source in sources]
+    ids: list[Name] = [
+        value if type(value) in (int, str) else as_labels(on_host(value), "image_id").item()
+        for value in values
+        if value is not None
+    ]
+    if len({*map(str, ids)}) > 1:
+        raise ValueError(f"a target and its prediction have the image_ids {ids}; expected one.")
+    return ids[0] if ids else None
 
 
 def _joined(parts: list[Columns], key: str) -> Any:
@@ -68,6 +79,24 @@ def _joined(parts: list[Columns], key: str) -> Any:
     if len(values) < len(filled) and len(filled[0]["labels"]):
         raise ValueError(f"only some of the images have {key}; expected all or none.")
     return joined_shapes(values) if key in ("boxes", "masks") else joined_column(values, key)
+
+
+def _form_of(parts: list[Columns], of_dicts: _BoxForm) -> _BoxForm:
+    forms = {
+        _BoxForm() if part["is_decoded"] else of_dicts for part in parts if len(part["labels"])
+    }
+    if len(forms) > 1:
+        raise ValueError("some boxes came in dicts and some as Detections, whose format differs.")
+    return forms.pop() if forms else of_dicts
+
+
+def _without_bad_rows(boxes: Array, form: _BoxForm) -> Array:
+    """They become boxes without an area, which match nothing."""
+    own = read_boxes(boxes, "boxes", form.format, FLAT, form.degrees, form.clockwise)
+    own.bad_rows = _core.BAD_ROWS["padding"]
+    _core.to_sizes(own, sizes := np.empty(len(boxes)))
+    boxes[sizes == 0] = 0
+    return boxes
 
 
 class Evaluator:
@@ -93,8 +122,9 @@ class Evaluator:
         As in `evaluate`.
     names : dict or list, optional
         The name of each label, for showing it.
-    format : str, optional
-        Of all boxes, as in `box_iou`. By default four columns are "xyxy".
+    format : str or pair, optional
+        Of all boxes, or of the predictions' and the targets', as in `box_iou`. By default four
+        columns are "xyxy". A `Detections` keeps its own format and angles.
     degrees : bool
         As in `box_iou`.
     clockwise : bool
@@ -124,17 +154,20 @@ class Evaluator:
         max_detections: int | Literal["default"] | None = "default",
         count_difficult: bool = False,
         names: Mapping[Any, str] | Sequence[str] | None = None,
-        format: Format = None,
+        format: Format | tuple[Format, Format] = None,
         degrees: bool = False,
         clockwise: bool = True,
     ) -> None:
         as_choice(protocol, "protocol", _core.PROTOCOLS)
-        as_choice(format, "format", ROWS)
+        is_pair = isinstance(format, (tuple, list)) and len(format) == 2
+        formats: Any = format if is_pair else (format, format)
+        for one in formats:
+            as_choice(one, "format", ROWS)
         self._options = read_options(
             protocol, iou_type, sigmas, iou_thresholds, max_detections, 40, count_difficult
         )
-        self._names, self._format = names, format
-        self._angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+        angles = as_flag(degrees, "degrees"), as_flag(clockwise, "clockwise")
+        self._names, self._forms = names, [_BoxForm(one, *angles) for one in formats]
         self._images: list[_Image] = []
 
     def _columns(self, source: Any, name: str, numbers: Iterable[str], keeps_all: bool) -> Columns:
@@ -159,6 +192,7 @@ class Evaluator:
                 raise ValueError(f"{name} has {count} labels and {len(column)} {key}.")
         if count and columns.keys().isdisjoint(["boxes", "masks", "keypoints"]):
             raise ValueError(f"{name} has no boxes, masks or keypoints.")
+        columns["is_decoded"] = isinstance(source, Detections)
         return columns
 
     def update(self, predictions: Sequence[Any], targets: Sequence[Any]) -> None:
@@ -185,11 +219,7 @@ class Evaluator:
         """Adds what another has collected, such as another process's, and returns this one."""
         if not isinstance(other, Evaluator):
             raise TypeError(f"other is a {type(other).__name__}; expected an Evaluator.")
-        if (other._options, other._format, other._angles) != (
-            self._options,
-            self._format,
-            self._angles,
-        ):
+        if (other._options, other._forms) != (self._options, self._forms):
             raise ValueError("the two evaluators have different options; expected the same.")
         if other is not self:
             self._images += other._images
@@ -208,22 +238,15 @@ class Evaluator:
         ids = sorted(by_id, key=lambda image: (isinstance(image, str), image))
         return [by_id[one] for one in ids] + [image for image in self._images if image.id is None]
 
-    def _without_bad_rows(self, boxes: Array) -> Array:
-        """They become boxes without an area, which match nothing."""
-        own = read_boxes(boxes, "boxes", self._format, FLAT, *self._angles)
-        own.bad_rows = _core.BAD_ROWS["padding"]
-        _core.to_sizes(own, sizes := np.empty(len(boxes)))
-        boxes[sizes == 0] = 0
-        return boxes
-
     def _table(self, parts: list[Columns], are_predictions: bool) -> Objects:
         counts = [len(part["labels"]) for part in parts]
+        form = _form_of(parts, self._forms[0 if are_predictions else 1])
         boxes, scores = _joined(parts, "boxes"), _joined(parts, "scores")
         masks, keypoints = _joined(parts, "masks"), _joined(parts, "keypoints")
         if not sum(counts):
             boxes, scores, masks, keypoints = np.empty(0), np.empty(0), None, None
         table = Objects(
-            None if boxes is None else self._without_bad_rows(boxes),
+            None if boxes is None else _without_bad_rows(boxes, form),
             np.repeat(np.arange(len(parts)), counts),
             joined_column([part["labels"] for part in parts], "labels"),
             np.where(np.isnan(scores), -np.inf, scores) if are_predictions else None,
@@ -231,10 +254,10 @@ class Evaluator:
             masks=masks,
             keypoints=keypoints,
             all_images=np.arange(len(parts)),
-            format=self._format,
+            format=form.format,
             names=self._names,
-            degrees=self._angles[0],
-            clockwise=self._angles[1],
+            degrees=form.degrees,
+            clockwise=form.clockwise,
         )
         if (areas := _joined(parts, "area")) is not None:
             if not (is_given := areas > 0).all():
