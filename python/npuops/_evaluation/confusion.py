@@ -14,7 +14,7 @@ def confusion_counts(
     """True classes in the rows, and background last.
 
     The true positives keep their objects. The false ones are then matched with the objects that
-    are left, best first and whatever their classes.
+    are left, best first. The diagonal has only true positives.
     """
     found, truth, background = pairing.found, pairing.truth, len(pairing.labels)
     scores = scores_of(found.table)
@@ -26,7 +26,10 @@ def confusion_counts(
         found=found._replace(classes=np.where(is_false, 0, -1)),
         truth=truth._replace(classes=np.where(is_free, 0, -1)),
     )
-    matches = np.where(is_false, score(rest, "coco", [overlap], None).matches, matches)[counts]
+    others = score(rest, "coco", [overlap], None).matches
+    # The protocol has already refused the pairs of one class, so those stay errors.
+    is_confused = is_false & (np.append(truth.classes, -1)[np.maximum(others, -1)] != found.classes)
+    matches = np.where(is_confused, others, matches)[counts]
     is_free[matches[matches >= 0]] = False
 
     matrix = np.zeros((background + 1, background + 1), np.int64)
