@@ -7,8 +7,10 @@ import stat
 import threading
 from pathlib import Path
 
+import numpy as np
 import pytest
 
+from npuops import Objects
 from npuops._cli.main import main
 from npuops.files import read, write
 from support import posix_only, run_code
@@ -107,3 +109,29 @@ def test_sigterm_leaves_things_as_they_were(here, out, calls):
         check=False,
     )
     assert (done.returncode, listing()) == (128 + signal.SIGTERM, before)
+
+
+@pytest.mark.filterwarnings("ignore:.*older")
+def test_labels_that_stay_in_a_folder_keep_their_classes(here):
+    def add(image, labels, **options):
+        table = Objects([[0, 0, 4, 2]] * len(labels), image, labels)
+        write(table, "out", "yolo", image_sizes=(8, 8), overwrite=True, **options)
+
+    add("a", ["cat", "dog"])
+    with pytest.raises(ValueError, match=r"numbers the classes .* Pass names"):
+        add("b", ["dog"])
+    add("b", ["dog", "emu"], names=["cat", "dog", "emu"])
+    add("c", ["cat"])
+    assert read("out").labels.tolist() == ["cat", "dog", "dog", "emu", "cat"]
+
+
+def test_a_data_sets_settings_stay(here):
+    settings = "val: images\nnames: [person]\nkpt_shape: [2, 3]\n"
+    here({"out/data.yaml": settings})
+    options = {"image_sizes": (8, 8), "overwrite": True}
+    write(Objects([[0, 0, 4, 2]], "a", 0, keypoints=np.ones((1, 2, 3))), "out", "yolo", **options)
+    with pytest.raises(ValueError, match=r"does not have `kpt_shape: \[5, 3\]`"):
+        write(
+            Objects([[0, 0, 4, 2]], "a", 0, keypoints=np.ones((1, 5, 3))), "out", "yolo", **options
+        )
+    assert Path("out/data.yaml").read_text() == settings

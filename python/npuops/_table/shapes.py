@@ -129,6 +129,13 @@ def without_extras(table: Objects) -> Objects:
     return derived(table, dict.fromkeys(["outlines", "masks", "keypoints", "unlabelled"]))
 
 
+def as_boxes(table: Objects) -> Objects:
+    """With only its boxes, upright or rotated. Polygons, masks and keypoints give their bounds."""
+    if has_polygons(table) or isinstance(table.shapes, Masks) or table._form.bounds_keypoints:
+        table = _with_shapes(table, bounds_of(table), "xyxy")
+    return without_extras(table)
+
+
 def has_masks(table: Objects) -> bool:
     return has_column(table, "masks") or isinstance(table.shapes, Masks)
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from npuops._table.numbering import Numbering
@@ -45,6 +46,10 @@ class FileFormat:
     write: Callable[[Objects, Hints], bytes | dict[str, bytes]]
     holds: Callable[[Objects], set[str]]  # for that table, of what `_losses` names
     protocol: str  # for scoring against ground truth in this format
+    # What of its files to write into a folder that holds others. It also gets the caller's names.
+    fit_into: Callable[[Path, dict[str, bytes], dict[int, str]], dict[str, bytes]] = (
+        lambda folder, files, names: files
+    )
     has_cap: bool = True  # on detections, if that protocol has one
     in_fractions: bool = False
     has_only_boxes: bool = False  # so that other shapes become their bounds

@@ -11,7 +11,7 @@ from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.numbering import NUMBERINGS, Numbering
 from npuops._table.objects import Objects, check_is_table, derived
-from npuops._table.shapes import without_extras
+from npuops._table.shapes import as_boxes
 from npuops.files._classes import is_settings_file, listed_names, read_names
 from npuops.files._dataset import validation_split
 from npuops.files._format import Hints
@@ -173,7 +173,7 @@ def write(
     image_sizes : (h, w), dict or path, optional
         For YOLO's fractions: one size, one for each image by name, or the folder of the images.
     boxes_only : bool
-        Leave out the outlines, masks and keypoints that the table has beside its boxes.
+        Leave out outlines, masks and keypoints. Shapes that are polygons or masks become bounds.
     overwrite : bool
         Write into a folder that is not empty, replace a zip, or replace a file of ground truth
         with detections. Files under other names stay.
@@ -202,7 +202,7 @@ def write(
     if objects.format == "3d":
         raise ValueError("none of the file formats holds cuboids.")
     if as_flag(boxes_only, "boxes_only"):
-        objects = without_extras(objects)
+        objects = as_boxes(objects)
     sizes = image_sizes if image_sizes is not None else known_sizes(objects) or None
     if objects.normalized and not target.in_fractions:
         if sizes is None:
@@ -212,6 +212,8 @@ def write(
 
     content = target.write(objects, Hints(classes, sizes))
     if isinstance(content, dict):
+        if overwrite and out.is_dir():
+            content = target.fit_into(out, content, classes)
         write_files(content, out, overwrite)
         _warn_of_leftovers(out, content, target.suffix)
     elif out.suffix.lower() == ".zip":

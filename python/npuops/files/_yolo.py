@@ -221,6 +221,7 @@ FORMAT = FileFormat(
     read=_read,
     write=_yolo_writer.files_of,
     holds=_yolo_writer.held,
+    fit_into=_yolo_writer.fit_into,
     protocol="coco",
     has_cap=False,
     in_fractions=True,

@@ -1,6 +1,7 @@
 """Writing YOLO's labels."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,12 +20,12 @@ from npuops._table.shapes import (
     in_fractions,
 )
 from npuops._types import Format
-from npuops.files._classes import class_numbers, with_class_indices
+from npuops.files._classes import class_numbers, keypoint_shape_in, listed_names, with_class_indices
 from npuops.files._format import Hints
 from npuops.files._formatting import Field, fixed, formatted, numbers
 from npuops.files._image_files import files_by_image
 from npuops.files._sizes import sizes_of_rows
-from npuops.files._source import CLASSES_FILE, SETTINGS_FILE
+from npuops.files._source import CLASSES_FILE, SETTINGS_FILE, File, plain_file
 from npuops.files._yolo_columns import HIGHEST, LOWEST
 
 
@@ -103,3 +104,37 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     if _is_pose(table) and table.keypoints is not None:
         files[SETTINGS_FILE] = f"kpt_shape: {json.dumps(table.keypoints.shape[1:])}\n".encode()
     return files
+
+
+def _as_file(name: str, content: bytes) -> File:
+    return File(name, name, len(content), lambda: content)
+
+
+def fit_into(folder: Path, files: dict[str, bytes], names: dict[int, str]) -> dict[str, bytes]:
+    """A data set keeps its settings, and the labels that stay keep their classes."""
+    files, settings, class_list = dict(files), folder / SETTINGS_FILE, folder / CLASSES_FILE
+    if SETTINGS_FILE in files and settings.is_file():
+        shape = keypoint_shape_in(_as_file(SETTINGS_FILE, files.pop(SETTINGS_FILE)))
+        if keypoint_shape_in(plain_file(settings)) != shape:
+            raise ValueError(
+                f"{settings} does not have `kpt_shape: {list(shape or ())}`, as these labels need. "
+                "Set that there, or choose another place."
+            )
+    if CLASSES_FILE in files:
+        names = listed_names(_as_file(CLASSES_FILE, files[CLASSES_FILE]))
+    if not names or not class_list.is_file():
+        return files
+    old = listed_names(plain_file(class_list))
+    if names.items() <= old.items():
+        files.pop(CLASSES_FILE, None)
+        return files
+    do_labels_stay = bool({path.name for path in folder.glob("*.txt")} - {*files, CLASSES_FILE})
+    if do_labels_stay and not old.items() <= names.items():
+        raise refusal(
+            f"{class_list} numbers the classes of the labels there in another way. Pass ",
+            Keyword("names"),
+            " with its lines, followed by any new classes.",
+        )
+    return files | {
+        CLASSES_FILE: _class_list({k: names.get(k, str(k)) for k in range(max(names) + 1)})
+    }
