@@ -6,6 +6,7 @@
 
 #include "detection/candidates.hpp"
 #include "evaluation/keypoints.hpp"
+#include "geometry/masks/image_sizes.hpp"
 #include "geometry/shapes/kinds.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
@@ -38,6 +39,8 @@ Task checked_task(const EvaluationInput& input, const Rules& rules, double least
   common_kind(found.boxes, truth.boxes);
   check(found);
   check(truth);
+  check_image_sizes({found.boxes, {nullptr, 0, found.boxes.count}, found.images},
+                    {truth.boxes, {nullptr, 0, truth.boxes.count}, truth.images});
   check_size("scores", scores.size, found.boxes.count);
   check_ranks(scores);
   if (!ignored.empty()) check_size("ignored", std::ssize(ignored), truth.boxes.count);

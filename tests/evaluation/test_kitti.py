@@ -169,5 +169,12 @@ def test_its_files_are_written_whole(here, rng, recwarn):
         assert (given[:, 0] == written[:, 0]).all()
         assert (given[:, 1:].astype(float) == written[:, 1:].astype(float)).all()
     assert (Path("truth2/1.txt").read_text(), len(recwarn)) == ("", 0)
-    with pytest.warns(UserWarning, match="column 'truncation'"):
+    with pytest.warns(UserWarning, match="columns 'truncation', 'occlusion'"):
         write(read("truth"), "t.json", "coco")
+
+
+def test_the_confusion_matrix_has_the_protocols_true_positives(kitti):
+    result = evaluate(read(kitti / "results.zip"), read(kitti / "truth.zip"), protocol="kitti")
+    matrix, errors = result.confusion_matrix(-1e9), result.errors["Car"]
+    assert matrix[0, 0] == result.objects["Car"] - errors.missed == np.sum(result.matches >= 0)
+    assert matrix[1:, 0].sum() == sum(errors) - errors.missed

@@ -249,3 +249,27 @@ def test_a_broken_segmentation_matters_only_to_masks(here, value, fault):
     assert len(table) == len(truth["annotations"])
     with pytest.raises(ValueError, match=rf"t\.json.*3.*{fault}"):
         _ = table.masks
+
+
+def test_masks_of_one_image_must_have_one_size():
+    pixels = np.ones((1, 20, 20), bool)
+    truth = Objects(Masks([pixels[0], pixels[0, :10]]), ["a", "b"], 1)
+    assert evaluate(Objects(Masks(pixels[:, :10]), "b", 1, 0.9), truth, protocol="voc").map == 0.5
+    with pytest.raises(ValueError, match=r"10 x 20 pixels.*20 x 20"):
+        evaluate(Objects(Masks(pixels[:, :10]), "a", 1, 0.9), truth, protocol="coco")
+
+
+@pytest.mark.parametrize("name", ["polygons", "masks"])
+def test_boxes_only_writes_the_bounds_of_polygons_and_masks(here, name):
+    polygons = npuops.Polygons([[2, 2, 6, 2, 6, 4, 4, 6, 2, 6]])
+    shapes = polygons if name == "polygons" else Masks.from_polygons(polygons, (8, 8))
+    write(Objects(shapes, "a", 0), "out", "yolo", image_sizes=(8, 8), boxes_only=True)
+    assert Path("out/a.txt").read_text() == "0 0.5 0.5 0.5 0.5\n"
+
+
+def test_polygons_are_also_scored_by_their_bounds(here, score):
+    ring = "0 0.1 0.1 0.9 0.1 0.9 0.9 0.8 0.2 0.1 0.2"
+    here({"truth/a.txt": ring, "found/a.txt": "0 0.1 0.1 0.2 0.8 0.9 0.8 0.9 0.9 0.1 0.9 0.7"})
+    result = score("found truth --image-sizes 100")
+    maps = {one["iou_type"]: one["map"] for one in (result, *result["others"])}
+    assert maps == {"shape": 0, "segm": 0, "bbox": 1}

@@ -363,3 +363,31 @@ def test_columns_as_frameworks_hold_them():
     assert (table.images.tolist(), table.labels.tolist()) == ([7, 7], [1, 0])
     assert (table.scores.tolist(), json.dumps(table.names)) == ([0.5, 0.25], '{"0": "a", "1": "b"}')
     assert Objects([], torch.tensor([7]), []).all_images.tolist() == [7]
+
+
+def test_a_first_category_without_annotations_may_be_no_class(here, score, failure):
+    rows = [{"image_id": 1, "category_id": k, "bbox": [9 * k, 0, 4, 2]} for k in (1, 2)]
+    categories = [{"id": k, "name": name} for k, name in enumerate(["animals", "cat", "dog"])]
+    images = [{"id": 1, "file_name": "1.jpg"}]
+    here(
+        {
+            "t.json": {"images": images, "categories": categories, "annotations": rows},
+            "r.json": [row | {"score": 1, "file_name": "1.jpg"} for row in rows],
+        }
+    )
+    assert "--class-ids as-is" in failure("eval r.json t.json")
+    assert score("r.json t.json --class-ids as-is")["map"] == 1
+
+
+def test_a_runs_folder_is_not_its_own_ground_truth(here, failure):
+    rows = [{"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2], "score": 1}]
+    here({"run/predictions.json": rows})
+    assert "holds the detections themselves" in failure("eval run/predictions.json run")
+
+
+def test_fields_of_a_coco_file_that_no_table_holds_are_named(here):
+    rows = [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2], "track_id": 7}]
+    categories = [{"id": 1, "name": "cat", "skeleton": [[1, 2]], "supercategory": ""}]
+    here({"t.json": {"licenses": [{}], "categories": categories, "annotations": rows}})
+    with pytest.warns(UserWarning, match="the fields 'licenses', 'skeleton', 'track_id' are left"):
+        write(read("t.json"), "out.json", "coco")

@@ -160,6 +160,6 @@ def test_outlines_go_to_labelme_and_their_bounds_to_voc(here):
     write(Objects(frame, "a", "ship"), "outlines", "labelme")
     assert npuops.box_iou(read("outlines").shapes, frame).tolist() == [[1]]
     assert json.loads(Path("outlines/a.json").read_text())["shapes"][0]["shape_type"] == "polygon"
-    with pytest.warns(UserWarning, match="the shapes within the bounds are left out"):
+    with pytest.warns(UserWarning, match="the shapes become their upright bounds"):
         write(Objects(frame, "a", "ship"), "boxes", "voc")
     assert ElementTree.parse("boxes/a.xml").findtext("object/bndbox/xmax") == "8"

@@ -27,6 +27,7 @@ from npuops._inputs.errors import Keyword, message_of, refusal, renamed_keywords
 from npuops._inputs.extras import require
 from npuops._table.names import image_key, printable, stem
 from npuops._table.objects import Objects, derived, shown_images
+from npuops.files._classes import is_settings_file
 from npuops.files._formats import FORMATS
 from npuops.files._lines import lines_of
 from npuops.files._output import check_spares
@@ -52,8 +53,11 @@ def _with_progress(sources: list[File]) -> Iterator[File]:
 
 
 def _read_with(path: Path, options: Namespace, **own: Any) -> Objects:
-    """Both inputs share --names, so a folder's own list comes first."""
-    shared = {"names": options.names, "image_sizes": options.image_sizes}
+    """Both inputs share --names, or the ground truth's data.yaml. A folder's list comes first."""
+    names, truth = options.names, getattr(options, "truth", None)
+    if names is None and truth is not None and is_settings_file(truth):
+        names = truth
+    shared = {"names": names, "image_sizes": options.image_sizes}
     return read_table(path, own_names_first=True, watch=_with_progress, **shared, **own)
 
 
@@ -147,6 +151,10 @@ def evaluate(options: Namespace) -> None:
         check_spares(options.report, inputs)
         photos = _photos(options)
     found, truth = _read(options.detections, options), _read_truth(options)
+    if truth.scores is not None and options.detections.resolve().parent == options.truth.resolve():
+        raise ValueError(
+            f"{options.truth} holds the detections themselves; pass the labels as the ground truth."
+        )
     matching = _matching(truth, options)
     score = functools.partial(
         evaluation.evaluate, found, truth, unknown_images=options.unknown_images, **matching
@@ -254,11 +262,13 @@ def draw(options: Namespace) -> None:
             unknown_images="skip",
             **_matching(truth, options),
         )
-        found, truth = result.detections, result.truth
+        if result.truth.format != "3d" or photo is None:  # over a photo, KITTI's 2-D boxes stay
+            found, truth = result.detections, result.truth
         layers = by_verdict(
             found[in_image(found)],
             result.matches[in_image(found)],
             truth[in_image(truth) & result.missed],
         )
-    pictures.draw_scene(layers, options.image, photo, found.normalized, options.out)
+    title = f"{options.image}, from above" if found.format == "3d" else options.image
+    pictures.draw_scene(layers, title, photo, found.normalized, options.out)
     print(", ".join(map(pictures.caption_of, layers)) or "no detections")

@@ -28,7 +28,7 @@ class CommonClasses(NamedTuple):
 
 
 def _as_listed_ids(
-    ids: list[int], numberings: tuple[Numbering, ...], listed: tuple[Name, ...]
+    ids: list[int], numberings: tuple[Numbering, ...], listed: tuple[Name, ...], used: list[int]
 ) -> list[Any]:
     """The ids of results as those of an annotation file, whose order is that of the classes."""
     readings: dict[Numbering, list[Any]] = {}
@@ -40,7 +40,8 @@ def _as_listed_ids(
     if "as-is" in numberings:
         is_foreign_zero = 0 in ids and 0 not in listed and "from-0" in readings
         is_from_any_tool = "from-0" in numberings or len(numberings) == 1
-        are_listed = set(ids) <= set(listed) and 0 not in listed
+        # A category 0 without annotations may be a class, or a placeholder such as Roboflow's.
+        are_listed = set(ids) <= set(listed) and 0 not in used
         if (is_from_any_tool and not is_foreign_zero) or (are_listed and [*listed] == COCO_IDS):
             return ids  # as pycocotools takes them
         if is_foreign_zero or are_listed or not (readings or 0 in listed):
@@ -71,7 +72,7 @@ def _as_truths_numbers(
         if kinds != {"indices", "ids"}:
             return own
     if truth.kind == "ids":
-        return _as_listed_ids(own, found.numberings, truth.listed)
+        return _as_listed_ids(own, found.numberings, truth.listed, known)
     counts_from_zero = (0 in known or 0 in truth.names) and "from-0" not in found.numberings
     if truth.kind == "indices" or (truth.kind == "plain" and counts_from_zero):
         is_complete = bool(truth.names)

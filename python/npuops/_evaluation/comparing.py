@@ -59,7 +59,7 @@ def _has_segmentation(table: Objects) -> bool:
 
 
 def offered_iou_types(detections: Objects, truth: Objects) -> list[IouType]:
-    """The default first, and then masks and keypoints if both tables have them."""
+    """The default, then masks and keypoints if both tables have them, and polygons' bounds."""
     first = default_iou_type(detections, truth)
     truth_can_be_filled = _has_segmentation(truth) or truth.format == "corners"
     if first == "segm" and not truth_can_be_filled:
@@ -69,6 +69,8 @@ def offered_iou_types(detections: Objects, truth: Objects) -> list[IouType]:
         offered.append("segm")
     if has_column(detections, "keypoints") and has_column(truth, "keypoints"):
         offered.append("keypoints")
+    if has_polygons(detections):
+        offered.append("bbox")
     return list(dict.fromkeys(offered))
 
 
@@ -116,7 +118,7 @@ class _RowSizes:
         if self.is_unknown is not None:
             sizes[self.is_unknown] = 1  # they match nothing
         if np.isnan(sizes).any():
-            reason = f'"{self.iou_type}" needs the size of each image; give the tables '
+            reason = f'"{self.iou_type}" needs the size of each image; pass '
             raise refusal(reason, Keyword("image_sizes"), ".")
         return sizes
 

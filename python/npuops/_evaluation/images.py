@@ -29,6 +29,8 @@ def _refuse_unknown(is_unknown: Mask, unknown: list[Name], example: Name) -> Val
     advice: list[str | Keyword]
     if is_tile(unknown[0]) and not is_tile(example):
         advice = ["These are tiles; merge them first, with merge_tiles or `npuops merge`."]
+    elif is_unknown.all() and isinstance(unknown[0], int) and isinstance(example, str):
+        advice = ["If those are COCO's ids, score them against the COCO file that lists them."]
     elif is_unknown.all():
         advice = ['No image is in both, so neither "skip" nor "empty" would give a score.']
     else:

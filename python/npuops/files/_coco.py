@@ -197,8 +197,11 @@ def _read(source: Source, hints: Hints) -> Objects:
     document = document_in(file)
     check_entries(document.entries, file.place)
     if document.is_list:
-        return _results(document.entries, hints, file)
-    return _annotations(document, hints, file.place)
+        table = _results(document.entries, hints, file)
+    else:
+        table = _annotations(document, hints, file.place)
+    fields = {f"field {key!r}" for key in document.unread}
+    return derived(table, origin=Origin(unread=table._origin.unread | fields))
 
 
 def _votes(sample: Sample) -> float:

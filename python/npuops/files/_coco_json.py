@@ -4,7 +4,7 @@ import itertools
 import json
 import mmap
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,6 +17,8 @@ from npuops.files._source import File, parsed_json
 _LIST_START = re.compile(rb"(?:\xef\xbb\xbf)?\s*\[")
 _ANNOTATIONS_START = re.compile(rb'"annotations"\s*:\s*\[')
 _MOST_STARTS = 8  # that are tried: `info` may have a key of that name too
+_FIRST_ENTRY_BYTES = 1 << 18
+_SHAPES = "segmentation", "keypoints"  # which have no column if they hold no number
 _PLACEHOLDER = "npuops has read these"
 
 
@@ -57,6 +59,7 @@ class Document:
     images: list[dict[str, Any]]
     categories: list[dict[str, Any]]
     info: Any
+    unread: frozenset[str] = frozenset()  # the fields that have a value, and are not read
 
 
 def box_key(columns: dict[str, Array]) -> str | None:
@@ -133,6 +136,20 @@ def _described(rest: dict[str, Any], key: str, place: str) -> list[dict[str, Any
     return described
 
 
+def _unread_fields(dicts: Iterable[dict[str, Any]], read: Collection[str]) -> frozenset[str]:
+    return frozenset(key for one in dicts for key in one if key not in read and one[key])
+
+
+def _first_entry(content: bytes | mmap.mmap, begin: int) -> list[dict[str, Any]]:
+    """It stands for all in telling which fields they have. Empty if it is very long."""
+    text = content[begin : begin + _FIRST_ENTRY_BYTES].decode(errors="replace").lstrip()
+    try:
+        entry = json.JSONDecoder().raw_decode(text)[0]
+    except (ValueError, RecursionError):
+        return []
+    return [entry] if isinstance(entry, dict) else []
+
+
 def document_in(file: File) -> Document:
     """Its entries are not checked yet."""
     content = file.mapped()
@@ -143,9 +160,16 @@ def document_in(file: File) -> Document:
         own = rest.get("annotations") if isinstance(rest, dict) else rest
         if entries is None or own != [_PLACEHOLDER]:
             continue
+        read = {"id", "attributes" if "rotation" in entries.columns else "", "npuops_shapes"}
+        unread = _unread_fields(
+            _first_entry(content, start.end()), read.union(entries.columns, _SHAPES)
+        )
         if not isinstance(rest, dict):
-            return Document(entries, True, [], [], None)
+            return Document(entries, True, [], [], None, unread)
         images, categories = (_described(rest, key, file.place) for key in ("images", "categories"))
-        return Document(entries, False, images, categories, rest.get("info"))
+        unread |= _unread_fields([rest], ("info", "images", "categories", "annotations"))
+        unread |= _unread_fields(images[:1], ("id", "file_name", "height", "width"))
+        unread |= _unread_fields(categories, ("id", "name"))
+        return Document(entries, False, images, categories, rest.get("info"), unread)
     parsed_json(file)  # says where a document is broken
     raise ValueError(f"{file.place} is neither a list of results nor has one of `annotations`.")

@@ -24,8 +24,8 @@ def _located(entry: str, root: str, settings: Path) -> Path:
         if candidate.exists() or _labels_for(candidate).is_dir():
             return candidate
     raise ValueError(
-        f"{settings} has the val split {entry!r}, but there is no {candidates[0]}. Correct its "
-        "`path`, or pass the folder of the labels."
+        f"{settings} has the val split {entry!r}, but there is no {candidates[0]}. Set its "
+        "`path` to the data set's folder, or pass the labels instead."
     )
 
 

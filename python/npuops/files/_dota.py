@@ -184,9 +184,10 @@ def _read_results(source: Source, hints: Hints) -> Objects:
 
 def _corners(table: Objects) -> Array:
     if has_polygons(table):
-        raise ValueError(
-            "DOTA's files hold four corners, and these are polygons; "
-            "npuops.box_from_corners gives rectangles around them."
+        raise refusal(
+            "DOTA's files hold four corners, and these are polygons. Pass ",
+            Keyword("boxes_only", True),
+            " for their upright bounds; in Python, npuops.box_from_corners gives rotated ones.",
         )
     return np.asarray(as_corners(table).shapes, float).reshape(-1, 8)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from npuops._table.names import distinct
 from npuops._table.objects import Objects, derived, has_column
-from npuops._table.shapes import UPRIGHT, areas_of
+from npuops._table.shapes import UPRIGHT, areas_of, as_bounds
 from npuops.files._format import FileFormat
 
 
@@ -28,17 +28,33 @@ def _features(table: Objects) -> dict[str, bool]:
     }
 
 
+def _fills_its_bounds(table: Objects) -> bool:
+    if table.format in UPRIGHT:
+        return True
+    own = derived(table, {"areas": None})
+    return np.allclose(areas_of(own), areas_of(as_bounds(own)), rtol=1e-9, atol=0)
+
+
+def _grouped(lost: list[str]) -> list[str]:
+    """With "column 'a'" and "column 'b'" as "columns 'a', 'b'", and likewise the fields."""
+    for kind in ("column ", "field "):
+        if len(own := [name for name in lost if name.startswith(kind)]) > 1:
+            names = ", ".join(name.removeprefix(kind) for name in own)
+            lost = [name for name in lost if name not in own] + [f"{kind.strip()}s {names}"]
+    return lost
+
+
 def warn_of_losses(table: Objects, format: FileFormat) -> None:
     held = format.holds(table)
     lost = [name for name, is_there in _features(table).items() if is_there and name not in held]
-    if format.has_only_boxes and table.format not in UPRIGHT:
-        lost.insert(0, "shapes within the bounds")
     lost += sorted(table._origin.unread)
     if "areas" not in held and _has_other_areas(table):
         lost.append("areas")
     if "empty images" not in held and len(distinct(table.images)[0]) < len(table.all_images):
         lost.append("images without objects")
-    notes = [f"the {', the '.join(lost)} are left out"] if lost else []
+    notes = [f"the {', the '.join(_grouped(lost))} are left out"] if lost else []
+    if format.has_only_boxes and not _fills_its_bounds(table):
+        notes.append("the shapes become their upright bounds")
     if "ignore" not in held and table.ignore.any():
         notes.append(f"{table.ignore.sum()} ignored objects become ordinary ones")
     if notes:

@@ -78,7 +78,7 @@ def _figure(
         size, contents = (photo.height, photo.width), [_photo(photo)]
     scale = np.array(size[::-1] if size and result.truth.normalized else (1, 1))
     contents += [_layer(layer, scale) for layer in layers[::-1]]
-    caption = [element("b", name)]
+    caption = [element("b", f"{name}, from above" if result.truth.format == "3d" else name)]
     for layer in layers[:3]:
         caption += [
             Html(" &ensp;"),

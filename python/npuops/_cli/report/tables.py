@@ -75,9 +75,9 @@ def error_bars(result: Evaluation) -> list[Html]:
         element("h3", "Kinds of error"),
         element(
             "p",
-            "A false positive is a duplicate if its object is already matched, of the wrong class "
-            "if it fits another class's object, and a poor fit if it overlaps one of its own "
-            "class.",
+            "All detections count here, however low their scores. A false positive is a duplicate "
+            "if its object is already matched, of the wrong class if it fits another class's "
+            "object, and a poor fit if it overlaps one of its own class.",
         ),
         element("table", element("tbody", *rows), kind="bars"),
     ]
