@@ -74,7 +74,7 @@ void sample_curves(std::span<const Verdict> verdicts, std::span<const double> sc
 void sample_curves(const EvaluationInput& input, std::span<const Subset> subsets, CurveGrid grid,
                    CurveTables tables) {
   const IeeeMode mode;
-  const Run run(input);
+  const ScoringRun run(input);
   const Index blocks = input.classes * std::ssize(subsets);
   check_grid(grid, std::ssize(run.thresholds), blocks, tables);
   run.for_each_class([&](const OneClass& own) {
@@ -93,7 +93,7 @@ void sample_curves(const EvaluationInput& input, std::span<const Subset> subsets
 
 Matches match_detections(const EvaluationInput& input, std::span<const Subset> subsets) {
   const IeeeMode mode;
-  const Run run(input, true);
+  const ScoringRun run(input, true);
   check_threshold_count(std::ssize(run.thresholds));
   if (run.rules.matcher != Matcher::BestFreeObject) fail("only COCO's matches are listed.");
   const Index count = std::ssize(subsets);

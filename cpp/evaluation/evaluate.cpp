@@ -10,8 +10,8 @@ namespace npuops {
 namespace {
 
 // The last two stages. `scores` is by subset, then threshold.
-void score_class(const Run& run, const Similarities& similarities, std::span<const Subset> subsets,
-                 ClassScore* scores, Index* matches) {
+void score_class(const ScoringRun& run, const Similarities& similarities,
+                 std::span<const Subset> subsets, ClassScore* scores, Index* matches) {
   const std::span<const double> thresholds = run.thresholds;
   std::vector<Verdict> verdicts(similarities.detections.size());
   for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
@@ -40,7 +40,7 @@ Evaluation evaluate(const Objects& found, Scores scores, const Objects& truth,
                     std::span<const bool> ignored, Index classes,
                     const EvaluationOptions& options) {
   const IeeeMode mode;
-  const Run run({found, scores, truth, ignored, classes, options});
+  const ScoringRun run({found, scores, truth, ignored, classes, options});
   Evaluation result;
   result.thresholds = run.thresholds;
   result.least_overlap = run.rules.least_overlap(run.thresholds[0]);

@@ -13,7 +13,8 @@ void check_keypoints(const Objects& found, const Objects& truth, std::span<const
 // It has the interface of Overlaps.
 class KeypointSimilarity {
  public:
-  KeypointSimilarity(const Task& task, std::span<const Keyed> found, std::span<const Keyed> truth)
+  KeypointSimilarity(const MatchingTask& task, std::span<const Keyed> found,
+                     std::span<const Keyed> truth)
       : task_(task), found_(found), truth_(truth) {}
 
   double size_of_detection(Index place) const;
@@ -37,7 +38,7 @@ class KeypointSimilarity {
   // Some value up to `least_similarity` if it is no more than that.
   double similarity_to(Row detection);
 
-  const Task& task_;
+  const MatchingTask& task_;
   std::span<const Keyed> found_, truth_;
   std::vector<Target> targets_;
   std::vector<double> exponents_;

@@ -11,7 +11,7 @@ Thresholds all_if(bool condition) { return -Thresholds{condition}; }
 
 }  // namespace
 
-Matching::Matching(const Task& task, const Similarities& similarities,
+Matching::Matching(const MatchingTask& task, const Similarities& similarities,
                    std::span<const double> thresholds)
     : task_(task),
       similarities_(similarities),

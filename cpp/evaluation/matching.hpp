@@ -15,7 +15,8 @@ inline Thresholds first_thresholds(Index count) {
 class Matching {
  public:
   // Takes at most kThresholdsAPass thresholds.
-  Matching(const Task& task, const Similarities& similarities, std::span<const double> thresholds);
+  Matching(const MatchingTask& task, const Similarities& similarities,
+           std::span<const double> thresholds);
 
   // Gives a verdict for each detection, and returns how many objects there are to find.
   // `matches`, unless null, gets the match of each at the first threshold.
@@ -34,7 +35,7 @@ class Matching {
   Verdict take_best_free(const Detection& detection, Subset subset, Index& match);
   Verdict take_best(const Detection& detection, Index& match);
 
-  const Task& task_;
+  const MatchingTask& task_;
   const Similarities& similarities_;
   Thresholds all_;
   std::vector<Thresholds> met_, matched_;  // by pair

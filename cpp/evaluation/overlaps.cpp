@@ -27,7 +27,7 @@ Measure measure_for(const Similarities::Object& object) {
 
 }  // namespace
 
-Overlaps::Overlaps(const Task& task, std::span<Keyed> found, std::span<const Keyed> truth)
+Overlaps::Overlaps(const MatchingTask& task, std::span<Keyed> found, std::span<const Keyed> truth)
     : task_(task),
       found_(found),
       found_shapes_(common_kind(task.found.boxes, task.truth.boxes)),

@@ -9,7 +9,7 @@ namespace npuops {
 class Overlaps {
  public:
   // Takes the rows of one class, by image. The tag of a detection is its place in the curve.
-  Overlaps(const Task& task, std::span<Keyed> found, std::span<const Keyed> truth);
+  Overlaps(const MatchingTask& task, std::span<Keyed> found, std::span<const Keyed> truth);
 
   double size_of_detection(Index place) const { return found_sizes_[place]; }
   double size_of_object(Index place) const { return true_sizes_[place]; }
@@ -20,7 +20,7 @@ class Overlaps {
   void try_all(Places detections, Places objects, Similarities& to) const;
   void search(Places detections, Places objects, Similarities& to);
 
-  const Task& task_;
+  const MatchingTask& task_;
   std::span<Keyed> found_;
   ShapeSet found_shapes_, true_shapes_;
   Buffer<double> found_sizes_, true_sizes_;

@@ -31,7 +31,8 @@ void check(const Objects& objects) {
   validate(objects.boxes);
 }
 
-Task checked_task(const EvaluationInput& input, const Rules& rules, double least_similarity) {
+MatchingTask checked_task(const EvaluationInput& input, const Rules& rules,
+                          double least_similarity) {
   const auto& [found, scores, truth, ignored, classes, options] = input;
   check_in_range("classes", static_cast<double>(classes), 0, kMaxBoxes);
   check_in_range("max_detections", static_cast<double>(options.max_detections.value_or(1)), 1,
@@ -75,7 +76,7 @@ ClassGroups::ClassGroups(const Objects& objects, Index classes)
   }
 }
 
-Run::Run(const EvaluationInput& input, bool all_pairs)
+ScoringRun::ScoringRun(const EvaluationInput& input, bool all_pairs)
     : rules(rules_of(input.options.protocol, !input.options.sigmas.empty())),
       thresholds(checked_thresholds(rules, input.options.thresholds)),
       task(checked_task(input, rules,
@@ -84,7 +85,7 @@ Run::Run(const EvaluationInput& input, bool all_pairs)
       found_rows_(input.found, input.classes),
       true_rows_(input.truth, input.classes) {}
 
-void Run::for_each_class(const std::function<void(const OneClass&)>& visit) const {
+void ScoringRun::for_each_class(const std::function<void(const OneClass&)>& visit) const {
   // The largest classes start first, so that no thread is left alone with one at the end.
   std::vector<Index> labels(classes_);
   std::iota(labels.begin(), labels.end(), 0);

@@ -31,10 +31,10 @@ struct OneClass {
   const Similarities& similarities;
 };
 
-class Run {
+class ScoringRun {
  public:
   // With `all_pairs`, the similarities also hold pairs that meet no threshold.
-  explicit Run(const EvaluationInput& input, bool all_pairs = false);
+  explicit ScoringRun(const EvaluationInput& input, bool all_pairs = false);
 
   // Takes each class through the first stage, and hands it on. Classes run in parallel.
   void for_each_class(const std::function<void(const OneClass&)>& visit) const;
@@ -43,7 +43,7 @@ class Run {
 
   const Rules& rules;
   const std::vector<double> thresholds;
-  const Task task;
+  const MatchingTask task;
 
  private:
   Index classes_;

@@ -57,7 +57,8 @@ void hand_out_pairs(Similarities& all, Index first, std::span<const Keyed> detec
 
 // Both lists are by image, and the detections of an image best first.
 template <class Comparison>
-Similarities compare(const Task& task, std::span<Keyed> found, std::span<const Keyed> truth) {
+Similarities compare(const MatchingTask& task, std::span<Keyed> found,
+                     std::span<const Keyed> truth) {
   Comparison comparison(task, found, truth);
   Similarities all;
   all.objects.reserve(truth.size());
@@ -94,7 +95,8 @@ Similarities compare(const Task& task, std::span<Keyed> found, std::span<const K
 
 }  // namespace
 
-Similarities similarities_of(const Task& task, std::span<Keyed> found, std::span<Keyed> truth) {
+Similarities similarities_of(const MatchingTask& task, std::span<Keyed> found,
+                             std::span<Keyed> truth) {
   if (task.rules.ties.equal_scores_by_image) sort_by_image(task.found.images, found);
   sort_by_score(task.scores, found);
   std::vector<Keyed> by_image(found.begin(), found.end());

@@ -10,7 +10,7 @@
 
 namespace npuops {
 
-struct Task {
+struct MatchingTask {
   const Objects& found;
   Scores scores;
   const Objects& truth;
@@ -51,6 +51,7 @@ struct Similarities {
 };
 
 // Takes the rows of one class, rising. It leaves `found` in the order of the curve: best first.
-Similarities similarities_of(const Task& task, std::span<Keyed> found, std::span<Keyed> truth);
+Similarities similarities_of(const MatchingTask& task, std::span<Keyed> found,
+                             std::span<Keyed> truth);
 
 }  // namespace npuops
