@@ -99,7 +99,7 @@ def test_the_interpreter_can_exit_during_a_call():
 
 @linux_only
 @not_emulated
-@pytest.mark.parametrize("spare_megabytes", [2, 30, 90])
+@pytest.mark.parametrize("spare_megabytes", [2, 30, 50])
 def test_running_out_of_memory_is_an_error_and_no_more(spare_megabytes):
     run_code(f"""{SETUP}
         import resource
