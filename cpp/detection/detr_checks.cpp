@@ -46,7 +46,8 @@ Objection check_logits(const HeadReader& head, Index image, const Anchors& sampl
     total += sum;
   }
   const double mean = total / static_cast<double>(sample.size() * values.size());
-  if (!all_sum_to_one && !(mean > 0 && mean < kConfident)) return std::nullopt;
+  const bool is_low_probability = mean > 0 && mean < kConfident;
+  if (!all_sum_to_one && !is_low_probability) return std::nullopt;
   return looks_like(head,
                     "probabilities; this Head expected logits. Pass the model's own, from before "
                     "its softmax or sigmoid.");

@@ -53,7 +53,7 @@ HeadReader::HeadReader(const HeadOutputs& outputs, const DecodeOptions& options)
       input_(options.input_size.value_or(ImageSize{1, 1})),
       unit_(options.normalized || family_.gives_fractions ? input_ : ImageSize{1, 1}) {
   set_layout(options.layout ? *options.layout : likely_layout());
-  if (is_final() && family_.final_rows) format_ = &*family_.final_rows;
+  if (const auto& final_rows = family_.final_rows; is_final() && final_rows) format_ = &*final_rows;
   if (is_final() && !fits_final()) outputs.refuse(" The last axis does not fit layout=\"final\".");
   if (!is_final()) check_classes();
   checked_count(name(), std::array{anchors()}, kMaxBoxes);

@@ -223,7 +223,7 @@ void check_decoding(Choices& choices) {
   const Guarded<float> head(shape[0] * strides[0]);
   for (Index k = 0; k < shape[0] * strides[0]; ++k) {
     const Index channel = k / shape[2] % shape[1];
-    const bool is_score = channel >= 4 && !(has_angle && channel == shape[1] - 1);
+    const bool is_score = channel >= 4 && (!has_angle || channel != shape[1] - 1);
     const bool is_background = k % shape[2] % 8 < 5;
     const auto value = static_cast<float>(2 + choices.below(255));
     head[k] = is_score ? value / (is_background ? 1e6F : 256) : value;

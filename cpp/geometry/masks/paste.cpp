@@ -32,7 +32,7 @@ struct Axis {
   // At the pixel's centre.
   Sample sample(Index pixel) const {
     const double place = (static_cast<double>(pixel) + 0.5 - start) * cells / length + 0.5;
-    if (!(place > 0 && place < cells + 1)) return {0, 0};
+    if (const bool is_near = place > 0 && place < cells + 1; !is_near) return {0, 0};
     const auto cell = static_cast<Index>(place);
     return {cell, static_cast<float>(place - static_cast<double>(cell))};
   }
@@ -89,7 +89,7 @@ class Paster {
     for (Index y = 1; y <= call.map.height; ++y) {
       for (Index x = 1; x <= call.map.width; ++x) {
         const double value = get(call.probabilities, place++);
-        if (!(value >= 0 && value <= 1)) {
+        if (const bool is_probability = value >= 0 && value <= 1; !is_probability) {
           fail(MaskName{"probabilities", row}.text() + " holds " + text_of(value, 6) +
                "; expected values from 0 to 1. Apply a sigmoid to logits first.");
         }
@@ -128,7 +128,7 @@ Masks Masks::paste(FloatInput probabilities, PixelSize map_size, const Boxes& bo
              checked_count("probabilities", shape, kMaxElements));
   if (boxes.count > 0 && probabilities.size == 0)
     fail("probabilities has shape " + text_of(shape) + "; expected maps of at least one cell.");
-  if (!(threshold > 0 && threshold <= 1))
+  if (const bool is_in_range = threshold > 0 && threshold <= 1; !is_in_range)
     fail("threshold is " + text_of(threshold) + "; expected a probability above 0, up to 1.");
   validate(boxes);
   const ImageSizes images(sizes, boxes.count, "boxes");
