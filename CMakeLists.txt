@@ -124,7 +124,7 @@ else()
 endif()
 include(cmake/onnxruntime.cmake)
 
-if(NPUOPS_PYTHON OR NPUOPS_TESTS)
+if(NPUOPS_PYTHON OR (NPUOPS_TESTS AND NOT BUILD_SHARED_LIBS))
   include(cmake/simdjson.cmake)
   file(GLOB file_sources CONFIGURE_DEPENDS cpp/files/*.cpp)
   add_library(files STATIC EXCLUDE_FROM_ALL ${file_sources})

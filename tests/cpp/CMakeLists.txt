@@ -1,7 +1,12 @@
 add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp check_masks.cpp
-  check_heads.cpp check_label_map.cpp check_options.cpp check_files.cpp check_pooling.cpp
+  check_heads.cpp check_label_map.cpp check_options.cpp check_pooling.cpp
   plain_overlap.cpp)
-target_link_libraries(checks PUBLIC npuops files)
+target_link_libraries(checks PUBLIC npuops)
+# The file readers are no part of the library, and call functions that a shared one hides.
+if(NOT BUILD_SHARED_LIBS)
+  target_sources(checks PRIVATE check_files.cpp)
+  target_link_libraries(checks PUBLIC files)
+endif()
 target_precompile_headers(checks PRIVATE ${standard_headers} <random>)
 
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})

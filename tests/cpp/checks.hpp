@@ -97,8 +97,10 @@ struct Check {
 inline constexpr Check kChecks[] = {
     {"reductions", check_reductions}, {"boxes", check_boxes},       {"polygons", check_polygons},
     {"masks", check_masks},           {"RLE text", check_rle_text}, {"label map", check_label_map},
-    {"heads", check_heads},           {"options", check_options},   {"files", check_files},
-    {"pooling", check_pooling},
+    {"heads", check_heads},           {"options", check_options},   {"pooling", check_pooling},
+#ifndef NPUOPS_SHARED
+    {"files", check_files},
+#endif
 };
 
 }  // namespace npuops::tests
