@@ -23,7 +23,7 @@ napoleon_use_ivar = True
 
 def add_listings(app: Sphinx, page: str, source: list[str]) -> None:
     if page == root_doc:
-        pages = re.findall(r"^\| \[.*\]\((.*)\.md\)", source[0], re.MULTILINE)
+        pages = re.findall(r"^\| \[[^]]*\]\(([^)]*)\.md\)", source[0], re.MULTILINE)
         pages[1:1] = ["docs/reference", "docs/cpp-reference"]
         source[0] += "\n".join(["\n```{toctree}", ":hidden:", *pages, "```"])
     elif page == "docs/cpp-reference":

@@ -58,6 +58,8 @@ Curves::Curves(std::span<const Verdict> verdicts, Index objects, Index threshold
       const Index slot = t * room_ + counts_[t]++;
       precisions_[slot] = static_cast<double>(counts_[t]) / static_cast<double>(seen - ignored[t]);
       places_[slot] = place;
+      of_best_1_[t] += verdict.rank < 1 ? 1 : 0;
+      of_best_10_[t] += verdict.rank < 10 ? 1 : 0;
     });
   }
   for (Index t = 0; t < thresholds; ++t) {
@@ -77,13 +79,12 @@ void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& r
                 std::span<ClassScore> scores) {
   const Curves curves(verdicts, objects, std::ssize(scores), kMaxBoxes);
   for (Index t = 0; t < std::ssize(scores); ++t) {
-    const auto recall_within = [&](Index cap) {
-      const auto is_within = [&](Row place) { return verdicts[place].rank < cap; };
-      return static_cast<double>(std::ranges::count_if(curves.places(t), is_within)) /
-             static_cast<double>(objects);
+    const auto recall = [=](Index count) {
+      return static_cast<double>(count) / static_cast<double>(objects);
     };
     scores[t] = {average_precision(curves, t, objects, rules.recall_steps),
-                 recall_within(kMaxBoxes), recall_within(1), recall_within(10)};
+                 recall(std::ssize(curves.places(t))), recall(curves.of_best_1(t)),
+                 recall(curves.of_best_10(t))};
   }
 }
 

@@ -22,10 +22,14 @@ class Curves {
   }
   // The first true positive at which the recall reaches this level. It may lie past the last.
   Index first_at(double recall) const;
+  // The true positives among each image's best detection, and among its best ten.
+  Index of_best_1(Index threshold) const { return of_best_1_[threshold]; }
+  Index of_best_10(Index threshold) const { return of_best_10_[threshold]; }
 
  private:
   Index objects_, room_;
   Index counts_[kThresholdsAPass] = {};
+  Index of_best_1_[kThresholdsAPass] = {}, of_best_10_[kThresholdsAPass] = {};
   Buffer<double> precisions_;
   Buffer<Row> places_;
 };

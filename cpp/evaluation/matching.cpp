@@ -7,6 +7,8 @@
 namespace npuops {
 namespace {
 
+constexpr Index kFewPairs = 8;  // trying all of them costs less than a mispredicted early exit
+
 Thresholds all_if(bool condition) { return -Thresholds{condition}; }
 
 }  // namespace
@@ -55,9 +57,10 @@ Verdict Matching::take_best_free(const Detection& detection, Subset subset, Inde
   if (detection.end_pair - detection.first_pair == 1) {
     take(detection.first_pair, all_);
   } else {
+    const bool has_many = detection.end_pair - detection.first_pair > kFewPairs;
     for (const bool must_be_found : {true, false}) {  // those objects are taken before the others
       for (Index pair = detection.first_pair; pair < detection.end_pair; ++pair) {
-        if ((met_[pair] & unmatched) == 0) break;  // the later pairs are less similar still
+        if (has_many && (met_[pair] & unmatched) == 0) break;  // later pairs are less similar still
         take(pair,
              all_if(states_[similarities_.pairs[pair].object].must_be_found == must_be_found));
       }

@@ -1,6 +1,7 @@
 #include "evaluation/overlaps.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "index/neighbours.hpp"
 #include "runtime/parallel.hpp"
@@ -44,19 +45,22 @@ void Overlaps::add_pairs(Places detections, Places objects, Similarities& to) {
 }
 
 void Overlaps::try_all(Places detections, Places objects, Similarities& to) const {
-  Row list[kFewInImage + kListSlack] = {};
+  Row list[kFewInImage + kListSlack];
   double overlaps[kFewInImage];
   InterruptBudget budget;
   for (Index object = objects.begin; object < objects.end; ++object) {
     budget.spend(detections.size());
     const double least_ratio = to.objects[object].is_crowd ? 0 : task_.least_similarity;
     for (Index first = detections.begin; first < detections.end; first += kFewInImage) {
-      Index count = 0;
-      for (Index k = first; k < std::min(first + kFewInImage, detections.end); ++k) {
+      Index count = std::min(kFewInImage, detections.end - first);
+      std::iota(list, list + count, static_cast<Row>(first));
+      if (true_shapes_.kind() == ShapeKind::Indirect) {  // boxes cost no more than this test
         // An IoU is at most the smaller size over the larger.
-        const auto [smaller, larger] = std::minmax(found_sizes_[k], true_sizes_[object]);
-        list[count] = static_cast<Row>(k);
-        count += smaller >= least_ratio * larger ? 1 : 0;
+        const auto cannot_match = [&](Row k) {
+          const auto [smaller, larger] = std::minmax(found_sizes_[k], true_sizes_[object]);
+          return smaller < least_ratio * larger;
+        };
+        count = std::remove_if(list, list + count, cannot_match) - list;
       }
       true_shapes_.kernels().overlap_listed(true_shapes_.shapes(), object, found_shapes_.shapes(),
                                             list, count, measure_for(to.objects[object]), overlaps);

@@ -94,7 +94,8 @@ PolygonStore::PolygonStore(const Rings& rings) : rings_(rings) {
   rows.resize(rings.count);
   trees_.resize(rings.count);
   std::mutex mutex;
-  const double nanoseconds = nanoseconds_for(rings.count + rings.points.size / 2, work::kGeometry);
+  const double nanoseconds =
+      nanoseconds_for(rings.count + rings.points.size / 2, work::kGeometry / 2);
   parallel_for(rings.count, nanoseconds, [&](Index begin, Index end) {
     std::list<EdgeTrees> own(1);
     Preparer preparer(rings, own.front());

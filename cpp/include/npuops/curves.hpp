@@ -13,7 +13,7 @@ inline constexpr Index kThresholdsAPass = 64;
 struct Subset {
   double low, high;
 
-  bool holds(double size) const { return size >= low && size <= high; }
+  bool holds(double size) const { return (size >= low) & (size <= high); }
 };
 
 struct Verdict {
