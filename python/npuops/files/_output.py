@@ -79,8 +79,14 @@ def _check_file_name(name: str) -> None:
 def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir()
     for name, text in files.items():
-        with (folder / name).open("xb") as file:  # where letter case is ignored, two may collide
-            file.write(text)
+        try:
+            with (folder / name).open("xb") as file:
+                file.write(text)
+        except FileExistsError:
+            raise ValueError(
+                f"{name!r} and another file differ only by letter case, which this disk ignores; "
+                "write a zip instead."
+            ) from None
 
 
 def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
