@@ -14,7 +14,7 @@ def here(tmp_path, monkeypatch):
         for name, content in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             text = content if isinstance(content, str) else json.dumps(content)
-            (tmp_path / name).write_text(text)
+            (tmp_path / name).write_text(text, "utf-8", newline="")
 
     return write
 

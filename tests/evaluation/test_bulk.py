@@ -175,7 +175,7 @@ def test_plain_and_odd_lines_in_several_batches(here, monkeypatch):
         [True, False, False] * 30,
         [str(k // 10) for k in range(90)],
     )
-    Path("in/7.txt").write_text(f"gsd:1\r\n\r\n{lines[0]}\r1 2 3")
+    Path("in/7.txt").write_text(f"gsd:1\r\n\r\n{lines[0]}\r1 2 3", newline="")
     with pytest.raises(ValueError, match=r"7\.txt, line 4: it has 3 fields"):
         read("in")
 

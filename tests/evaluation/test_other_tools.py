@@ -15,7 +15,7 @@ from npuops._cli.main import main
 from npuops._table.numbering import COCO_IDS
 from npuops.files import read, write
 from reference import workloads
-from support import optional
+from support import linux_only, optional
 
 BOX = [0, 0, 4, 2]
 RUN_AP = 0.8379786026468875  # by pycocotools
@@ -288,6 +288,7 @@ def test_classes_that_a_list_tells_apart_stay_apart(here, score, names):
         assert sorted(score(f"{inputs} {options}")["ap"].values()) == pytest.approx([0, 1])
 
 
+@linux_only  # elsewhere the two files would have one name
 def test_classes_that_differ_by_case_in_dotas_files(here):
     table = Objects([BOX, BOX], "a", [0, 1], [0.9, 0.8], names=["K", "k"])
     write(table, "found", "dota-results")

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import sys
 import tempfile
 import warnings
 from pathlib import Path
@@ -17,6 +18,7 @@ from support import optional, public_functions, random_quads
 
 COUNT = 40_000
 TASKS = Path("/proc/self/task")
+CAN_LIST_THREADS = sys.platform == "linux"  # under Wine that folder is another process's
 
 
 @functools.cache
@@ -245,7 +247,7 @@ def bytes_of(result):
 
 
 def thread_ids():
-    return set(os.listdir(TASKS)) if TASKS.is_dir() else set()
+    return set(os.listdir(TASKS)) if CAN_LIST_THREADS else set()
 
 
 @pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
@@ -261,5 +263,5 @@ def test_results_do_not_depend_on_the_thread_count(simd_target, name):
         result = CALLS[name](inputs())
         started |= thread_ids() - before  # each count gets a new team, which outlives the call
         assert bytes_of(result) == alone
-    if TASKS.is_dir() and "NPUOPS_EMULATED" not in os.environ:
+    if CAN_LIST_THREADS and "NPUOPS_EMULATED" not in os.environ:
         assert started, "the input is too small to start threads"
