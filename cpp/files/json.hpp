@@ -32,6 +32,8 @@ class JsonArray {
   // After the items: if a bracket among them has closed the array, how many of the appended
   // characters belong to it. Otherwise -1.
   std::ptrdiff_t early_end() {
+    // A lookup that meets broken JSON gives the document up, and ends the loop over the items.
+    if (!document_.is_alive()) throw simdjson::simdjson_error(simdjson::TAPE_ERROR);
     return document_.at_end() ? -1 : document_.current_location().value() - (text_.data() + 1);
   }
 

@@ -230,3 +230,11 @@ def test_a_darknet_folder(here, folder):
     )
     table = read("set")
     assert (table.images.tolist(), table.labels.tolist()) == (["a", "test"], ["ship", "car"])
+
+
+@pytest.mark.parametrize("attributes", ['{"a" 1}', '{"a": 1 "rotation": 2}', "{1: 2}"])
+def test_broken_attributes_are_no_json(here, attributes):
+    entry = '"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2]'
+    here({"a.json": f'[{{{entry}, "attributes": {attributes}}}, {{{entry}}}]'})
+    with pytest.raises(ValueError, match="this is not JSON"):
+        read("a.json")
