@@ -69,21 +69,25 @@ std::vector<CocoShapes> read_coco_shapes(std::string_view text, std::span<const 
   std::vector<CocoShapes> blocks(divide_up(rows, kBlockRows));
   const auto read_block = [&](Index block, JsonArray& array) {
     const Index first = block * kBlockRows;
+    const Index end = std::min(first + kBlockRows, rows);
     array.clear();
-    for (Index row = first; row < std::min(first + kBlockRows, rows); ++row) {
+    for (Index row = first; row < end; ++row) {
       const Index size = spans[2 * row + 1] - spans[2 * row];
       if (row > first) array.append(",");
       array.append(size > 0 ? text.substr(spans[2 * row], size) : "[]");
     }
+    // Brackets that do not match can make more values than there are rows, or fewer.
     Index row = first;
+    const auto mark_bad = [&] { blocks[block].bad_rows.push_back(std::min(row, end - 1)); };
     try {
       for (const json::value value : array.items()) {
-        if (!read_row(value, blocks[block])) blocks[block].bad_rows.push_back(row);
+        if (!read_row(value, blocks[block])) mark_bad();
         ++row;
       }
+      if (row != end) mark_bad();
     } catch (const simdjson::simdjson_error& error) {
       if (error.error() == simdjson::MEMALLOC) throw std::bad_alloc();
-      blocks[block].bad_rows.push_back(row);
+      mark_bad();
     }
   };
   parallel_for(std::ssize(blocks), nanoseconds_for(bytes, work::kCell),

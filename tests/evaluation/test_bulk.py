@@ -1,5 +1,7 @@
 """The readers and writers that work in bulk, against Python's own parsing and printing."""
 
+import contextlib
+import itertools
 import json
 import os
 import pickle
@@ -238,3 +240,14 @@ def test_broken_attributes_are_no_json(here, attributes):
     here({"a.json": f'[{{{entry}, "attributes": {attributes}}}, {{{entry}}}]'})
     with pytest.raises(ValueError, match="this is not JSON"):
         read("a.json")
+
+
+def test_keypoints_with_any_bracket_out_of_place_spoil_no_other_row(here):
+    entry = '{"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 2], "keypoints": %s}'
+    good = "[1, 2, 2, 3, 4, 2]"
+    for place, bracket in itertools.product(range(1, len(good) - 1), "[]{}"):
+        here(
+            {"a.json": f"[{entry % good}, {entry % (good[:place] + bracket + good[place + 1 :])}]"}
+        )
+        with contextlib.suppress(ValueError):
+            assert read("a.json").keypoints[0].tolist() == [[1, 2, 2], [3, 4, 2]]
