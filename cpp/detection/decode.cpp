@@ -39,6 +39,18 @@ std::vector<Index> select(Selection selection, const Boxes& boxes, const Decoded
   __builtin_unreachable();
 }
 
+template <class T>
+std::vector<T> take_rows(const std::vector<T>& values, const std::vector<Index>& rows,
+                         Index columns = 1) {
+  std::vector<T> taken;
+  taken.reserve(rows.size() * columns);
+  for (const Index row : rows) {
+    for (Index column = 0; column < columns; ++column)
+      taken.push_back(values[row * columns + column]);
+  }
+  return taken;
+}
+
 // In the network's pixels.
 Decoded decode_image(const HeadReader& head, Index image, const DecodeOptions& options) {
   if (head.anchors() == 0) return {};
@@ -49,15 +61,12 @@ Decoded decode_image(const HeadReader& head, Index image, const DecodeOptions& o
   if (const auto row = first_bad_row(boxes, all_rows(boxes))) {
     refuse_row(boxes, *row, head.boxes().name_of(image, candidates.anchors[*row]));
   }
-  const int columns = info_of(boxes.format).columns;
+  const std::vector<Index> rows = select(head.format().selection, boxes, candidates, options);
   Decoded decoded;
-  for (const Index row : select(head.format().selection, boxes, candidates, options)) {
-    const double* box = &candidates.boxes[columns * row];
-    decoded.boxes.insert(decoded.boxes.end(), box, box + columns);
-    decoded.scores.push_back(candidates.scores[row]);
-    decoded.labels.push_back(candidates.labels[row]);
-    decoded.anchors.push_back(candidates.anchors[row]);
-  }
+  decoded.boxes = take_rows(candidates.boxes, rows, info_of(boxes.format).columns);
+  decoded.scores = take_rows(candidates.scores, rows);
+  decoded.labels = take_rows(candidates.labels, rows);
+  decoded.anchors = take_rows(candidates.anchors, rows);
   head.read_task_channels(image, decoded);
   return decoded;
 }

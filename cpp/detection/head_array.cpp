@@ -1,17 +1,18 @@
 #include "detection/head_array.hpp"
 
 #include <algorithm>
-#include <vector>
+#include <cstdlib>
 
-#include "runtime/arithmetic.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/dispatch.hpp"
+#include "runtime/parallel.hpp"
 
 namespace npuops {
 
 HeadArray::HeadArray(const ArrayView& array, const char* name, Quantization quantization,
                      HeadLayout layout)
     : array_(array),
-      element_(kernels<ReductionKernels>().of[static_cast<int>(array.dtype)]),
+      kernels_(kernels<ValueKernels>().of[static_cast<int>(array.dtype)]),
       name_(name),
       quantization_(quantization),
       layout_(layout) {}
@@ -21,33 +22,30 @@ const char* HeadArray::address(Index image, Index anchor, Index channel) const {
          anchor * array_.strides[anchor_axis()] + channel * array_.strides[channel_axis()];
 }
 
-void HeadArray::convert(const char* raw, Index count, double* to) const {
-  element_.to_doubles(raw, count, to);
+Values HeadArray::along(int axis, const char* first, Index count) const {
+  return {first, count, array_.strides[axis], array_.byte_swapped};
+}
+
+double HeadArray::dequantized(double value) const {
+  return static_cast<float>(value - quantization_.zero_point) *
+         static_cast<float>(quantization_.scale);
+}
+
+void HeadArray::convert(const Values& values, double* to) const {
+  kernels_.read(values, to);
   if (quantization_.scale == 0) return;
-  const auto scale = static_cast<float>(quantization_.scale);
-  const double zero_point = quantization_.zero_point;
-  for (Index k = 0; k < count; ++k) to[k] = static_cast<float>(to[k] - zero_point) * scale;
+  for (double& value : std::span(to, values.count)) value = dequantized(value);
+}
+
+// A scale is positive, so it keeps the order.
+Range HeadArray::range_of(const Values& values) const {
+  const Range range = kernels_.range(values);
+  if (quantization_.scale == 0) return range;
+  return {dequantized(range.least), dequantized(range.most)};
 }
 
 void HeadArray::read(Index image, Index anchor, Index first, Index count, double* to) const {
-  constexpr Index kPiece = 8;
-  constexpr Index kLongPiece = 128;
-  const auto read_in = [&]<std::size_t kBytes>(char (&raw)[kBytes]) {
-    constexpr Index kRoom = kBytes / sizeof(double);
-    for (Index done = 0; done < count; done += kRoom) {
-      const Run run{std::min(kRoom, count - done), array_.strides[channel_axis()]};
-      element_.pack({address(image, anchor, first + done), {1, 0}, run, array_.byte_swapped, 0},
-                    raw);
-      convert(raw, run.count, to + done);
-    }
-  };
-  if (count <= kPiece) {  // clearing the long buffer would take most of the time
-    alignas(64) char raw[kPiece * sizeof(double)] = {};
-    read_in(raw);
-  } else {
-    alignas(64) char raw[kLongPiece * sizeof(double)] = {};
-    read_in(raw);
-  }
+  convert(along(channel_axis(), address(image, anchor, first), count), to);
 }
 
 double HeadArray::at(Index image, Index anchor, Index channel) const {
@@ -56,25 +54,34 @@ double HeadArray::at(Index image, Index anchor, Index channel) const {
   return values[0];
 }
 
-// A scale is positive, so the largest integer is the largest value.
+void HeadArray::read_channel(Index image, Index channel, double* to) const {
+  constexpr Index kBlock = 1024;  // whole vectors, so that no block writes into the next
+  constexpr Index kCacheLine = 64;
+  const Index bytes_each = std::min(std::abs(array_.strides[anchor_axis()]), kCacheLine);
+  const double each = nanoseconds_for(bytes_each, work::kByte);
+  parallel_blocks(anchors(), kBlock, each, [&](Index begin, Index end) {
+    convert(along(anchor_axis(), address(image, begin, channel), end - begin), to + begin);
+  });
+}
+
 void HeadArray::largest(Index image, Index first, Index count, double* values,
                         Index* places) const {
   const Index extents[] = {count, anchors()};
   const Index strides[] = {array_.strides[channel_axis()], array_.strides[anchor_axis()]};
-  std::vector<std::byte> raw(round_up(anchors(), kMaxVectorLanes) * size_of(array_.dtype));
+  const Index size = size_of(array_.dtype);
+  const Buffer<std::byte> raw(anchors() * size);
   arg_extremum({address(image, 0, first), array_.dtype, extents, strides, array_.byte_swapped},
                {places, places + anchors()}, {.axes = axis(0)},
-               std::span(raw).first(anchors() * size_of(array_.dtype)));
-  convert(reinterpret_cast<const char*>(raw.data()), anchors(), values);
+               {raw.data(), raw.data() + anchors() * size});
+  convert({reinterpret_cast<const char*>(raw.data()), anchors(), size, false}, values);
 }
 
-double HeadArray::extreme(Index image, Index channel, bool largest) const {
-  const Index extents[] = {anchors()};
-  const Index strides[] = {array_.strides[anchor_axis()]};
-  Index anchor = 0;
-  arg_extremum({address(image, 0, channel), array_.dtype, extents, strides, array_.byte_swapped},
-               {&anchor, 1}, {.largest = largest});
-  return at(image, anchor, channel);
+Range HeadArray::range_of_channel(Index image, Index channel) const {
+  return range_of(along(anchor_axis(), address(image, 0, channel), anchors()));
+}
+
+Range HeadArray::range_of_anchor(Index image, Index anchor, Index first, Index count) const {
+  return range_of(along(channel_axis(), address(image, anchor, first), count));
 }
 
 std::string HeadArray::name_of(Index image, Index anchor) const {

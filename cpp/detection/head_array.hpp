@@ -5,14 +5,11 @@
 #include <span>
 #include <string>
 
+#include "detection/kernels/value_table.hpp"
 #include "npuops/decode.hpp"
 #include "reductions/kernels/table.hpp"
 
 namespace npuops {
-
-struct Range {
-  double least, most;
-};
 
 class HeadArray {
  public:
@@ -32,14 +29,14 @@ class HeadArray {
   // `count` of an anchor's channels from `first` on. Writes whole vectors.
   void read(Index image, Index anchor, Index first, Index count, double* to) const;
   double at(Index image, Index anchor, Index channel) const;
+  // One channel of all anchors. Writes whole vectors.
+  void read_channel(Index image, Index channel, double* to) const;
   // For each anchor, the largest of `count` channels from `first` on, and which of those it is. A
   // NaN is the largest. Writes whole vectors of values.
   void largest(Index image, Index first, Index count, double* values, Index* places) const;
-  // Of one channel, over all anchors, of which there must be some.
-  double least_of(Index image, Index channel) const { return extreme(image, channel, false); }
-  Range range_of(Index image, Index channel) const {
-    return {extreme(image, channel, false), extreme(image, channel, true)};
-  }
+  Range range_of_channel(Index image, Index channel) const;
+  // Of `count` of an anchor's channels from `first` on.
+  Range range_of_anchor(Index image, Index anchor, Index first, Index count) const;
   // As the caller would index the anchor.
   std::string name_of(Index image, Index anchor) const;
 
@@ -50,11 +47,13 @@ class HeadArray {
   int channel_axis() const { return layout_ == HeadLayout::Channels ? 1 : 2; }
   int anchor_axis() const { return 3 - channel_axis(); }
   const char* address(Index image, Index anchor, Index channel) const;
-  double extreme(Index image, Index channel, bool largest) const;
-  void convert(const char* raw, Index count, double* to) const;
+  Values along(int axis, const char* first, Index count) const;
+  double dequantized(double value) const;
+  void convert(const Values& values, double* to) const;
+  Range range_of(const Values& values) const;
 
   const ArrayView& array_;
-  const ElementKernels& element_;
+  const ValueKernelsOf& kernels_;
   const char* name_;
   Quantization quantization_;
   HeadLayout layout_;

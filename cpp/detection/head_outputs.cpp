@@ -27,6 +27,11 @@ std::string task_term(const Head& head) {
 
 }  // namespace
 
+bool has_wide_results(const Head& head, DType first) {
+  const bool is_quantized = !head.quantization.empty() && head.quantization[0].scale != 0;
+  return first == DType::Float64 || (first < DType::Float16 && !is_quantized);
+}
+
 HeadOutputs::HeadOutputs(std::span<const ArrayView> arrays, const Head& head,
                          const DecodeOptions& options, const char* name)
     : arrays_(arrays), head_(head), family_(family_of(head)), name_(name) {
@@ -64,11 +69,6 @@ HeadArray HeadOutputs::scores(HeadLayout layout) const {
 HeadArray HeadOutputs::boxes(HeadLayout layout) const {
   if (!family_.has_boxes_apart) return scores(layout);
   return {arrays_[1], "boxes", quantization(1), layout};
-}
-
-bool HeadOutputs::has_wide_results() const {
-  const DType dtype = arrays_[0].dtype;
-  return dtype == DType::Float64 || (dtype < DType::Float16 && quantization(0).scale == 0);
 }
 
 Index HeadOutputs::task_channels() const {

@@ -9,6 +9,9 @@
 
 namespace npuops {
 
+// Whether the front ends give float64, and not float32, for a first output of this dtype.
+bool has_wide_results(const Head& head, DType first);
+
 class HeadOutputs {
  public:
   // The arguments outlive this. Messages call the first output `name`.
@@ -21,8 +24,7 @@ class HeadOutputs {
   HeadArray scores(HeadLayout layout) const;
   HeadArray boxes(HeadLayout layout) const;
   const ArrayView& prototypes() const { return arrays_[1]; }  // of Task::Segment
-  // Whether the front ends give float64, and not float32.
-  bool has_wide_results() const;
+  bool has_wide_results() const { return npuops::has_wide_results(head_, arrays_[0].dtype); }
   // Those of an angle, of mask coefficients or of keypoints.
   Index task_channels() const;
   // Throws a message that gives the shapes found and expected, and then the advice.

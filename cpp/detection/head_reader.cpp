@@ -86,18 +86,23 @@ bool HeadReader::fits_final() const {
 }
 
 bool HeadReader::holds_whole_labels() const {
+  const Buffer<double> labels(anchors() + kMaxVectorLanes);
+  const auto is_label = [&](double value) { return as_label(value).has_value(); };
   for (Index image = 0; image < images(); ++image) {
-    for (Index anchor = 0; anchor < anchors(); ++anchor) {
-      if (!as_label(at(image, anchor, kClassChannel))) return false;
-    }
+    read_channel(image, kClassChannel, labels.data());
+    if (!std::ranges::all_of(std::span(labels.data(), anchors()), is_label)) return false;
   }
   return true;
 }
 
 std::optional<Index> HeadReader::as_label(double value) const {
+  const bool fits = std::abs(value) < 0x1p63;
+  if (!fits) return std::nullopt;
+  if (const auto label = static_cast<Index>(value); static_cast<double>(label) == value)
+    return label;
   const double whole = std::round(value);
   const double room = 0.51 * step();  // quantising moves a value by half a step
-  if (std::abs(value - whole) <= room && std::abs(whole) < 0x1p63) return static_cast<Index>(whole);
+  if (std::abs(value - whole) <= room) return static_cast<Index>(whole);
   return std::nullopt;
 }
 
@@ -145,6 +150,10 @@ Index HeadReader::classes() const {
       return 1;
   }
   __builtin_unreachable();
+}
+
+Range HeadReader::range_of_classes(Index image, Index anchor) const {
+  return range_of_anchor(image, anchor, first_class(), classes());
 }
 
 double HeadReader::rounding() const { return std::max(kRounding, step()); }

@@ -13,8 +13,10 @@ namespace npuops {
 
 // Of one image: what a first pass over its anchors finds.
 struct BestScores {
+  Index class_of(Index anchor) const { return classes.data() != nullptr ? classes[anchor] : 0; }
+
   Buffer<double> scores;       // each anchor's best score or logit, or else its objectness
-  Buffer<Index> classes;       // the class that has it
+  Buffer<Index> classes;       // the class that has it; empty if one channel was read
   std::vector<Index> passing;  // the anchors that can reach the threshold
   std::optional<Index> top;    // the best of those
 };
@@ -41,6 +43,7 @@ class HeadReader : public HeadArray {
   Index first_class() const;  // the first of the channels that hold class scores or logits
   Index classes() const;      // and their number
   Index first_task_channel() const { return channels() - outputs_.task_channels(); }
+  Range range_of_classes(Index image, Index anchor) const;
   double rounding() const;  // kRounding, or a quantised head's step if that is more
   // The whole number that a value of the class column stands for, if any.
   std::optional<Index> as_label(double value) const;

@@ -34,9 +34,9 @@ Anchors sample_of(const HeadReader& head, Index image, const BestScores& best) {
     sample.push_back({.index = anchor,
                       .centre = {first[0], first[1]},
                       .sides = {first[2], first[3]},
-                      .first_score = first[4],
+                      .first_score = first_count > 4 ? first[4] : 0,
                       .best_score = best.scores[anchor],
-                      .best_class = best.classes[anchor],
+                      .best_class = best.class_of(anchor),
                       .last = {last[0], last[1], last[2]}});
   };
   Index step = std::max<Index>((head.anchors() - 1) / (kSampleSize - 1), 1);
@@ -70,30 +70,21 @@ bool holds_corners(const Anchors& anchors) {
 
 bool is_count_of_grids(Index anchors) { return anchors % 21 == 0 || anchors % 85 == 0; }
 
-Range range_of_classes(const HeadReader& head, Index image, Index anchor) {
-  const Buffer<double> values(head.classes() + kMaxVectorLanes);
-  head.read(image, anchor, head.first_class(), head.classes(), values.data());
-  Range range{HUGE_VAL, -HUGE_VAL};
-  for (const double value : std::span(values.data(), head.classes()))
-    range = {std::min(range.least, value), std::max(range.most, value)};
-  return range;
-}
-
 // The best scores are all known. For negative ones it is enough to search the last class, since
 // extra channels come last, and the best anchor.
 bool has_scores_out_of_range(const HeadReader& head, Index image, const BestScores& best,
                              const Anchors& sample) {
   const auto is_bad = [&](double value) { return !are_scores(head, {value, value}); };
   if (std::ranges::any_of(sample, is_bad, &Anchor::best_score)) return true;
-  if (is_bad(head.least_of(image, head.first_task_channel() - 1))) return true;
-  return !are_scores(head, range_of_classes(head, image, best.top.value_or(0)));
+  if (is_bad(head.range_of_channel(image, head.first_task_channel() - 1).least)) return true;
+  return !are_scores(head, head.range_of_classes(image, best.top.value_or(0)));
 }
 
 BadChannel first_channel_out_of_range(const HeadReader& head, Index image) {
   Index channel = HeadReader::kBoxChannels;
-  Range range = head.range_of(image, channel);
+  Range range = head.range_of_channel(image, channel);
   while (channel + 1 < head.first_task_channel() && are_scores(head, range))
-    range = head.range_of(image, ++channel);
+    range = head.range_of_channel(image, ++channel);
   return {channel, "channel " + std::to_string(channel) + " holds values from " +
                        text_of(range.least, 4) + " to " + text_of(range.most, 4) +
                        "; expected class scores in [0, 1]."};

@@ -67,8 +67,6 @@ bool holds_corners(const Anchors& anchors);
 // The anchors of three or four grids, each with half the last one's side.
 bool is_count_of_grids(Index anchors);
 
-Range range_of_classes(const HeadReader& head, Index image, Index anchor);
-
 // For ClassCoding::ScoreEach.
 bool has_scores_out_of_range(const HeadReader& head, Index image, const BestScores& best,
                              const Anchors& sample);

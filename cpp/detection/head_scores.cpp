@@ -6,6 +6,7 @@
 #include "detection/candidates.hpp"
 #include "detection/head_reader.hpp"
 #include "runtime/checks.hpp"
+#include "runtime/dispatch.hpp"
 
 namespace npuops {
 namespace {
@@ -35,14 +36,24 @@ double least_entry(ClassCoding coding, double threshold, double rounding) {
   __builtin_unreachable();
 }
 
-bool is_nan(double value) { return std::isnan(value); }
+// The places of the values that are at least `least`, or NaN.
+std::vector<Index> places_not_below(const Buffer<double>& values, Index count, double least) {
+  const Buffer<Index> places(count);
+  const Index found =
+      kernels<ValueKernels>().find_not_below(values.data(), count, least, places.data());
+  return {places.data(), places.data() + found};
+}
 
 }  // namespace
 
 // Keeps the scores, labels and anchors that the options ask for.
 class HeadReader::Collector {
  public:
-  explicit Collector(const DecodeOptions& asked) : options(asked) {}
+  Collector(const DecodeOptions& asked, std::size_t expected) : options(asked) {
+    kept.scores.reserve(expected);
+    kept.labels.reserve(expected);
+    kept.anchors.reserve(expected);
+  }
 
   bool wants(Index label) const {
     return !options.classes || std::ranges::find(*options.classes, label) != options.classes->end();
@@ -75,30 +86,27 @@ void HeadReader::refuse_nan(Index image, Index anchor) const {
 BestScores HeadReader::best_scores(Index image, double threshold) const {
   BestScores best;
   best.scores.reserve(anchors() + kMaxVectorLanes);
-  best.classes.reserve(anchors() + kMaxVectorLanes);
   if (format().classes == ClassCoding::Objectness) {  // it spares most anchors' classes a reading
-    largest(image, kBoxChannels, 1, best.scores.data(), best.classes.data());
+    read_channel(image, kBoxChannels, best.scores.data());
+  } else if (classes() == 1) {
+    read_channel(image, first_class(), best.scores.data());
   } else {
+    best.classes.reserve(anchors() + kMaxVectorLanes);
     largest(image, first_class(), classes(), best.scores.data(), best.classes.data());
   }
-  const std::span<const double> scores(best.scores.data(), anchors());
-  const ScoreThreshold least = least_entry(format().classes, threshold, rounding());
-  for (Index anchor = 0; anchor < std::ssize(scores); ++anchor) {
-    if (passes(scores[anchor], least)) {
-      best.passing.push_back(anchor);
-    } else if (std::isnan(scores[anchor])) {
-      refuse_nan(image, anchor);
-    }
+  const double least = least_entry(format().classes, threshold, rounding());
+  best.passing = places_not_below(best.scores, anchors(), least);
+  for (const Index anchor : best.passing) {
+    if (std::isnan(best.scores[anchor])) refuse_nan(image, anchor);
+    if (!best.top || best.scores[anchor] > best.scores[*best.top]) best.top = anchor;
   }
-  if (!best.passing.empty())
-    best.top = std::ranges::max(best.passing, {}, [&](Index anchor) { return scores[anchor]; });
   return best;
 }
 
 void HeadReader::collect_scores(Index image, const BestScores& best, Collector& found) const {
   if (!found.options.multi_label) {
     for (const Index anchor : best.passing)
-      found.offer(anchor, best.classes[anchor], best.scores[anchor]);
+      found.offer(anchor, best.class_of(anchor), best.scores[anchor]);
     return;
   }
   const Buffer<double> scores(classes() + kMaxVectorLanes);
@@ -129,10 +137,14 @@ void HeadReader::collect_products(Index image, const BestScores& best, Collector
   const Buffer<double> values(classes() + kMaxVectorLanes);
   const std::span<double> scores(values.data(), classes());
   for (const Index anchor : best.passing) {
-    read(image, anchor, first_class(), classes(), values.data());
     const double objectness = best.scores[anchor];
+    // YOLOv6 gives every anchor an objectness of 1, so most that come here are background.
+    const Range range = range_of_classes(image, anchor);
+    const double highest = std::max(objectness * range.least, objectness * range.most);
+    if (range.has_nan || std::isnan(highest)) refuse_nan(image, anchor);
+    if (!passes(highest, found.options.score_threshold)) continue;
+    read(image, anchor, first_class(), classes(), values.data());
     for (double& score : scores) score *= objectness;
-    if (std::ranges::any_of(scores, is_nan)) refuse_nan(image, anchor);
     found.offer(anchor, scores);
   }
 }
@@ -148,7 +160,7 @@ void HeadReader::collect_softmax(Index image, const BestScores& best, Collector&
     if (best.scores[query] - no_object < least_lead) continue;
     read(image, query, 0, channels(), values.data());
     const double largest_logit = std::max(best.scores[query], no_object);
-    for (double& value : values) value = std::exp(value - largest_logit);
+    kernels<ValueKernels>().exponentiate(values.data(), channels(), largest_logit);
     const double sum = std::accumulate(values.begin(), values.end(), 0.0);
     if (std::isnan(sum)) refuse_nan(image, query);
     for (double& value : values) value /= sum;
@@ -164,8 +176,6 @@ void HeadReader::collect_sigmoid(Index image, const BestScores& best, Collector&
   }
   const Index columns = std::ssize(labels);
   const Index count = std::ssize(best.passing) * columns;
-  const Index kept = std::min(found.options.max_output.value_or(count), count);
-  if (kept == 0) return;
   const Buffer<double> logits(count + classes() + kMaxVectorLanes);
   for (Index row = 0; row < std::ssize(best.passing); ++row) {
     double* to = &logits[row * columns];
@@ -173,6 +183,12 @@ void HeadReader::collect_sigmoid(Index image, const BestScores& best, Collector&
     if (columns == classes()) continue;
     for (Index column = 0; column < columns; ++column) to[column] = to[labels[column]];
   }
+  // Sorting takes longer than counting, and a high threshold leaves far fewer than `max_output`.
+  const Index enough = found.options.max_output.value_or(count);
+  const double least = least_logit(found.options.score_threshold);
+  Index kept = 0;
+  for (Index k = 0; k < count && kept < enough; ++k) kept += logits[k] >= least ? 1 : 0;
+  if (kept == 0) return;
   std::vector<Index> places(kept);
   topk(ArrayView(logits.data(), DType::Float64, {&count, 1}), kept, places);
   for (const Index place : places) {
@@ -184,7 +200,7 @@ void HeadReader::collect_sigmoid(Index image, const BestScores& best, Collector&
 
 Decoded HeadReader::candidates(Index image, const BestScores& best,
                                const DecodeOptions& options) const {
-  Collector found(options);
+  Collector found(options, best.passing.size());
   switch (format().classes) {
     case ClassCoding::ScoreEach:
       collect_scores(image, best, found);

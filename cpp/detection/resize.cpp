@@ -50,8 +50,10 @@ void stretch_rotated(double* box, double x_scale, double y_scale, Angles angles)
 }  // namespace
 
 void validate(ImageSize size, const char* name) {
-  for (const double side : {size.height, size.width})
+  for (const double side : {size.height, size.width}) {
+    if (side >= 1 && side <= kMaxBoxes) continue;  // without building the message
     check_in_range(std::string("a side of ") + name, side, 1, kMaxBoxes);
+  }
 }
 
 Resize::Resize(ResizeMode mode, ImageSize input, ImageSize image) : mode_(mode) {

@@ -110,8 +110,8 @@ Objection explain_range(const HeadReader& head, Index image) {
                                 "boxes, use decode with Head(\"detr\") or Head(\"detr-sigmoid\").");
   }
   if (head.channels() - channel == 1) return looks_rotated(head, evidence);
-  const bool is_in_pixels =
-      head.range_of(image, channel).most > 32;  // no mask coefficient is so large
+  constexpr double kLargestCoefficient = 32;
+  const bool is_in_pixels = head.range_of_channel(image, channel).most > kLargestCoefficient;
   const bool has_room = head.channels() > HeadReader::kBoxChannels + kMaskCoefficients;
   if (!is_in_pixels && has_room && head.described().task != Task::Pose)
     return looks_like_segment(head, evidence);
@@ -188,7 +188,7 @@ Objection check_angles(const HeadReader& head, Index image, const BestScores& be
                        const Anchors& sample) {
   if (std::ranges::any_of(sample, [](const Anchor& a) { return is_outside_unit(a.last[2]); }))
     return std::nullopt;
-  const Range range = head.range_of(image, head.channels() - 1);
+  const Range range = head.range_of_channel(image, head.channels() - 1);
   if (is_outside_unit(range.least) || is_outside_unit(range.most)) return std::nullopt;
   // A blank image may give any constant angle. It finds nothing under either reading.
   const bool finds_object = best.top && best.scores[*best.top] >= kConfident;
@@ -245,7 +245,7 @@ bool loses_all_to_objectness(const HeadReader& head, Index image) {
   const BestScores best = head.best_scores(image, kConfident);
   if (!head.candidates(image, best, confident).scores.empty()) return false;
   for (Index channel = HeadReader::kBoxChannels; channel < head.first_task_channel(); ++channel) {
-    if (head.range_of(image, channel).most >= kConfident) return true;
+    if (head.range_of_channel(image, channel).most >= kConfident) return true;
   }
   return false;
 }
@@ -255,7 +255,7 @@ Objection check_objectness(const HeadReader& head, Index image, const Anchors& s
   Index quiet = 0;
   Index unsure = 0;
   for (const Anchor& anchor : sample) {
-    const Range scores = range_of_classes(head, image, anchor.index);
+    const Range scores = head.range_of_classes(image, anchor.index);
     if (!are_scores(head, scores) || !are_scores(head, {anchor.first_score, anchor.first_score}))
       return explain_range(head, image);
     if (scores.most > 0 && std::max(scores.most, anchor.first_score) < kBackgroundAnchorsFirst)

@@ -1,5 +1,5 @@
 #include "bindings/python/module.hpp"
-#include "detection/head_format.hpp"
+#include "detection/head_outputs.hpp"
 #include "npuops/decode.hpp"
 
 namespace npuops::python {
@@ -58,9 +58,10 @@ py::array boxes_of(const Decoded& image, Task task, bool wide) {
   return floats_of(image.boxes, wide, {std::ssize(image.scores), task == Task::Obb ? 5 : 4});
 }
 
-py::list decode_plain(const Array& array, int dtype, py::handle call, bool rotated, bool wide) {
+py::list decode_plain(const Array& array, int dtype, py::handle call, bool rotated) {
   const ArrayView head = view_of(array, dtype);
   const DecodeOptions options = decode_options_of(call);
+  const bool wide = has_wide_results({}, head.dtype);
   const auto decode_head = rotated ? decode_obb : decode_boxes;
   py::list images;
   for (const Decoded& image : result_without_gil([&] { return decode_head(head, options); })) {
@@ -74,7 +75,7 @@ py::list decode_plain(const Array& array, int dtype, py::handle call, bool rotat
 // For each image: boxes, scores, labels, anchors, and masks, keypoints and mask coefficients or
 // None.
 py::list decode_outputs(const std::vector<Array>& arrays, const std::vector<int>& dtypes,
-                        py::handle record, py::handle call, bool wide) {
+                        py::handle record, py::handle call) {
   std::vector<ArrayView> outputs;
   outputs.reserve(arrays.size());
   for (std::size_t k = 0; k < arrays.size(); ++k)
@@ -84,6 +85,7 @@ py::list decode_outputs(const std::vector<Array>& arrays, const std::vector<int>
   py::list images;
   for (const Decoded& image : result_without_gil([&] { return decode(outputs, head, options); })) {
     const Index count = std::ssize(image.scores);
+    const bool wide = has_wide_results(head, outputs[0].dtype);
     py::object keypoints = py::none();
     py::object coefficients = py::none();
     if (const auto shape = head.keypoint_shape)

@@ -12,10 +12,12 @@ from npuops._detection.head import Head, read_sizes, record_of
 from npuops._detection.suppression import as_limit, cast_threshold
 from npuops._geometry.masks import wrap_masks
 from npuops._inputs.arguments import as_choice, as_flag, as_integer, as_number
-from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array, element_code, like, working_dtype
+from npuops._inputs.arrays import FLOAT32, as_array, element_code, like, working_dtype
 from npuops._inputs.labels import as_labels
 from npuops._inputs.tensors import is_tensor, to_tensor
 from npuops._types import ArrayLike, DType, Floats, Indices, Shape
+
+_YOLO = Head("yolo")
 
 
 class Decoded(NamedTuple):
@@ -54,22 +56,31 @@ def _classes(value: Any) -> list[int]:
 
 
 def read_decoding(
+    head: Head,
     dtype: DType,
-    layout: Any = None,
+    image_size: Any = None,
+    resize: Any = None,
     score_threshold: Any = 0.25,
     iou_threshold: Any = 0.45,
     max_output: Any = 300,
     agnostic: Any = False,
     classes: Any = None,
     multi_label: Any = False,
+    masks: Any = False,
     input_size: Any = None,
-    image_size: Any = None,
-    normalized: Any = False,
+    layout: Any = None,
+    normalized: Any = None,
     degrees: Any = False,
     clockwise: Any = True,
-    resize: Any = None,
-    masks: Any = False,
 ) -> Decoding:
+    """For a first output of this dtype. The call's options win over the head's."""
+    # A threshold takes the dtype of the scores that the output holds, or else of those computed.
+    if head.quantization is not None and dtype.kind in "iu":
+        dtype = FLOAT32
+    elif head.family not in ("yolo", "rtdetr"):
+        dtype = working_dtype(dtype, "outputs")
+    layout = head.layout if layout is None else layout
+    resize = head.resize if resize is None else resize
     return Decoding(
         None if layout is None else as_choice(layout, "layout", _core.LAYOUTS),
         float(cast_threshold(score_threshold, dtype)),
@@ -80,45 +91,12 @@ def read_decoding(
         as_flag(clockwise, "clockwise"),
         None if classes is None else _classes(classes),
         as_flag(multi_label, "multi_label"),
-        None if input_size is None else read_sizes(input_size, "input_size", False)[0],
+        head.input_size if input_size is None else read_sizes(input_size, "input_size", False)[0],
         [] if image_size is None else read_sizes(image_size, "image_size", True),
-        as_flag(normalized, "normalized"),
+        head.normalized if normalized is None else as_flag(normalized, "normalized"),
         None if resize is None else as_choice(resize, "resize", _core.RESIZE_MODES),
         as_flag(masks, "masks"),
     )
-
-
-def result_dtype(head: Head, dtype: DType) -> DType:
-    """For a first output of this dtype."""
-    if head.quantization is not None and dtype.kind in "iu":
-        return FLOAT32
-    return working_dtype(dtype, "outputs")
-
-
-def read_head_decoding(
-    head: Head,
-    dtype: DType,
-    layout: Any = None,
-    input_size: Any = None,
-    normalized: Any = None,
-    resize: Any = None,
-    **options: Any,
-) -> Decoding:
-    """For a first output of this dtype. The call's options win over the head's."""
-    # A threshold takes the dtype of the scores that the output holds, or else of those computed.
-    if head.quantization is not None or head.family not in ("yolo", "rtdetr"):
-        dtype = result_dtype(head, dtype)
-    call = read_decoding(
-        dtype,
-        head.layout if layout is None else layout,
-        input_size=input_size,
-        normalized=head.normalized if normalized is None else normalized,
-        resize=head.resize if resize is None else resize,
-        **options,
-    )
-    if input_size is None:
-        call.input_size = head.input_size
-    return call
 
 
 def _listed(outputs: Any) -> Sequence[Any]:
@@ -233,17 +211,15 @@ def decode(
     (array([[300., 100., 500., 300.]]), array([0.96]), array([1]))
     """
     record, listed = record_of(head), _listed(outputs)
-    arrays = [as_array(output, "outputs") for output in listed]
-    codes = [element_code(array.dtype, "outputs") for array in arrays]
-    dtype = arrays[0].dtype if arrays else FLOAT32
-    call = read_head_decoding(
+    arrays, codes = [], []
+    for output in listed:
+        arrays.append(as_array(output, "outputs"))
+        codes.append(element_code(arrays[-1].dtype, "outputs"))
+    call = read_decoding(
         head,
-        dtype,
-        layout,
-        input_size,
-        normalized,
-        resize,
+        arrays[0].dtype if arrays else FLOAT32,
         image_size=image_size,
+        resize=resize,
         score_threshold=score_threshold,
         iou_threshold=iou_threshold,
         max_output=max_output,
@@ -251,29 +227,29 @@ def decode(
         classes=classes,
         multi_label=multi_label,
         masks=masks,
+        input_size=input_size,
+        layout=layout,
+        normalized=normalized,
         degrees=degrees,
         clockwise=clockwise,
     )
-    is_wide = result_dtype(head, dtype) == FLOAT64
-    images = []
-    for image, found in enumerate(_core.decode(arrays, codes, record, call, is_wide)):
-        columns: list[Any] = list(found)
-        if is_tensor(listed[0]):
-            columns = [to_tensor(x) if isinstance(x, np.ndarray) else x for x in columns]
-        boxes, scores, labels, anchors, runs, keypoints, coefficients = columns
-        made = None if runs is None else wrap_masks(runs, _mask_size(call, image))
+    found: list[Any] = _core.decode(arrays, codes, record, call)
+    if is_tensor(listed[0]):
+        found = [[to_tensor(x) if type(x) is np.ndarray else x for x in row] for row in found]
+    images: list[Detections] = []
+    for boxes, scores, labels, anchors, runs, keypoints, coefficients in found:
+        made = None if runs is None else wrap_masks(runs, _mask_size(call, len(images)))
         images.append(Detections(boxes, scores, labels, anchors, made, keypoints, coefficients))
     return images
 
 
-def _decode(head: Any, rotated: bool, *options: Any) -> list[Decoded]:
+def _decode(head: Any, rotated: bool, **options: Any) -> list[Decoded]:
     array = as_array(head, "head")
     code = element_code(array.dtype, "head")
-    is_wide = working_dtype(array.dtype, "head") == FLOAT64
-    call = read_decoding(array.dtype, *options)
+    call = read_decoding(_YOLO, array.dtype, **options)
     return [
         Decoded(like(head, boxes), like(head, scores), like(head, labels))
-        for boxes, scores, labels in _core.decode_plain(array, code, call, rotated, is_wide)
+        for boxes, scores, labels in _core.decode_plain(array, code, call, rotated)
     ]
 
 
@@ -355,8 +331,22 @@ def decode_obb(
     >>> image.boxes, image.scores, image.labels
     (array([[50., 50., 40., 20.,  0.]]), array([0.9]), array([1]))
     """
-    choice = layout, score_threshold, iou_threshold, max_output, agnostic, classes, multi_label
-    return _decode(head, True, *choice, input_size, image_size, normalized, degrees, clockwise)
+    return _decode(
+        head,
+        rotated=True,
+        layout=layout,
+        score_threshold=score_threshold,
+        iou_threshold=iou_threshold,
+        max_output=max_output,
+        agnostic=agnostic,
+        classes=classes,
+        multi_label=multi_label,
+        input_size=input_size,
+        image_size=image_size,
+        normalized=normalized,
+        degrees=degrees,
+        clockwise=clockwise,
+    )
 
 
 def decode_boxes(
@@ -419,5 +409,17 @@ def decode_boxes(
     >>> image.boxes, image.scores, image.labels
     (array([[540., 310., 740., 410.]]), array([0.9]), array([1]))
     """
-    choice = layout, score_threshold, iou_threshold, max_output, agnostic, classes, multi_label
-    return _decode(head, False, *choice, input_size, image_size, normalized)
+    return _decode(
+        head,
+        rotated=False,
+        layout=layout,
+        score_threshold=score_threshold,
+        iou_threshold=iou_threshold,
+        max_output=max_output,
+        agnostic=agnostic,
+        classes=classes,
+        multi_label=multi_label,
+        input_size=input_size,
+        image_size=image_size,
+        normalized=normalized,
+    )

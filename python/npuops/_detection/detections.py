@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
@@ -57,7 +57,8 @@ class Detections:
 
     def __post_init__(self) -> None:
         count = len(self.boxes)
-        for name, column in vars(self).items():
+        for name in _OTHER_COLUMNS:
+            column = getattr(self, name)
             if column is not None and len(column) != count:
                 raise ValueError(f"{name} has {len(column)} rows; expected {count}, as boxes has.")
 
@@ -80,3 +81,6 @@ class Detections:
     def __repr__(self) -> str:
         names = [name for name, column in vars(self).items() if column is not None]
         return f"<Detections: {len(self)} with {', '.join(names)}>"
+
+
+_OTHER_COLUMNS = tuple(field.name for field in fields(Detections)[1:])

@@ -9,6 +9,7 @@ import numpy as np
 from npuops._geometry.boxes import BoxSet, as_mode, one_a_row
 from npuops._inputs.arguments import as_integer, as_number
 from npuops._inputs.arrays import (
+    FLOAT32,
     FLOAT64,
     as_array,
     cast,
@@ -43,6 +44,8 @@ def _rounded(number: float, dtype: DType) -> float:
 def cast_threshold(threshold: Any, dtype: DType) -> float:
     """As NumPy casts it to compare it with scores: a Python number takes their dtype."""
     number = as_number(threshold, "score_threshold")
+    if type(threshold) is float and dtype is FLOAT32:
+        return _rounded(number, dtype)
     if (
         dtype.kind in "iu"
         and isinstance(threshold, (int, np.integer))

@@ -15,6 +15,8 @@ _INT64_LIMIT = 2**63 - 1
 
 def as_integer(value: Any, name: str, low: float = -math.inf, high: float = math.inf) -> int:
     """Saturates at int64. Ranges are for arguments that the C++ library never sees."""
+    if type(value) is int and low <= value <= high and abs(value) <= _INT64_LIMIT:
+        return value
     try:
         number = operator.index(value)
     except TypeError:

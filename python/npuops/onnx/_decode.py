@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._detection.decode import Decoding, decode, read_head_decoding, result_dtype
+from npuops._detection.decode import Decoding, decode, read_decoding
 from npuops._detection.head import NOT_QUANTIZED, Head, Quantization, keywords_of, record_of
 from npuops._detection.metadata import HEAD_KEY
 from npuops._inputs.arguments import as_flag
-from npuops._inputs.arrays import FLOAT32
+from npuops._inputs.arrays import FLOAT32, working_dtype
 from npuops._inputs.extras import require
 from npuops._types import DType
 from npuops.onnx._metadata import Extents, choose_head
@@ -247,7 +247,7 @@ def append_decode(
 
     outputs = _outputs_in_order(graph, head)
     inputs = _as_floats(graph, outputs, head)
-    call = read_head_decoding(head, _dtype(outputs[0]), **decode_keywords)
+    call = read_decoding(head, _dtype(outputs[0]), **decode_keywords)
     _core.check_decoding(record_of(head), call)
     if head.num_classes and call.classes and max(call.classes) >= head.num_classes:
         raise ValueError(
@@ -266,7 +266,7 @@ def append_decode(
     name = _append_node(graph, kind, names, "detections", domain=DOMAIN, **attributes)
     axes = outputs[0].type.tensor_type.shape.dim
     batch = (axes[0].dim_value or axes[0].dim_param or None) if axes else None
-    element = onnx.helper.np_dtype_to_tensor_dtype(result_dtype(head, _dtype(inputs[0])))
+    element = onnx.helper.np_dtype_to_tensor_dtype(working_dtype(_dtype(inputs[0]), "outputs"))
     shape = [batch, call.max_output, _final_columns(head, outputs)]
     new_outputs = [onnx.helper.make_tensor_value_info(name, element, shape)]
     if head.task == "segment":

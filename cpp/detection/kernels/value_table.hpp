@@ -1,0 +1,39 @@
+// What the kernels that read a head's rows and columns take and give.
+#pragma once
+
+#include "npuops/array.hpp"
+#include "runtime/targets.hpp"
+
+namespace npuops {
+
+// Evenly spaced elements of an array, such as one anchor's channels or one channel's anchors.
+struct Values {
+  const char* data;
+  Index count;
+  Index stride;  // bytes
+  bool byte_swapped;
+};
+
+// Of the values that are not NaN. If there are none, `least` is infinite and above `most`.
+struct Range {
+  double least, most;
+  bool has_nan = false;
+};
+
+struct ValueKernelsOf {
+  void (*read)(const Values&, double* to);  // writes whole vectors
+  Range (*range)(const Values&);
+};
+
+// Each array of doubles has room for whole vectors.
+struct ValueKernels {
+  ValueKernelsOf of[kDTypeCount];
+  // Lists the places of the values that are at least `least`, or NaN. Returns their number.
+  Index (*find_not_below)(const double* values, Index count, double least, Index* places);
+  // Replaces each value by exp(value - shift).
+  void (*exponentiate)(double* values, Index count, double shift);
+};
+
+NPUOPS_KERNEL_TABLE(ValueKernels)
+
+}  // namespace npuops
