@@ -90,6 +90,23 @@ def test_scores_and_matches(files, capsys, settings, iou_type, source):
     check_scores(ours, theirs, capsys)  # now from evalImgs
 
 
+@pytest.mark.parametrize(
+    ("keys", "iou_type"),
+    [
+        (["segmentation"], "bbox"),
+        (["keypoints"], "bbox"),
+        (["segmentation", "keypoints"], "keypoints"),
+    ],
+)
+@pytest.mark.parametrize("source", ["path", "list"])
+def test_results_without_boxes_take_the_bounds_of_their_shapes(
+    files, capsys, keys, iou_type, source
+):
+    results = files(keys)
+    given = results if source == "list" else "r.json"
+    check_scores(*(evaluated(one, given, iou_type) for one in LIBRARIES), capsys)
+
+
 def test_keypoints_without_classes_score_as_one_class(files):
     """pycocotools finds no keypoints at all with useCats=0, and scores 0."""
     results = files(["keypoints"])

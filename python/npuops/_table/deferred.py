@@ -20,3 +20,8 @@ class Deferred:
     @functools.cached_property
     def value(self) -> Any:
         return self._load(self._rows)
+
+
+def loaded(column: Any) -> Any:
+    """The column itself, whether or not it was deferred."""
+    return column.value if isinstance(column, Deferred) else column

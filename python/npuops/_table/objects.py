@@ -35,7 +35,7 @@ from npuops._table.columns import (
     on_host,
     one_a_shape,
 )
-from npuops._table.deferred import Deferred
+from npuops._table.deferred import loaded
 from npuops._table.keypoints import as_keypoints, keypoint_bounds
 from npuops._table.names import Name, distinct, stem
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mask, ShapesLike
@@ -425,8 +425,7 @@ def has_column(table: Objects, name: str) -> bool:
 
 def column_of(table: Objects, name: str) -> Any:
     """None if it has no such column."""
-    column = table._rows.get(name)
-    return column.value if isinstance(column, Deferred) else column
+    return loaded(table._rows.get(name))
 
 
 def check_is_table(value: Any, name: str) -> None:

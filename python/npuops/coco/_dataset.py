@@ -1,6 +1,5 @@
 """pycocotools' `COCO`. A file stays columns until its dicts are asked for."""
 
-import functools
 import operator
 import os
 from collections import defaultdict
@@ -15,7 +14,7 @@ from npuops._types import Array
 from npuops.coco import mask
 from npuops.coco._dicts import Entry, entries_of_array, entries_of_dicts
 from npuops.files._coco_json import Document, document_in
-from npuops.files._source import File, parsed_json, plain_file
+from npuops.files._source import File, file_of_bytes, parsed_json
 
 _INDEXES = "anns", "cats", "imgs", "imgToAnns", "catToImgs"
 
@@ -26,8 +25,7 @@ def _as_list(value: Any) -> list[Any]:
 
 def _in_memory(path: Any) -> File:
     """The dicts may be asked for after the file has gone."""
-    file = plain_file(Path(path))
-    return file._replace(read=functools.partial(bytes, file.load()))
+    return file_of_bytes(str(path), Path(path).read_bytes())
 
 
 def _complete(results: list[Entry]) -> list[Entry]:

@@ -7,13 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from npuops import Masks, _core, box_area, box_bounds
+from npuops import Masks, _core
 from npuops._table.columns import as_names
-from npuops._table.keypoints import keypoint_bounds
 from npuops._table.names import distinct
 from npuops._types import Array
-from npuops.files._coco_json import Entries, document_in
-from npuops.files._source import File
+from npuops.files._coco_json import Entries, box_key, document_in
+from npuops.files._source import file_of_bytes
 
 Entry = dict[str, Any]
 
@@ -78,34 +77,21 @@ def _plain(value: Any) -> Any:
 def _with_outlines(entries: Entries, segmentations: list[Any], name: str) -> Entries:
     """Through JSON, so that outlines mixed with masks are read by the same rules as a file's."""
     content = json.dumps([{"segmentation": one} for one in segmentations], default=_plain).encode()
-    own = document_in(File(name, name, len(content), lambda: content)).entries
+    own = document_in(file_of_bytes(name, content)).entries
     return replace(entries, columns=entries.columns | own.columns, kept_text=own.kept_text)
 
 
-def with_shapes(
-    entries: Entries, rows: Sequence[Entry], iou_type: str, name: str
-) -> tuple[Entries, dict[str, Any]]:
-    """The entries, and the masks or keypoints that they cannot hold.
-
-    Rows without a box take the bounds and the area of their mask, or else of their keypoints.
-    """
-    has_boxes = not rows or (
-        "bbox" in entries.columns and not np.isnan(entries.columns["bbox"][0, 0])
-    )
-    has_segmentation = bool(rows) and "segmentation" in rows[0]
-    shapes: dict[str, Any] = {}
+def with_shapes(entries: Entries, rows: Sequence[Entry], iou_type: str, name: str) -> Entries:
+    """With the rows' segmentations or keypoints, if those are scored or must serve as shapes."""
+    if not rows:
+        return entries
+    has_boxes, has_segmentation = box_key(entries.columns) is not None, "segmentation" in rows[0]
     if has_segmentation and (iou_type == "segm" or not has_boxes):
         segmentations = [row.get("segmentation") for row in rows]
         if {*map(type, segmentations)} == {dict}:
-            shapes["masks"] = Masks(segmentations)
+            entries = replace(entries, parsed={"masks": Masks(segmentations)})
         else:
-            entries, has_boxes = _with_outlines(entries, segmentations, name), True
+            entries = _with_outlines(entries, segmentations, name)
     if iou_type == "keypoints" or not (has_boxes or has_segmentation):
-        shapes |= _keypoints_of(rows, name)
-    if has_boxes or not shapes:
-        return entries, shapes
-    masks = shapes.get("masks")
-    boxes = keypoint_bounds(shapes["keypoints"]) if masks is None else box_bounds(masks)
-    boxes[:, 2:] -= boxes[:, :2]
-    areas = boxes[:, 2] * boxes[:, 3] if masks is None else box_area(masks)
-    return replace(entries, columns={"area": areas} | entries.columns | {"bbox": boxes}), shapes
+        entries = replace(entries, parsed=entries.parsed | _keypoints_of(rows, name))
+    return entries

@@ -9,6 +9,7 @@ import numpy as np
 from npuops import _core
 from npuops._evaluation.tables import CurveTables, new_tables
 from npuops.coco._dataset import COCO
+from npuops.coco._overriding import overridden
 from npuops.coco._pairing import chosen_annotations
 from npuops.coco._params import Params
 from npuops.coco._per_image import sample_entries
@@ -85,9 +86,8 @@ class COCOeval:
         return self._run
 
     def evaluate(self) -> None:
-        for name in _STEPS:
-            if getattr(getattr(self, name), "__func__", None) is not getattr(COCOeval, name):
-                raise NotImplementedError(f"{name} is overridden, but npuops.coco never calls it.")
+        if steps := overridden(self, COCOeval, _STEPS):
+            raise NotImplementedError(f"{steps[0]} is overridden, but npuops.coco never calls it.")
         params = self.params
         if params.useSegm is not None:
             params.iouType = "segm" if params.useSegm == 1 else "bbox"

@@ -15,9 +15,12 @@ from npuops._table.objects import derived
 from npuops._types import Array, Indices
 from npuops.coco._dataset import COCO
 from npuops.coco._dicts import Entry, entries_of_dicts, with_shapes
+from npuops.coco._overriding import overridden
 from npuops.coco._params import IOU_TYPES, Params
 from npuops.files._coco import entry_table, sizes_of_entries
 from npuops.files._coco_json import Entries, box_key, check_entries
+
+_LOOKUPS = "getAnnIds", "loadAnns"  # the methods by which pycocotools gets the annotations
 
 
 class Selection(NamedTuple):
@@ -39,7 +42,7 @@ def _as_pycocotools_takes_them(entries: Entries) -> Entries:
                 if key == "bbox":
                     is_broken = is_broken.any(axis=1, keepdims=True)
                 columns[key] = np.where(is_broken, value, columns[key])
-    if entries.count and box_key(columns) == "bbox" and "bbox" in columns:
+    if box_key(columns) == "bbox":
         boxes = columns["bbox"]
         if (np.minimum(boxes[:, 2], boxes[:, 3]) < 0).any():
             columns.setdefault("area", boxes[:, 2] * boxes[:, 3])
@@ -58,27 +61,17 @@ def _places_in(chosen: list[Any], values: Array) -> Indices:
     return found
 
 
-def _has_own_lookups(coco: COCO) -> bool:
-    """Whether the caller has overridden the methods by which pycocotools gets the annotations."""
-    return any(
-        getattr(getattr(coco, name), "__func__", None) is not getattr(COCO, name)
-        for name in ("getAnnIds", "loadAnns")
-    )
-
-
 def chosen_annotations(coco: COCO, params: Params) -> list[Entry]:
-    if _has_own_lookups(coco):
+    if overridden(coco, COCO, _LOOKUPS):
         return coco.loadAnns(coco.getAnnIds(imgIds=params.imgIds, catIds=params.catIds))
     by_image, categories = coco.imgToAnns, set(params.catIds)
     rows = [row for image in params.imgIds for row in by_image.get(image, [])]
     return [row for row in rows if row["category_id"] in categories]
 
 
-def _columns_of(
-    coco: COCO, params: Params, name: str, with_ids: bool
-) -> tuple[Entries, dict[str, Any], Array]:
-    """The annotations; the masks or keypoints that those lack; and their ids."""
-    document = None if _has_own_lookups(coco) else coco.as_columns()
+def _columns_of(coco: COCO, params: Params, name: str, with_ids: bool) -> tuple[Entries, Array]:
+    """The annotations, and their ids."""
+    document = None if overridden(coco, COCO, _LOOKUPS) else coco.as_columns()
     if document is not None and document.is_list:
         rows = coco.given_results()
         entries = entries_of_dicts(rows) if rows else document.entries
@@ -90,20 +83,20 @@ def _columns_of(
     else:
         rows = chosen_annotations(coco, params)
         entries, ids = entries_of_dicts(rows), np.array([row["id"] for row in rows])
-    return *with_shapes(entries, rows, params.iouType, name), ids
+    return with_shapes(entries, rows, params.iouType, name), ids
 
 
 def _select(
     coco: COCO, params: Params, catalog: ImageTable, name: str, with_ids: bool
 ) -> Selection:
-    entries, shapes, ids = _columns_of(coco, params, name, with_ids)
+    entries, ids = _columns_of(coco, params, name, with_ids)
     entries = _as_pycocotools_takes_them(entries)
     check_entries(entries, name)
     image_ids, category_ids = entries.ids("image_id"), entries.ids("category_id")
     has_outlines = params.iouType == "segm" and "segmentation" in entries.columns
     sizes = sizes_of_entries(image_ids, catalog) if has_outlines else None
     rows = {"images": image_ids, "labels": category_ids, "areas": entries.columns.get("area")}
-    table = derived(entry_table(entries, name, False, sizes), rows | shapes)
+    table = derived(entry_table(entries, name, False, sizes), rows)
     images, classes = _places_in(params.imgIds, image_ids), _places_in(params.catIds, category_ids)
     if params.useCats and min(images.min(initial=0), classes.min(initial=0)) >= 0:
         return Selection(Numbered(table, images, classes), ids)

@@ -11,6 +11,7 @@ from npuops._geometry.convert import box_corners
 from npuops._geometry.polygons import Polygons
 from npuops._table.catalogs import ClassTable, ImageTable, Origin, sorted_ids
 from npuops._table.columns import Column, joined_column
+from npuops._table.deferred import loaded
 from npuops._table.keypoints import keypoint_bounds
 from npuops._table.names import distinct
 from npuops._table.numbering import Numbering, possible_numberings
@@ -43,18 +44,20 @@ def _shapes(
 ) -> tuple[Column, ShapeForm]:
     """Takes a column out of `deferred` if that becomes the shapes."""
     columns, key = entries.columns, box_key(entries.columns)
+    if not entries.count:
+        return np.empty((0, 4)), ShapeForm("xywh")
     if key is None:
         if "masks" in deferred:
             deferred.pop("outlines", None)
-            return read_shapes(deferred.pop("masks").value)
+            return read_shapes(loaded(deferred.pop("masks")))
         if "outlines" in deferred:
-            return deferred.pop("outlines").value, ShapeForm("corners")
-        bounds = keypoint_bounds(deferred["keypoints"].value)
+            return loaded(deferred.pop("outlines")), ShapeForm("corners")
+        bounds = keypoint_bounds(loaded(deferred["keypoints"]))
         return bounds, ShapeForm("xyxy", bounds_keypoints=True)
-    boxes = columns.get(key, np.empty((0, 4)))
+    boxes = columns[key]
     if is_marked and "outlines" in deferred:
         deferred.pop("masks", None)
-        return _marked_shapes(deferred.pop("outlines").value, boxes), ShapeForm("corners")
+        return _marked_shapes(loaded(deferred.pop("outlines")), boxes), ShapeForm("corners")
     if key == "poly":
         return boxes.reshape(-1, 4, 2), ShapeForm("corners")
     if (rotations := np.nan_to_num(columns.get("rotation", 0))).any():
@@ -126,13 +129,12 @@ def entry_table(
     columns, deferred = entries.columns, deferred_columns(entries, place, image_sizes)
     origin = Origin(unread=unread_masks(entries, deferred))
     shapes, form = _shapes(entries, deferred, is_marked)
+    crowds = columns.get("iscrowd")
     rows = {
         **deferred,
         "shapes": shapes,
         "scores": columns.get("score"),
-        "ignore": columns["iscrowd"] == 1
-        if "iscrowd" in columns
-        else np.zeros(entries.count, bool),
+        "ignore": np.zeros(entries.count, bool) if crowds is None else crowds == 1,
         "unlabelled": columns["num_keypoints"] == 0 if "num_keypoints" in columns else None,
     }
     table = assembled(rows, form, ImageTable(np.empty(0, np.int64)), ClassTable(), origin)

@@ -5,7 +5,7 @@ import json
 import mmap
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -30,6 +30,8 @@ class Entries:
     columns: dict[str, Array]  # only those that some entry has
     words: Array
     kept_text: Array
+    # "masks" or "keypoints" that did not come as text, and so have no column of spans.
+    parsed: dict[str, Any] = field(default_factory=dict)
 
     def ids(self, name: str) -> Array:
         """Ultralytics writes names that are digits as integers, among others that are strings."""
@@ -63,11 +65,11 @@ class Document:
 
 
 def box_key(columns: dict[str, Array]) -> str | None:
-    """Ultralytics' rotated results have corners instead of a box. Masks and keypoints need none."""
+    """Ultralytics' rotated results have corners instead of a box. None if there is neither."""
     for key in ("bbox", "poly"):
-        if key in columns and not np.isnan(columns[key][0, 0]):
+        if len(columns.get(key, ())) and not np.isnan(columns[key][0, 0]):
             return key
-    return None if "segmentation" in columns or "keypoints" in columns else "bbox"
+    return None
 
 
 def _faults(entries: Entries) -> Iterator[tuple[Mask, str]]:
@@ -76,13 +78,7 @@ def _faults(entries: Entries) -> Iterator[tuple[Mask, str]]:
     for name in ("image_id", "category_id"):
         is_bad = columns[f"{name}_kind"] == 0 if name in columns else every
         yield is_bad, f"has no integer or string as its {name}"
-    key = box_key(columns)
-    if key is None:
-        key = "segmentation" if "segmentation" in columns else "keypoints"
-        yield columns[key][:, 1] == 0, f"has neither a bbox nor {key}"
-    elif key not in columns:
-        yield every, "has no bbox of 4 finite numbers"
-    else:
+    if (key := box_key(columns)) is not None:
         boxes = columns[key]
         if not (is_finite := np.isfinite(boxes)).all():
             yield (
@@ -92,6 +88,10 @@ def _faults(entries: Entries) -> Iterator[tuple[Mask, str]]:
         if key == "bbox":
             is_bad = np.minimum(boxes[:, 2], boxes[:, 3]) < 0
             yield is_bad, "has a negative side in its bbox; expected x, y, w, h"
+    elif key := next((name for name in _SHAPES if name in columns), None):
+        yield columns[key][:, 1] == 0, f"has neither a bbox nor {key}"
+    elif not entries.parsed:
+        yield every, "has no bbox of 4 finite numbers"
     if (scores := columns.get("score")) is not None:
         fault = "has a score that is not a finite number, or only some rows have one"
         yield ~np.isfinite(scores), fault

@@ -94,9 +94,7 @@ def mask_sizes(entries: Entries) -> tuple[Indices, Indices]:
     return rows[is_size], sizes.compress(is_size, axis=0).astype(np.int64)
 
 
-def deferred_columns(
-    entries: Entries, place: str, image_sizes: Indices | None
-) -> dict[str, Deferred]:
+def deferred_columns(entries: Entries, place: str, image_sizes: Indices | None) -> dict[str, Any]:
     """`image_sizes` has the `(h, w)` of each row's image, or zeros, if the file lists them.
 
     There are masks only if every entry has a segmentation that can be filled.
@@ -119,9 +117,9 @@ def deferred_columns(
         if kinds.all() and (sizes.all() or "outlines" not in loads):
             text_spans = columns.get("compressed_runs", np.zeros((entries.count, 2), np.int64))
             loads["masks"] = functools.partial(_load_masks, kept, text_spans, sizes)
-    return {name: Deferred(load, rows) for name, load in loads.items()}
+    return {name: Deferred(load, rows) for name, load in loads.items()} | entries.parsed
 
 
-def unread_masks(entries: Entries, columns: dict[str, Deferred]) -> frozenset[str]:
+def unread_masks(entries: Entries, columns: dict[str, Any]) -> frozenset[str]:
     is_unread = "masks" not in columns and _are_run_lengths(entries).any()
     return frozenset({"masks"} if is_unread else ())

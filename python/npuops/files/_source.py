@@ -145,6 +145,11 @@ def plain_file(path: Path) -> File:
     return File(str(path), path.name, path.stat().st_size, read, path.is_symlink())
 
 
+def file_of_bytes(name: str, content: bytes) -> File:
+    """A file that is only in memory. It can be pickled."""
+    return File(name, PurePath(name).name, len(content), functools.partial(bytes, content))
+
+
 def _in_folder(root: Path, suffixes: tuple[str, ...]) -> dict[PurePath, list[File]]:
     found: dict[PurePath, list[File]] = {root: []}
     files = found[root]

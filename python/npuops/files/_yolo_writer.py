@@ -25,7 +25,7 @@ from npuops.files._format import Hints
 from npuops.files._formatting import Field, fixed, formatted, numbers
 from npuops.files._image_files import files_by_image
 from npuops.files._sizes import sizes_of_rows
-from npuops.files._source import CLASSES_FILE, SETTINGS_FILE, File, plain_file
+from npuops.files._source import CLASSES_FILE, SETTINGS_FILE, file_of_bytes, plain_file
 from npuops.files._yolo_columns import HIGHEST, LOWEST
 
 
@@ -106,22 +106,18 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     return files
 
 
-def _as_file(name: str, content: bytes) -> File:
-    return File(name, name, len(content), lambda: content)
-
-
 def fit_into(folder: Path, files: dict[str, bytes], names: dict[int, str]) -> dict[str, bytes]:
     """A data set keeps its settings, and the labels that stay keep their classes."""
     files, settings, class_list = dict(files), folder / SETTINGS_FILE, folder / CLASSES_FILE
     if SETTINGS_FILE in files and settings.is_file():
-        shape = keypoint_shape_in(_as_file(SETTINGS_FILE, files.pop(SETTINGS_FILE)))
+        shape = keypoint_shape_in(file_of_bytes(SETTINGS_FILE, files.pop(SETTINGS_FILE)))
         if keypoint_shape_in(plain_file(settings)) != shape:
             raise ValueError(
                 f"{settings} does not have `kpt_shape: {list(shape or ())}`, as these labels need. "
                 "Set that there, or choose another place."
             )
     if CLASSES_FILE in files:
-        names = listed_names(_as_file(CLASSES_FILE, files[CLASSES_FILE]))
+        names = listed_names(file_of_bytes(CLASSES_FILE, files[CLASSES_FILE]))
     if not names or not class_list.is_file():
         return files
     old = listed_names(plain_file(class_list))
