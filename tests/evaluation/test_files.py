@@ -208,7 +208,7 @@ def test_names_from_yaml_and_sizes_from_pictures(tmp_path):
     table = read(tmp_path / "labels", names=tmp_path / "data.yaml", image_sizes=tmp_path)
     assert rows(table) == [("a.JPG", "no", [0, 0, 20, 30], 600, 0, False)]
     assert table.all_images.tolist() == ["a", "b"]
-    with pytest.raises(ValueError, match="lacks 1 of the images, such as 'a'"):
+    with pytest.raises(ValueError, match="1 images have no size, such as 'a'"):
         read(tmp_path / "labels", image_sizes={"b.png": (9, 9)})
     found, fractions = Objects([[0, 0, 20, 30]], "a", 1, 0.9), read(tmp_path / "labels")
     with pytest.raises(ValueError, match="fractions, and those of the detections pixels"):

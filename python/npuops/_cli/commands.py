@@ -134,7 +134,11 @@ def _numbers(result: Evaluation) -> dict[str, Any]:
 def _photos(options: Namespace) -> dict[str, Path]:
     """By image. The folder that gives the images' sizes also serves."""
     folder = options.photos or options.image_sizes
-    return pictures_in(folder) if isinstance(folder, Path) else {}
+    return (
+        {stem(name): path for name, path in pictures_in(folder).items()}
+        if isinstance(folder, Path)
+        else {}
+    )
 
 
 def evaluate(options: Namespace) -> None:

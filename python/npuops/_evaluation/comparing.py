@@ -9,8 +9,7 @@ import numpy as np
 from npuops._evaluation.images import CommonImages
 from npuops._geometry.masks import Masks
 from npuops._inputs.errors import Keyword, refusal
-from npuops._table.catalogs import Size
-from npuops._table.names import distinct
+from npuops._table.catalogs import Size, sizes_of
 from npuops._table.objects import Objects, ShapeForm, derived, has_column
 from npuops._table.shapes import (
     UPRIGHT,
@@ -74,13 +73,6 @@ def offered_iou_types(detections: Objects, truth: Objects) -> list[IouType]:
     return list(dict.fromkeys(offered))
 
 
-def _sizes_of_rows(images: Indices, sizes: dict[int, Size]) -> Array:
-    """NaN where the size is not known."""
-    numbers, places = distinct(images)
-    unknown = np.nan, np.nan
-    return np.array([sizes.get(number, unknown) for number in numbers]).reshape(-1, 2)[places]
-
-
 def _in_same_units(
     detections: Objects, truth: Objects, images: CommonImages
 ) -> tuple[Objects, Objects]:
@@ -89,9 +81,9 @@ def _in_same_units(
     may_be_fractions = bounds_of(in_other_units[:_FIRST_ROWS]).max(initial=0) <= _LARGEST_FRACTION
     if may_be_fractions and bounds_of(in_other_units).max(initial=0) <= _LARGEST_FRACTION:
         return detections, truth
-    found_sizes = _sizes_of_rows(images.of_detections, images.sizes)
+    found_sizes = sizes_of(images.of_detections, images.sizes)
     found_sizes[images.is_unknown] = 1  # they match nothing
-    true_sizes = _sizes_of_rows(images.of_truth, images.sizes)
+    true_sizes = sizes_of(images.of_truth, images.sizes)
     if truth.normalized and not np.isnan(true_sizes).any():
         return detections, in_pixels(truth, true_sizes)
     if not np.isnan(found_sizes).any():
@@ -111,12 +103,17 @@ class _RowSizes:
     images: Indices
     is_unknown: Mask | None
     sizes: dict[int, Size]
+    others: tuple[Objects, Indices]  # the other table and its images, whose masks have sizes too
     iou_type: IouType
 
     def __call__(self) -> Array:
-        sizes = _sizes_of_rows(self.images, self.sizes)
+        sizes = sizes_of(self.images, self.sizes)
         if self.is_unknown is not None:
             sizes[self.is_unknown] = 1  # they match nothing
+        table, images = self.others
+        if np.isnan(sizes).any() and (masks := table.masks) is not None:
+            of_masks = dict(zip(images.tolist(), masks.image_sizes.tolist(), strict=True))
+            sizes = np.where(np.isnan(sizes), sizes_of(self.images, of_masks), sizes)
         if np.isnan(sizes).any():
             reason = f'"{self.iou_type}" needs the size of each image; pass '
             raise refusal(reason, Keyword("image_sizes"), ".")
@@ -159,8 +156,12 @@ def comparable(
             detections = _with_own_areas(detections)
         return as_bounds(detections), as_bounds(truth)
 
-    found_sizes = _RowSizes(images.of_detections, images.is_unknown, images.sizes, iou_type)
-    true_sizes = _RowSizes(images.of_truth, None, images.sizes, iou_type)
+    found_sizes = _RowSizes(
+        images.of_detections, images.is_unknown, images.sizes, (truth, images.of_truth), iou_type
+    )
+    true_sizes = _RowSizes(
+        images.of_truth, None, images.sizes, (detections, images.of_detections), iou_type
+    )
     detections, truth = _as_pixels(detections, found_sizes), _as_pixels(truth, true_sizes)
     if iou_type == "keypoints":
         detections = _for_keypoints(detections, "detections have")

@@ -13,8 +13,8 @@ from npuops._detection.nms import merge_boxes, nms
 from npuops._geometry.masks import Masks, placed
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.errors import Keyword, refusal
-from npuops._table.catalogs import ImageTable, sorted_ids
-from npuops._table.names import Name, class_key, distinct, image_key, numbered, stem
+from npuops._table.catalogs import ImageTable, only_size, sorted_ids
+from npuops._table.names import ByImageName, Name, class_key, distinct, image_key, numbered, stem
 from npuops._table.objects import Objects, check_is_table, derived, has_column, image_places
 from npuops._table.shapes import how_written, moved
 from npuops._table.spelling import Spelling
@@ -60,7 +60,7 @@ def _read_offset(tile: Name, offset: Any) -> _Placement:
 
 
 class _Offsets:
-    """The placements that a caller lists. Names are compared as text, since JSON's keys are."""
+    """The placements that a caller lists."""
 
     def __init__(self, offsets: Any) -> None:
         if not isinstance(offsets, Mapping):
@@ -68,17 +68,13 @@ class _Offsets:
                 f"offsets is a {type(offsets).__name__}; expected a dict from each tile's name to "
                 "(scene, x, y)."
             )
-        self._by_name = {str(tile): _read_offset(tile, one) for tile, one in offsets.items()}
-        self._by_stem: dict[str, set[_Placement]] = {}
-        for tile, placement in self._by_name.items():
-            self._by_stem.setdefault(stem(tile), set()).add(placement)
-        self._scenes = {str(one.scene): one.scene for one in self._by_name.values()}
+        placements = {tile: _read_offset(tile, one) for tile, one in offsets.items()}
+        self._by_name = ByImageName(placements)
+        self._scenes = {str(one.scene): one.scene for one in placements.values()}
 
     def placement(self, image: Name, file: Name) -> _Placement:
         """An image may be listed by its own name or id, or by its file's name."""
-        names = str(image), str(file)
-        listed = {self._by_name[name] for name in names if name in self._by_name}
-        listed = listed or {one for name in names for one in self._by_stem.get(stem(name), ())}
+        listed = set(self._by_name.entries(image, file))
         if len(listed) > 1:
             raise refusal(
                 Keyword("offsets"),
@@ -86,7 +82,7 @@ class _Offsets:
             )
         if listed:
             return listed.pop()
-        for name in map(stem, names):
+        for name in (stem(image), stem(file)):
             if name in self._scenes:
                 return _Placement(self._scenes[name])
         if is_tile(file):
@@ -109,14 +105,16 @@ def _scene_sizes(given: Any, scenes: list[Name]) -> Array:
     """The `(h, w)` of each of these scenes."""
     if not isinstance(given, Mapping):
         given = dict.fromkeys(scenes, given)
-    by_name: dict[str, Any] = {str(image_key(scene)): size for scene, size in given.items()}
+    by_name, sizes = ByImageName(given), []
     for scene in scenes:
-        size: Any = by_name.get(str(scene))
-        if np.shape(size) != (2,):
+        entries = by_name.entries(scene) or [None]
+        if np.shape(entries[0]) != (2,):
             raise refusal(
-                Keyword("scene_sizes"), f" has {size!r} for the scene {scene!r}; expected (h, w)."
+                Keyword("scene_sizes"),
+                f" has {entries[0]!r} for the scene {scene!r}; expected (h, w).",
             )
-    return np.array([by_name[str(scene)] for scene in scenes]).reshape(-1, 2)
+        sizes.append(only_size(scene, map(tuple, entries)))
+    return np.array(sizes).reshape(-1, 2)
 
 
 def _masks_in_scenes(masks: Masks, scenes: Array, shifts: Array, rates: Array, given: Any) -> Masks:

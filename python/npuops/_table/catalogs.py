@@ -1,5 +1,6 @@
 """What a table knows beside its rows. These never change, so that selections can share them."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -53,10 +54,39 @@ def sorted_ids(images: Array) -> Array:
 
 def as_size(size: Any) -> Size:
     sides = np.asarray(size)
-    if sides.shape != (2,) or sides.dtype.kind not in "iuf" or (sides <= 0).any():
+    is_pair = sides.shape == (2,) and sides.dtype.kind in "iuf"
+    if not is_pair or (checked := stated_size(*sides.tolist())) is None:
         raise ValueError(f"an image's size is {size!r}; expected (h, w).")
-    height, width = sides.tolist()
-    return height, width
+    return checked
+
+
+def stated_size(height: Any, width: Any) -> Size | None:
+    """A size in a file. Tools also write it as text, and write 0 where they do not know it."""
+    if type(height) is not int or type(width) is not int:
+        try:
+            sides = float(height), float(width)
+        except (TypeError, ValueError, OverflowError):
+            return None
+        height, width = (int(side) if side.is_integer() else side for side in sides)
+    return (height, width) if 0 < height < math.inf and 0 < width < math.inf else None
+
+
+def only_size(image: Name, sizes: Iterable[Size]) -> Size:
+    """Of the entries that fit an image's name."""
+    first, *others = sorted(set(sizes))
+    if others:
+        raise ValueError(
+            f"the image {image!r} may have the size {first} or {others[0]}, since several files "
+            "fit that name; keep one."
+        )
+    return first
+
+
+def sizes_of(images: Array, sizes: Mapping[Any, Size]) -> Array:
+    """`(N, 2)` heights and widths, which are NaN where they are not known."""
+    ids, places = distinct(images)
+    known: Array = np.array([sizes.get(image, (np.nan, np.nan)) for image in ids], float)
+    return known.reshape(-1, 2)[places]
 
 
 def add_folder(folders: dict[str, str], image: str, folder: str) -> None:

@@ -1,8 +1,9 @@
 """The names of images and classes, and which of them differ only in spelling."""
 
 import re
-from collections.abc import Hashable, Sequence
-from typing import Any
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import PurePath
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 
@@ -10,6 +11,7 @@ from npuops._inputs.arrays import INT64
 from npuops._types import Array, Indices
 
 Name = str | int
+T = TypeVar("T")
 
 IMAGE_EXTENSION = re.compile(
     r"\.(png|jpe?g|jp2|bmp|tiff?|webp|gif|heic|avif|p[pgb]m)$", re.IGNORECASE
@@ -25,6 +27,28 @@ def stem(image: Name) -> str:
 def image_key(image: Name) -> Name:
     """Equal for names that differ only by an extension."""
     return stem(image) if isinstance(image, str) else image
+
+
+def without_folders(path: str) -> str:
+    """Files that were written on Windows have its slashes."""
+    return path.replace("\\", "/").rpartition("/")[2]
+
+
+class ByImageName(Generic[T]):
+    """A caller's dict by image. Keys are compared as text, since JSON's are; a path by its name."""
+
+    def __init__(self, mapping: Mapping[Any, T]) -> None:
+        self._by_name: dict[str, list[T]] = {}
+        self._by_stem: dict[str, list[T]] = {}
+        for key, value in mapping.items():
+            name = key.name if isinstance(key, PurePath) else str(key)
+            self._by_name.setdefault(name, []).append(value)
+            self._by_stem.setdefault(stem(name), []).append(value)
+
+    def entries(self, *names: Name) -> list[T]:
+        """Those under these very names, or else under names that differ only by an extension."""
+        exact = [value for name in names for value in self._by_name.get(str(name), ())]
+        return exact or [value for name in names for value in self._by_stem.get(stem(name), ())]
 
 
 def class_key(label: Name) -> Name:

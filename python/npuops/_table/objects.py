@@ -24,6 +24,7 @@ from npuops._table.catalogs import (
     joined_classes,
     joined_images,
     joined_origins,
+    only_size,
     sorted_ids,
 )
 from npuops._table.columns import (
@@ -37,7 +38,7 @@ from npuops._table.columns import (
 )
 from npuops._table.deferred import loaded
 from npuops._table.keypoints import as_keypoints, keypoint_bounds
-from npuops._table.names import Name, distinct, stem
+from npuops._table.names import ByImageName, Name, distinct, stem
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mask, ShapesLike
 
 T = TypeVar("T")
@@ -126,8 +127,15 @@ def _read_names(names: Any) -> dict[Any, str]:
 def _read_sizes(sizes: Any, images: Array) -> dict[Name, Size]:
     if sizes is None:
         return {}
-    given = sizes if isinstance(sizes, Mapping) else dict.fromkeys(images.tolist(), sizes)
-    return {image: as_size(on_host(size)) for image, size in given.items()}
+    if not isinstance(sizes, Mapping):
+        return dict.fromkeys(images.tolist(), as_size(on_host(sizes)))
+    given = {image: as_size(on_host(size)) for image, size in sizes.items()}
+    if lacking := [image for image in images.tolist() if image not in given]:
+        by_name = ByImageName(given)
+        for image in lacking:
+            if entries := by_name.entries(image):
+                given[image] = only_size(image, entries)
+    return given
 
 
 def _masks_and_keypoints(masks: Any, keypoints: Any) -> dict[str, Any]:

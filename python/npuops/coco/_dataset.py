@@ -13,6 +13,7 @@ from npuops._table.names import distinct
 from npuops._types import Array
 from npuops.coco import mask
 from npuops.coco._dicts import Entry, entries_of_array, entries_of_dicts
+from npuops.files._coco import listed_sizes
 from npuops.files._coco_json import Document, document_in
 from npuops.files._source import File, file_of_bytes, parsed_json
 
@@ -124,11 +125,7 @@ class COCO:
 
     def image_sizes(self) -> dict[Any, tuple[float, float]]:
         images = self.imgs.values() if self.as_columns() is None else self._list_of("images")
-        return {
-            one["id"]: (one["height"], one["width"])
-            for one in images
-            if one.get("height") and one.get("width")
-        }
+        return listed_sizes((one["id"], one) for one in images)
 
     def createIndex(self) -> None:
         dataset = self.dataset

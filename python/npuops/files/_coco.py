@@ -2,6 +2,7 @@
 
 import json
 import warnings
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,15 @@ import numpy as np
 from npuops import _core
 from npuops._geometry.convert import box_corners
 from npuops._geometry.polygons import Polygons
-from npuops._table.catalogs import ClassTable, ImageTable, Origin, sorted_ids
+from npuops._table.catalogs import (
+    ClassTable,
+    ImageTable,
+    Origin,
+    Size,
+    sizes_of,
+    sorted_ids,
+    stated_size,
+)
 from npuops._table.columns import Column, joined_column
 from npuops._table.deferred import loaded
 from npuops._table.keypoints import keypoint_bounds
@@ -86,16 +95,18 @@ def _with_one_type(own: Array, described: list[dict[str, Any]]) -> tuple[Array, 
     return own, listed
 
 
-def listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
+def listed_sizes(images: Iterable[tuple[Any, dict[str, Any]]]) -> dict[Any, Size]:
+    """From each image's id and entry."""
+    sizes = {image: stated_size(one.get("height"), one.get("width")) for image, one in images}
+    return {image: size for image, size in sizes.items() if size}
+
+
+def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
     """Files go by their bare names, unless those are not distinct."""
     by_id = dict(zip(ids.tolist(), described, strict=True))
     paths = {image: str(one["file_name"]) for image, one in by_id.items() if "file_name" in one}
     names = {image: path.replace("\\", "/").rpartition("/")[2] for image, path in paths.items()}
-    sizes = {
-        image: (one["height"], one["width"])
-        for image, one in by_id.items()
-        if one.get("height") and one.get("width")
-    }
+    sizes = listed_sizes(by_id.items())
     files = names if len(set(names.values())) == len(names) else paths
     return ImageTable(sorted_ids(ids if len(ids) else used), files, sizes)
 
@@ -157,9 +168,7 @@ def _results(entries: Entries, hints: Hints, file: File) -> Objects:
 
 def sizes_of_entries(images: Array, catalog: ImageTable) -> Array:
     """Zeros where they are not known."""
-    ids, places = distinct(images)
-    sizes: Array = np.array([catalog.sizes.get(image, (0, 0)) for image in ids], np.int64)
-    return sizes.reshape(-1, 2)[places]
+    return np.nan_to_num(sizes_of(images, catalog.sizes)).astype(np.int64)
 
 
 def _annotations(document: Document, hints: Hints, place: str) -> Objects:
@@ -167,7 +176,7 @@ def _annotations(document: Document, hints: Hints, place: str) -> Objects:
     try:
         images, image_ids = _with_one_type(entries.ids("image_id"), document.images)
         labels, category_ids = _with_one_type(entries.ids("category_id"), document.categories)
-        catalog = listed_images(image_ids, document.images, images)
+        catalog = _listed_images(image_ids, document.images, images)
         sizes = sizes_of_entries(images, catalog)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{place}: {error}") from None

@@ -23,7 +23,6 @@ from npuops._types import Array
 from npuops.files._classes import class_numbers
 from npuops.files._format import Hints
 from npuops.files._formatting import Field, Texts, fixed, formatted, numbers, pieces, texts_of
-from npuops.files._sizes import sizes_for
 
 # Where the shapes are not upright, and `bbox` only has their bounds: in `info`, or in each result.
 SHAPES_MARK = {"npuops_shapes": "segmentation"}
@@ -126,17 +125,14 @@ def _results(table: Objects, labels: Array, keeps_ids: bool) -> bytes:
     return _entries(table, labels, has_boxes, *fields)
 
 
-def _image_entries(table: Objects, image_sizes: Any) -> list[dict[str, Any]]:
-    images = table.all_images
-    names = shown_images(table, images)
-    sizes = sizes_for(names, {} if image_sizes is None else image_sizes, required=False)
+def _image_entries(table: Objects) -> list[dict[str, Any]]:
     entries = []
-    for image, name, (height, width) in zip(images.tolist(), names, sizes.tolist(), strict=True):
+    for image in table.all_images.tolist():
         entry: dict[str, Name] = {"id": image}
-        if isinstance(name, str):
+        if isinstance(name := table.image_files.get(image, image), str):
             entry["file_name"] = name
-        if not np.isnan(height):
-            entry |= {"height": round(height), "width": round(width)}
+        if size := table.image_sizes.get(image):
+            entry |= {"height": round(size[0]), "width": round(size[1])}
         entries.append(entry)
     return entries
 
@@ -171,7 +167,7 @@ def text_of(table: Objects, hints: Hints) -> bytes:
     ]
     rest = {
         "info": SHAPES_MARK if _is_marked(table) else {},
-        "images": _image_entries(table, hints.image_sizes),
+        "images": _image_entries(table),
         "categories": categories,
     }
     return b"".join([json.dumps(rest)[:-1].encode(), b', "annotations": ', annotations, b"}"])

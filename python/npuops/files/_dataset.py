@@ -48,7 +48,7 @@ def _label_file(path: Path) -> File:
 
 
 def validation_split(file: File) -> tuple[Source, dict[str, Path]]:
-    """The label files, and the pictures by their stems."""
+    """The label files, and the pictures by their names."""
     path, settings = Path(file.place), settings_in(file)
     entries = settings.get("val") or settings.get("validation")
     if not entries:
@@ -58,7 +58,7 @@ def validation_split(file: File) -> tuple[Source, dict[str, Path]]:
     for entry in entries if isinstance(entries, list) else [entries]:
         split = _located(str(entry), str(settings.get("path") or ""), path)
         own = _pictures_of(split)
-        pictures |= {stem(picture.name): picture for picture in own if picture.is_file()}
+        pictures |= {picture.name: picture for picture in own if picture.is_file()}
         files = [_labels_for(one.parent) / f"{stem(one.name)}.txt" for one in own]
         for label in files or _labels_for(split).glob("*.txt"):
             if (other := labels.setdefault(label.name, label)) != label:

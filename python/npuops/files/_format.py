@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from npuops._table.numbering import Numbering
 from npuops._table.objects import Objects
@@ -26,7 +26,6 @@ class Hints:
     """What the caller knows, and files may leave out."""
 
     names: dict[int, str] = field(default_factory=dict)
-    image_sizes: Any = None
     keypoint_shape: tuple[int, int] | None = None
     columns: tuple[str, ...] | None = None
     class_ids: Numbering | None = None

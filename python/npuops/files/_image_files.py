@@ -1,17 +1,14 @@
 """Formats that name an image by the stem of its file."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import PureWindowsPath
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from npuops._table.catalogs import ImageTable, Size, sorted_ids
-from npuops._table.names import Name, numbered, stem
+from npuops._table.names import Name, numbered, stem, without_folders
 from npuops._table.objects import Objects, image_places
 from npuops.files._formatting import Texts, grouped
-from npuops.files._sizes import sizes_for
-from npuops.files._source import File
 
 
 def stems_of(table: Objects, images: Sequence[Name]) -> list[str]:
@@ -41,35 +38,28 @@ def files_by_image(table: Objects, lines: Texts) -> dict[str, bytes]:
     return {f"{name}.txt": text for name, _, text in _texts_by_image(table, lines)}
 
 
-def described_files(
-    table: Objects, lines: Texts, image_sizes: Any
-) -> Iterator[tuple[str, tuple[str, int, int], bytes]]:
-    """For each file its stem; its picture's name, height and width, or zeros; and its lines."""
-    files = list(_texts_by_image(table, lines))
-    names = [str(table.image_files.get(image, image)) for _, image, _ in files]
-    sizes = sizes_for(names, {} if image_sizes is None else image_sizes, required=False)
-    whole = np.nan_to_num(sizes).round().astype(int).tolist()
-    for (own, _, text), name, (height, width) in zip(files, names, whole, strict=True):
-        yield own, (name, height, width), text
-
-
 class Picture(NamedTuple):
-    """What a file says of its image."""
+    """What a label file says of its image."""
 
-    file: File
-    name: Any
-    height: float  # 0 if it is not known
-    width: float
+    stem: str  # of the label file
+    name: str  # of the image's file
+    size: Size | None
+
+
+def described_files(table: Objects, lines: Texts) -> Iterator[tuple[Picture, bytes]]:
+    """For each file its picture, with a size in whole pixels, and its lines."""
+    for own, image, text in _texts_by_image(table, lines):
+        name = without_folders(str(table.image_files.get(image, image)))
+        size = table.image_sizes.get(image)
+        yield Picture(own, name, size and (round(size[0]), round(size[1]))), text
 
 
 def picture_table(pictures: Sequence[Picture]) -> ImageTable:
     """An image goes by the name of its label file. The name inside is often out of date."""
     files: dict[Name, str] = {}
     for picture in pictures:
-        name = PureWindowsPath(str(picture.name)).name
-        if name != picture.file.stem and stem(name) == picture.file.stem:
-            files[picture.file.stem] = name
-    sizes: dict[Name, Size] = {
-        one.file.stem: (one.height, one.width) for one in pictures if min(one.height, one.width) > 0
-    }
-    return ImageTable(sorted_ids(np.array([one.file.stem for one in pictures])), files, sizes)
+        name = without_folders(picture.name)
+        if name != picture.stem and stem(name) == picture.stem:
+            files[picture.stem] = name
+    sizes: dict[Name, Size] = {one.stem: one.size for one in pictures if one.size}
+    return ImageTable(sorted_ids(np.array([one.stem for one in pictures])), files, sizes)

@@ -11,7 +11,7 @@ import numpy as np
 
 from npuops._geometry.polygons import from_parts, starts_of
 from npuops._geometry.union import with_parts_united
-from npuops._table.catalogs import Origin
+from npuops._table.catalogs import Origin, stated_size
 from npuops._table.objects import Objects, derived
 from npuops._table.rings import single_rings
 from npuops._table.shapes import UPRIGHT, as_corners, as_outlines, as_polygons, bounds_of
@@ -91,9 +91,8 @@ def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
             objects.append(own)
         else:
             first.rings.extend(own.rings)
-    sides = [content.get(key) for key in ("imageHeight", "imageWidth")]
-    size = [side if isinstance(side, (int, float)) else 0 for side in sides]
-    return Picture(file, content.get("imagePath"), *size)
+    size = stated_size(content.get("imageHeight"), content.get("imageWidth"))
+    return Picture(image, str(content.get("imagePath")), size)
 
 
 def _shapes(objects: list[_Object]) -> Any:
@@ -124,6 +123,19 @@ def _read(source: Source, hints: Hints) -> Objects:
     return derived(table, images=picture_table(pictures), origin=Origin(unread=frozenset(unread)))
 
 
+def _document(picture: Picture, shapes: bytes) -> bytes:
+    height, width = picture.size or (None, None)
+    rest = {
+        "version": "5.0.0",
+        "flags": {},
+        "imagePath": picture.name,
+        "imageData": None,
+        "imageHeight": height,
+        "imageWidth": width,
+    }
+    return b'{"shapes": [%s\n], %s\n' % (shapes, json.dumps(rest).removeprefix("{").encode())
+
+
 def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels, places = written_labels(table, hints.names)
     table = as_outlines(table)
@@ -148,20 +160,10 @@ def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
     if table.scores is not None:
         fields.append(numbers(', "score": ', table.scores))
     shapes = formatted(len(table), *fields, fixed("}"))
-    files = {}
-    for stem, (name, height, width), text in described_files(table, shapes, hints.image_sizes):
-        rest: dict[str, Any] = {
-            "version": "5.0.0",
-            "flags": {},
-            "imagePath": name,
-            "imageData": None,
-        }
-        rest |= {"imageHeight": height or None, "imageWidth": width or None}
-        files[f"{stem}.json"] = b'{"shapes": [%s\n], %s\n' % (
-            text[1:],
-            json.dumps(rest)[1:].encode(),
-        )
-    return files
+    return {
+        f"{picture.stem}.json": _document(picture, text.removeprefix(b","))
+        for picture, text in described_files(table, shapes)
+    }
 
 
 def is_labelme(sample: Sample) -> bool:

@@ -1,7 +1,7 @@
 """The sizes of images, which files of fractions leave to others."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,9 +10,9 @@ import numpy as np
 
 from npuops._inputs.errors import Keyword, refusal
 from npuops._inputs.extras import require
-from npuops._table.catalogs import as_size
-from npuops._table.names import IMAGE_EXTENSION, Name, distinct, stem
-from npuops._table.objects import Objects, derived, image_places, shown_images
+from npuops._table.catalogs import Size, as_size, only_size, sizes_of
+from npuops._table.names import IMAGE_EXTENSION, ByImageName, Name, stem
+from npuops._table.objects import Objects, derived, shown_images
 from npuops._table.shapes import in_pixels
 from npuops._types import Array
 
@@ -20,11 +20,8 @@ _EXIF_ORIENTATION, _QUARTER_TURNS = 0x0112, (5, 6, 7, 8)
 
 
 def pictures_in(folder: Any) -> dict[str, Path]:
-    return {
-        stem(path.name): path
-        for path in Path(folder).iterdir()
-        if IMAGE_EXTENSION.search(path.name)
-    }
+    """By their names."""
+    return {path.name: path for path in Path(folder).iterdir() if IMAGE_EXTENSION.search(path.name)}
 
 
 def _size_of_picture(path: Path) -> tuple[int, int]:
@@ -42,61 +39,56 @@ def _size_of_picture(path: Path) -> tuple[int, int]:
         pillow.MAX_IMAGE_PIXELS = limit
 
 
-def sizes_for(images: Sequence[Name], image_sizes: Any, required: bool = True) -> Array:
-    """(N, 2) heights and widths; NaN for those that are not known, unless they are required."""
-    is_folder = isinstance(image_sizes, (str, os.PathLike))
-    if not is_folder and not isinstance(image_sizes, Mapping):
-        return np.full((len(images), 2), as_size(image_sizes), float)
-    known = (
-        pictures_in(image_sizes)
-        if is_folder
-        else {stem(k): size for k, size in image_sizes.items()}
+def _size_of(entry: Any) -> Size:
+    return _size_of_picture(entry) if isinstance(entry, Path) else as_size(entry)
+
+
+def _looked_up(
+    table: Objects, images: list[Name], image_sizes: Any
+) -> tuple[dict[Name, Size], dict[Name, str]]:
+    """The sizes of those images that are listed; and the files of those that are only stems."""
+    if isinstance(image_sizes, (str, os.PathLike)):
+        image_sizes = pictures_in(image_sizes)
+    if not isinstance(image_sizes, Mapping):
+        return dict.fromkeys(images, as_size(image_sizes)), {}
+    by_name, sizes, files = ByImageName(image_sizes), {}, {}
+    for image in images:
+        name = table.image_files.get(image, image)
+        if entries := by_name.entries(name):
+            sizes[image] = only_size(name, map(_size_of, entries))
+        match entries:
+            case [Path() as picture] if stem(picture.name) == name:
+                files[image] = picture.name
+    return sizes, files
+
+
+def with_sizes(table: Objects, image_sizes: Any, replaces_own: bool) -> Objects:
+    """With one size for all images, or with those in a dict or in a folder of pictures."""
+    images = table.all_images.tolist()
+    if not replaces_own:
+        images = [image for image in images if image not in table.image_sizes]
+    if not images:
+        return table
+    sizes, files = _looked_up(table, images, image_sizes)
+    catalog = replace(
+        table._images, sizes=table.image_sizes | sizes, files=files | table.image_files
     )
-    if required and (lacking := [image for image in images if stem(image) not in known]):
+    return derived(table, images=catalog)
+
+
+def sizes_of_rows(table: Objects) -> Array:
+    """The `(h, w)` of each row's image, for turning YOLO's fractions into pixels or back."""
+    sizes = sizes_of(table.images, table.image_sizes)
+    if (is_lacking := np.isnan(sizes[:, 0])).any():
+        lacking = shown_images(table, np.unique(table.images[is_lacking]))
         raise refusal(
+            f"YOLO's files hold fractions of the image, and {len(lacking)} images have no size, "
+            f"such as {lacking[0]!r}; pass ",
             Keyword("image_sizes"),
-            f" lacks {len(lacking)} of the images, such as {lacking[0]!r}.",
+            " with the size of each.",
         )
-    sizes = [known.get(stem(image), (np.nan, np.nan)) for image in images]
-    sizes = [_size_of_picture(size) if isinstance(size, Path) else size for size in sizes]
-    return np.array([as_size(size) for size in sizes], float).reshape(-1, 2)
-
-
-def sizes_of_rows(table: Objects, image_sizes: Any) -> Array:
-    images, places = distinct(table.images)
-    sizes: Array = sizes_for(shown_images(table, np.array(images)), image_sizes)[places]
     return sizes
 
 
-def known_sizes(table: Objects) -> dict[Name, tuple[float, float]]:
-    """The table's own, by the names of the images' files."""
-    return {table.image_files.get(image, image): size for image, size in table.image_sizes.items()}
-
-
-def _pictures_among(image_sizes: Any) -> dict[str, Path]:
-    if isinstance(image_sizes, Mapping):
-        return {image: one for image, one in image_sizes.items() if isinstance(one, Path)}
-    return pictures_in(image_sizes) if isinstance(image_sizes, (str, os.PathLike)) else {}
-
-
-def with_sizes(table: Objects, image_sizes: Any) -> Objects:
-    """The table in pixels, with its images' sizes and files wherever it had none."""
-    images = table.all_images.tolist()
-    names = shown_images(table, table.all_images)
-    sizes = sizes_for(names, image_sizes, required=False)
-    pictures = _pictures_among(image_sizes) if table.normalized else {}
-    catalog = replace(
-        table._images,
-        sizes={
-            image: (h, w) for image, (h, w) in zip(images, sizes.tolist(), strict=True) if h == h
-        }
-        | table.image_sizes,
-        files={image: pictures[image].name for image in images if image in pictures}
-        | table.image_files,
-    )
-    if table.normalized:
-        sizes = sizes[image_places(table)[1]]
-        table = in_pixels(
-            table, sizes_of_rows(table, image_sizes) if np.isnan(sizes).any() else sizes
-        )
-    return derived(table, images=catalog)
+def as_pixels(table: Objects) -> Objects:
+    return in_pixels(table, sizes_of_rows(table)) if table.normalized else table

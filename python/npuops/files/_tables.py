@@ -18,7 +18,7 @@ from npuops.files._format import Hints
 from npuops.files._formats import FORMATS, SUFFIXES, FormatName, format_of
 from npuops.files._losses import warn_of_losses
 from npuops.files._output import ask_to_overwrite, check_spares, replacing, write_files
-from npuops.files._sizes import known_sizes, with_sizes
+from npuops.files._sizes import as_pixels, with_sizes
 from npuops.files._source import File, opened
 from npuops.files._yolo_columns import as_columns
 
@@ -57,13 +57,11 @@ def read_table(
             image_sizes = (pictures or None) if image_sizes is None else image_sizes
         if source.class_list is not None and (own_names_first or not classes):
             classes = listed_names(source.class_list) or classes
-        hints = Hints(
-            classes, image_sizes, keypoint_shape, fields, class_ids, format is not None, watch
-        )
+        hints = Hints(classes, keypoint_shape, fields, class_ids, format is not None, watch)
         found = given_format or format_of(source)
         table = found.read(source, hints)
-    if image_sizes is not None and (table.normalized or not table.image_sizes):
-        table = with_sizes(table, image_sizes)
+    if image_sizes is not None:
+        table = as_pixels(with_sizes(table, image_sizes, replaces_own=False))
     return derived(
         table, origin=replace(table._origin, format=found.name, paths=source.real_paths())
     )
@@ -203,14 +201,12 @@ def write(
         raise ValueError("none of the file formats holds cuboids.")
     if as_flag(boxes_only, "boxes_only"):
         objects = as_boxes(objects)
-    sizes = image_sizes if image_sizes is not None else known_sizes(objects) or None
-    if objects.normalized and not target.in_fractions:
-        if sizes is None:
-            reason = f'the shapes are fractions, and "{format}" needs pixels; pass '
-            raise refusal(reason, Keyword("image_sizes"), ".")
-        objects = with_sizes(objects, sizes)
+    if image_sizes is not None:
+        objects = with_sizes(objects, image_sizes, replaces_own=True)
+    if not target.in_fractions:
+        objects = as_pixels(objects)
 
-    content = target.write(objects, Hints(classes, sizes))
+    content = target.write(objects, Hints(classes))
     if isinstance(content, dict):
         if overwrite and out.is_dir():
             content = target.fit_into(out, content, classes)

@@ -9,7 +9,7 @@ from xml.etree import ElementTree
 import numpy as np
 
 from npuops._geometry.convert import box_corners
-from npuops._table.catalogs import Origin
+from npuops._table.catalogs import Origin, stated_size
 from npuops._table.objects import Objects, derived
 from npuops._table.shapes import bounds_of
 from npuops._types import Floats
@@ -90,9 +90,9 @@ def _shapes(boxes: Sequence[list[float]]) -> Floats:
 
 
 def _picture_of(file: File, root: ElementTree.Element) -> Picture:
-    size = [root.findtext(f"size/{tag}", "").strip() for tag in ("height", "width")]
-    is_size = all(side.replace(".", "", 1).isdecimal() for side in size)
-    return Picture(file, root.findtext("filename"), *(map(float, size) if is_size else (0, 0)))
+    size = root.find("size")
+    sides = None if size is None else stated_size(size.findtext("height"), size.findtext("width"))
+    return Picture(file.stem, root.findtext("filename", ""), sides)
 
 
 def _read(source: Source, hints: Hints) -> Objects:
@@ -128,9 +128,10 @@ def _escaped(name: str) -> str:
     return html.escape(name, quote=False)
 
 
-def _opening(file_name: str, height: int, width: int) -> str:
+def _opening(picture: Picture) -> str:
+    height, width = picture.size or (0, 0)
     size = f"<width>{width}</width><height>{height}</height><depth>3</depth>"
-    return f"<annotation>\n  <filename>{_escaped(file_name)}</filename>\n  <size>{size}</size>\n"
+    return f"<annotation>\n  <filename>{_escaped(picture.name)}</filename>\n  <size>{size}</size>\n"
 
 
 def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
@@ -150,8 +151,8 @@ def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
         fields += [numbers("    <score>", table.scores), fixed("</score>\n")]
     objects = formatted(len(table), *fields, fixed("  </object>\n"))
     return {
-        f"{stem}.xml": _opening(*picture).encode() + text + b"</annotation>\n"
-        for stem, picture, text in described_files(table, objects, hints.image_sizes)
+        f"{picture.stem}.xml": _opening(picture).encode() + text + b"</annotation>\n"
+        for picture, text in described_files(table, objects)
     }
 
 

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -55,13 +54,10 @@ def _as_written(table: Objects) -> Objects:
     return derived(table, {"shapes": shapes, "outlines": None, "masks": None}, form=form)
 
 
-def _shape_fields(table: Objects, image_sizes: Any) -> list[Field]:
+def _shape_fields(table: Objects) -> list[Field]:
     table = _as_written(table)
     if not table.normalized and len(table):
-        if image_sizes is None:
-            advice = Keyword("image_sizes")
-            raise refusal("YOLO's files hold fractions of the image; pass ", advice, ".")
-        table = in_fractions(table, sizes_of_rows(table, image_sizes))
+        table = in_fractions(table, sizes_of_rows(table))
     if isinstance(table.shapes, Polygons):
         values, starts = table.shapes.points.ravel(), 2 * table.shapes.ring_starts
     else:
@@ -91,7 +87,7 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels, names = class_numbers(with_class_indices(table, hints.names), hints.names, 0)
     if labels.min(initial=0) < 0:
         raise ValueError(f"a class is {labels.min()}; YOLO's files need numbers from 0.")
-    fields = [numbers("", labels), *_shape_fields(table, hints.image_sizes)]
+    fields = [numbers("", labels), *_shape_fields(table)]
     if table.scores is not None:
         fields.append(numbers(" ", table.scores))
     files = files_by_image(table, formatted(len(table), *fields, fixed("\n")))
