@@ -303,4 +303,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         _say(message_of(error, as_option) or "out of memory")
         sys.exit(1)
     for note in notes:
-        _say(note.message)
+        assert isinstance(note.message, Warning)
+        _say(message_of(note.message, as_option))

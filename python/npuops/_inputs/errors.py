@@ -31,6 +31,13 @@ def refusal(*parts: str | Keyword) -> ValueError:
     return error
 
 
+def caution(*parts: str | Keyword) -> UserWarning:
+    """As `refusal`, for a warning."""
+    warning = UserWarning(_joined(parts, _in_python))
+    vars(warning)["parts"] = parts
+    return warning
+
+
 def refusal_at(before: str, mention: str, after: str) -> ValueError:
     """For the binding: the error of an npuops::BadArgument."""
     name, _, value = mention.partition("=")

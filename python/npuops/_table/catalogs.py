@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from npuops._table.columns import joined_column
-from npuops._table.names import Name, distinct
+from npuops._table.names import Name, distinct, without_folders
 from npuops._table.numbering import Numbering
 from npuops._types import Array
 
@@ -25,6 +25,7 @@ class ImageTable:
     files: dict[Name, str] = field(default_factory=dict)
     sizes: dict[Name, Size] = field(default_factory=dict)
     folders: dict[str, str] = field(default_factory=dict)  # of those given as paths, by stem
+    paths: dict[Name, str] = field(default_factory=dict)  # `file_name`, as a COCO file has it
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +51,14 @@ class Origin:
 
 def sorted_ids(images: Array) -> Array:
     return np.array(distinct(images)[0], images.dtype)
+
+
+def images_with_paths(images: Array, paths: dict[Name, str], sizes: dict[Name, Size]) -> ImageTable:
+    """Files go by their bare names, unless only their folders tell them apart."""
+    files = {image: without_folders(path) for image, path in paths.items()}
+    if len(set(files.values())) < len(files):
+        files = {image: path.replace("\\", "/") for image, path in paths.items()}
+    return ImageTable(sorted_ids(images), files, sizes, paths=paths)
 
 
 def as_size(size: Any) -> Size:
@@ -122,6 +131,7 @@ def joined_images(catalogs: Sequence[ImageTable]) -> ImageTable:
         _merged("image_files", (part.files for part in parts)),
         _merged("image_sizes", (part.sizes for part in parts)),
         folders,
+        _merged("file names", (part.paths for part in parts)),
     )
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from npuops._inputs.errors import Keyword, refusal
 from npuops._inputs.extras import require
 from npuops._table.catalogs import ClassTable
 from npuops._table.names import class_key, distinct
@@ -16,7 +17,7 @@ from npuops._table.numbering import class_index, numbering_of_classes
 from npuops._table.objects import Objects, derived
 from npuops._table.spelling import Spelling
 from npuops._types import Indices
-from npuops.files._source import File, opened
+from npuops.files._source import File, plain_file
 
 
 def listed_names(file: File) -> dict[int, str]:
@@ -61,14 +62,15 @@ def read_names(names: Any) -> tuple[dict[int, str], tuple[int, int] | None]:
     """The names by number; and from a data.yaml, its kpt_shape."""
     if not isinstance(names, (str, os.PathLike)):
         return {} if names is None else _by_number(names), None
-    with opened(Path(names), (".txt",)) as source:
-        file = source.files[0]
-        if not is_settings_file(Path(names)):
-            return listed_names(file), None
-        listed = settings_in(file).get("names")
-        if not isinstance(listed, (list, dict)):
-            raise ValueError(f"{file.place} has no list under `names`.")
-        return _by_number(listed), keypoint_shape_in(file)
+    if Path(names).is_dir():
+        raise refusal(Keyword("names"), f" is the folder {names}; expected a file of names.")
+    file = plain_file(Path(names))
+    if not is_settings_file(Path(names)):
+        return listed_names(file), None
+    listed = settings_in(file).get("names")
+    if not isinstance(listed, (list, dict)):
+        raise ValueError(f"{file.place} has no list under `names`.")
+    return _by_number(listed), keypoint_shape_in(file)
 
 
 def repeated_name(names: Mapping[Any, str]) -> str | None:
@@ -76,8 +78,25 @@ def repeated_name(names: Mapping[Any, str]) -> str | None:
     return next((name for name, count in Counter(names.values()).items() if count > 1), None)
 
 
+def _check_are_named(labels: list[int], names: dict[int, str]) -> None:
+    if lacking := set(labels) - set(names):
+        raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
+
+
+def with_listed_classes(table: Objects, names: dict[int, str]) -> Objects:
+    """For files that hold names. A list of them gives their order, and says which differ."""
+    if not names or table.names or table.labels.dtype.kind != "U":
+        return table
+    if set(distinct(table.labels)[0]).isdisjoint(names.values()):
+        return table
+    return derived(table, classes=ClassTable({name: name for name in names.values()}))
+
+
 def written_labels(table: Objects, given_names: dict[int, str]) -> tuple[list[str], Indices]:
     """The names of the classes in use, for files that hold them; and each row's among them."""
+    if given_names and not table.names and table.labels.dtype.kind != "U":
+        table = with_class_indices(table, given_names)
+        _check_are_named(distinct(table.labels)[0], given_names)
     labels, places = distinct(table.labels)
     names = [str((table.names or given_names).get(label, label)) for label in labels]
     if (name := repeated_name(dict(enumerate(names)))) is not None:
@@ -103,11 +122,13 @@ def class_numbers(
     labels, places = distinct(table.labels)
     are_numbers = table.labels.dtype.kind != "U"
     if are_numbers and (not table.names or table.names == names):
-        if names and (lacking := set(labels) - set(names)):
-            raise ValueError(f"class {min(lacking)} is not among the {len(names)} names.")
+        if names:
+            _check_are_named(labels, names)
         return table.labels, names
     if are_numbers and not names:
         every = table.names | {label: str(label) for label in labels if label not in table.names}
+        if table._classes.kind == "ids":  # as `evaluate` counts them, and alike for each split
+            every = dict(sorted(every.items()))
         renumbered = {label: number for number, label in enumerate(every, first)}
         own = [renumbered[label] for label in labels]
         return np.array(own, np.int64)[places], dict(enumerate(every.values(), first))

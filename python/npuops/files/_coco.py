@@ -30,14 +30,14 @@ from npuops._types import Array
 from npuops.files._coco_json import Document, Entries, box_key, check_entries, document_in
 from npuops.files._coco_results import classes_of_results, images_of_results
 from npuops.files._coco_shapes import deferred_columns, unread_masks
-from npuops.files._coco_writer import SHAPES_MARK, held, text_of
+from npuops.files._coco_writer import NAMES_MARK, SHAPES_MARK, held, text_of
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
 from npuops.files._labelme import is_labelme
 from npuops.files._source import File, Source
 
 
-def _has_our_mark(info: Any) -> bool:
-    return isinstance(info, dict) and all(info.get(key) == SHAPES_MARK[key] for key in SHAPES_MARK)
+def _has_mark(info: Any, mark: dict[str, str]) -> bool:
+    return isinstance(info, dict) and mark.items() <= info.items()
 
 
 def _marked_shapes(outlines: Polygons, boxes: Array) -> Column:
@@ -111,14 +111,22 @@ def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> 
     return ImageTable(sorted_ids(ids if len(ids) else used), files, sizes)
 
 
-def _listed_classes(
-    ids: Array, described: list[dict[str, Any]], used: Array, hints: Hints
-) -> ClassTable:
+def _names_by_id(names: dict[int, str], ids: list[int]) -> dict[int, str]:
+    """A model's names count from 0, and ids from 1 if they go one further than those."""
+    if ids and 0 in names and 0 not in ids and max(ids) == max(names) + 1:
+        return {index + 1: name for index, name in names.items()}
+    return names
+
+
+def _listed_classes(ids: Array, document: Document, used: Array, hints: Hints) -> ClassTable:
+    described = document.categories
     names = {
         label: str(one["name"]).strip()
         for label, one in zip(ids.tolist(), described, strict=True)
         if one.get("name") not in (None, "")
     }
+    if _has_mark(document.info, NAMES_MARK) and all(names[one] == str(one) for one in names):
+        names = {}
     listed = distinct(joined_column([ids, used], "labels"))[0]
     if 0 in names and 0 not in used:
         # Roboflow and others give the id 0 to the classes' common parent, or to the background.
@@ -130,7 +138,7 @@ def _listed_classes(
     )
     numbers = [label for label in listed if isinstance(label, int)]
     possible = possible_numberings(numbers, numberings)
-    return ClassTable(names or hints.names, "ids", tuple(listed), possible)
+    return ClassTable(names or _names_by_id(hints.names, numbers), "ids", tuple(listed), possible)
 
 
 def entry_table(
@@ -180,7 +188,7 @@ def _annotations(document: Document, hints: Hints, place: str) -> Objects:
         sizes = sizes_of_entries(images, catalog)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{place}: {error}") from None
-    table = entry_table(entries, place, _has_our_mark(document.info), sizes)
+    table = entry_table(entries, place, _has_mark(document.info, SHAPES_MARK), sizes)
     areas = entries.columns.get("area", np.full(entries.count, np.nan))
     if np.isnan(areas).any():
         areas = np.where(np.isnan(areas), areas_of(table), areas)
@@ -197,7 +205,7 @@ def _annotations(document: Document, hints: Hints, place: str) -> Objects:
             "does not list. They are left out, as pycocotools leaves them out.",
             stacklevel=5,
         )
-    classes = _listed_classes(category_ids, document.categories, table.labels, hints)
+    classes = _listed_classes(category_ids, document, table.labels, hints)
     return derived(table, classes=classes)
 
 

@@ -1,12 +1,14 @@
 """Writing COCO's JSON."""
 
 import json
+import warnings
 from typing import Any
 
 import numpy as np
 
 from npuops._geometry.masks import Masks, compressed_text
 from npuops._geometry.polygons import Polygons
+from npuops._inputs.errors import Keyword, caution
 from npuops._table.keypoints import with_visibility
 from npuops._table.names import Name, distinct
 from npuops._table.objects import Objects, shown_images
@@ -20,12 +22,14 @@ from npuops._table.shapes import (
     rows_without_rings,
 )
 from npuops._types import Array
-from npuops.files._classes import class_numbers
+from npuops.files._classes import class_numbers, with_class_indices
 from npuops.files._format import Hints
 from npuops.files._formatting import Field, Texts, fixed, formatted, numbers, pieces, texts_of
 
 # Where the shapes are not upright, and `bbox` only has their bounds: in `info`, or in each result.
 SHAPES_MARK = {"npuops_shapes": "segmentation"}
+# In `info`, where the classes had no names. COCO's readers need some, so the ids stand in.
+NAMES_MARK = {"npuops_names": "ids"}
 
 
 def _is_marked(table: Objects) -> bool:
@@ -139,6 +143,8 @@ def _image_entries(table: Objects) -> list[dict[str, Any]]:
 
 def text_of(table: Objects, hints: Hints) -> bytes:
     """Detections as a list of results wherever their ids are known; else an annotation file."""
+    if hints.names:
+        table = with_class_indices(table, hints.names)
     keeps_ids = table.labels.dtype.kind != "U" and not hints.names
     labels, names = (
         (table.labels, table.names) if keeps_ids else class_numbers(table, hints.names, 1)
@@ -161,13 +167,15 @@ def text_of(table: Objects, hints: Hints) -> bytes:
         numbers(', "iscrowd": ', table.ignore),
         *_keypoints(table, with_count=True),
     )
-    categories = [
-        {"id": label, "name": names[label]} if label in names else {"id": label}
-        for label in sorted({*names, *distinct(labels)[0]})
-    ]
+    ids = sorted({*names, *distinct(labels)[0]})
+    info = dict(SHAPES_MARK) if _is_marked(table) else {}
+    if ids and not names:
+        info |= NAMES_MARK
+        reason = "the classes have no names, so the categories are named by their numbers; pass "
+        warnings.warn(caution(reason, Keyword("names"), " to name them."), stacklevel=3)
     rest = {
-        "info": SHAPES_MARK if _is_marked(table) else {},
+        "info": info,
         "images": _image_entries(table),
-        "categories": categories,
+        "categories": [{"id": label, "name": names.get(label, str(label))} for label in ids],
     }
     return b"".join([json.dumps(rest)[:-1].encode(), b', "annotations": ', annotations, b"}"])

@@ -131,11 +131,6 @@ def _check_are_corners(quads: Array, source: Source, hints: Hints, format: str) 
     raise refusal(reason, " If they are DOTA's, pass ", Keyword("format", format), ".")
 
 
-def _listed(names: dict[int, str]) -> dict[str, str]:
-    """DOTA's files hold names; a list of them only says which differ."""
-    return {name: name for name in names.values()}
-
-
 def _read_labels(source: Source, hints: Hints) -> Objects:
     rows = read_rows(hints.watch(source.files), _LABEL)
     quads = rows.first(8).reshape(-1, 4, 2)
@@ -147,7 +142,6 @@ def _read_labels(source: Source, hints: Hints) -> Objects:
         rows.word_column(),
         ignore=(rows.counts == 9) & (rows.last != 0),
         all_images=images,
-        names=_listed(hints.names) if set(rows.words) & set(hints.names.values()) else None,
     )
 
 

@@ -12,7 +12,7 @@ from npuops._inputs.errors import Keyword, refusal
 from npuops._table.numbering import NUMBERINGS, Numbering
 from npuops._table.objects import Objects, check_is_table, derived
 from npuops._table.shapes import as_boxes
-from npuops.files._classes import is_settings_file, listed_names, read_names
+from npuops.files._classes import is_settings_file, listed_names, read_names, with_listed_classes
 from npuops.files._dataset import validation_split
 from npuops.files._format import Hints
 from npuops.files._formats import FORMATS, SUFFIXES, FormatName, format_of
@@ -59,7 +59,7 @@ def read_table(
             classes = listed_names(source.class_list) or classes
         hints = Hints(classes, keypoint_shape, fields, class_ids, format is not None, watch)
         found = given_format or format_of(source)
-        table = found.read(source, hints)
+        table = with_listed_classes(found.read(source, hints), classes)
     if image_sizes is not None:
         table = as_pixels(with_sizes(table, image_sizes, replaces_own=False))
     return derived(
