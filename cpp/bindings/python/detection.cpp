@@ -41,7 +41,9 @@ py::object plain_nms(py::handle rows, py::handle scores, py::handle threshold, p
       *boxes, floats_in(as_array(scores)),
       labels.is_none() ? std::span<const Index>{} : span_of<const Index>(as_array(labels))};
   const NmsOptions options{.iou_threshold = PyFloat_AS_DOUBLE(threshold.ptr())};
-  return array_of(result_without_gil([&] { return nms(detections, options); }));
+  std::vector<Index> kept;
+  without_gil_if_large(boxes->count * boxes->count / 2, [&] { kept = nms(detections, options); });
+  return array_of(kept);
 }
 
 py::array keep_groups(py::handle call, const Array& owners_out) {

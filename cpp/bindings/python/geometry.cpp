@@ -25,9 +25,10 @@ py::object plain_iou(py::handle a, py::handle b, py::handle formats) {
   if (!first || !second) return py::none();
   py::array result =
       new_array(result_dtype(*first, *second), std::array{first->count, second->count});
-  without_gil([&, &first = *first, &second = *second, to = floats_out(result)] {
-    overlap(first, second, to);
-  });
+  without_gil_if_large(first->count * second->count,
+                       [&, &first = *first, &second = *second, to = floats_out(result)] {
+                         overlap(first, second, to);
+                       });
   return result;
 }
 

@@ -4,6 +4,7 @@
 #include <pybind11/pybind11.h>
 
 #include <chrono>
+#include <cstdint>
 #include <exception>
 #include <optional>
 #include <thread>
@@ -48,6 +49,15 @@ void without_gil(const Work& work) {
   take_gil(std::exchange(released_state, nullptr));
   if (PyErr_Occurred() != nullptr) throw pybind11::error_already_set();
   if (error) std::rethrow_exception(error);
+}
+
+// Work on few elements or pairs keeps the GIL. Releasing it would take a good part of the call, and
+// beside a busy thread, getting it back takes milliseconds.
+template <class Work>
+void without_gil_if_large(std::int64_t elements, const Work& work) {
+  constexpr std::int64_t kFewElements = 4096;
+  if (elements <= kFewElements) return work();
+  without_gil(work);
 }
 
 template <class Work>

@@ -5,15 +5,6 @@
 namespace npuops::python {
 namespace {
 
-// Releasing the GIL costs more than reducing an array smaller than this.
-constexpr Index kSmallArray = 4096;
-
-template <class Work>
-void run_reduction(const ArrayView& x, Work work) {
-  if (x.size < kSmallArray) return work();
-  without_gil(work);
-}
-
 // A new array with the axes of x that are not reduced.
 py::array reduced_array(const ArrayView& x, AxisSet axes, const py::dtype& dtype) {
   Index shape[kMaxRank];
@@ -36,7 +27,7 @@ py::array search(const Array& x, int dtype, AxisSet axes, bool largest, bool las
       indices_out ? indices_out->array : reduced_array(view, axes, py::dtype::of<Index>());
   const auto indices = span_of<Index>(result);
   const auto values = span_of<std::byte>(values_out);
-  run_reduction(view, [&] {
+  without_gil_if_large(view.size, [&] {
     arg_extremum(view, indices, {.axes = axes, .largest = largest, .last = last}, values);
   });
   return result;
@@ -47,7 +38,8 @@ void array_topk(const Array& x, int dtype, Index k, int axis, bool largest,
   const ArrayView view = view_of(x, dtype);
   const auto indices = span_of<Index>(indices_out.array);
   const auto values = span_of<std::byte>(values_out.array);
-  run_reduction(view, [&] { topk(view, k, indices, {.axis = axis, .largest = largest}, values); });
+  without_gil_if_large(view.size,
+                       [&] { topk(view, k, indices, {.axis = axis, .largest = largest}, values); });
 }
 
 struct PlainCall {
@@ -85,8 +77,9 @@ py::object plain_search(py::handle array, py::handle axis, bool largest) {
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, py::dtype::of<Index>());
   const std::span indices(static_cast<Index*>(result.mutable_data()), result.size());
-  run_reduction(call->x,
-                [&] { arg_extremum(call->x, indices, {.axes = call->axes, .largest = largest}); });
+  without_gil_if_large(call->x.size, [&] {
+    arg_extremum(call->x, indices, {.axes = call->axes, .largest = largest});
+  });
   return scalar_or_array(result);
 }
 
@@ -106,9 +99,10 @@ py::object plain_topk(py::handle array, py::handle k, py::handle axis, py::handl
   shape[options.axis] = count;
   const py::array values = new_array(as_array(array).dtype(), {shape, shape + x.rank});
   const py::array indices = new_array(py::dtype::of<Index>(), {shape, shape + x.rank});
-  run_reduction(x, [&, where = span_of<Index>(indices), what = span_of<std::byte>(values)] {
-    topk(x, count, where, options, what);
-  });
+  without_gil_if_large(x.size,
+                       [&, where = span_of<Index>(indices), what = span_of<std::byte>(values)] {
+                         topk(x, count, where, options, what);
+                       });
   return py::make_tuple(values, indices);
 }
 
@@ -116,7 +110,7 @@ py::object plain_variance(py::handle array, py::handle axis, bool root) {
   const std::optional<PlainCall> call = plain_call(array, plain_dtype<float, double>(array), axis);
   if (!call) return py::none();
   py::array result = reduced_array(call->x, call->axes, as_array(array).dtype());
-  run_reduction(call->x, [&, out = floats_out(result)] {
+  without_gil_if_large(call->x.size, [&, out = floats_out(result)] {
     variance(call->x, out, {.axes = call->axes, .root = root});
   });
   return scalar_or_array(result);
@@ -127,7 +121,7 @@ void array_variance(const Array& x, int dtype, AxisSet axes, double correction, 
   const ArrayView view = view_of(x, dtype);
   const FloatOutput variances = floats_out(variances_out.array);
   const FloatOutput means = floats_out(means_out);
-  run_reduction(view, [&] {
+  without_gil_if_large(view.size, [&] {
     variance(view, variances, {.axes = axes, .correction = correction, .root = root}, means);
   });
 }
@@ -135,7 +129,7 @@ void array_variance(const Array& x, int dtype, AxisSet axes, double correction, 
 void summarize_array(const Array& x, int dtype, AxisSet axes, const Array& out) {
   const ArrayView view = view_of(x, dtype);
   const auto summaries = span_of<Summary>(out.array);
-  run_reduction(view, [&] { summarize(view, axes, summaries); });
+  without_gil_if_large(view.size, [&] { summarize(view, axes, summaries); });
 }
 
 void join(const Array& parts, const Array& wholes) {
