@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "detection/few_boxes.hpp"
 #include "detection/ranking.hpp"
 #include "detection/regions.hpp"
 #include "detection/suppress.hpp"
@@ -53,6 +54,12 @@ void mark_survivors(const Suppression& call, const Regions& regions, std::span<K
 
 std::vector<Index> suppress(const Suppression& call, RowRange rows) {
   const Boxes& boxes = call.detections.boxes;
+  // One pass over all labels compares more pairs than a pass for each, but needs no grouping.
+  const Index most_few = most_few_boxes(boxes) / (call.detections.labels.empty() ? 1 : 2);
+  if (rows.count > 0 && rows.count <= most_few) {
+    Row kept[kMostFewBoxes];
+    return {kept, kept + suppress_few(call, rows, call.detections.labels, kept)};
+  }
   const LabelGroups groups(rows, call.detections.labels);
   if (groups.size() == 1 && !is_worth_cutting(boxes, rows.count))
     return rows_of<Index>(Suppressor(call).run(groups[0]));

@@ -37,20 +37,23 @@ void sort_by_score(Scores scores, std::span<Keyed> items) {
   sort_by_key(items);
 }
 
-void rank_few(Scores scores, std::span<Keyed> items, Row* rows) {
-  const Index count = std::ssize(items);
+void rank_few(Scores scores, RowRange rows, Row* ranked) {
+  const Index count = rows.count;
   if (scores.dtype != DType::Float32) {
+    Keyed room[kMostFewBoxes];
+    const std::span items(room, count);
+    for (Index k = 0; k < count; ++k) items[k].row = row_at(rows, k);
     sort_by_score(scores, items);
-    std::ranges::transform(items, rows, &Keyed::row);
+    std::ranges::transform(items, ranked, &Keyed::row);
     return;
   }
-  alignas(64) std::int32_t keys[kMostWithoutIndex + kListSlack];
-  alignas(64) std::int32_t places[kMostWithoutIndex + kListSlack];
+  alignas(64) std::int32_t keys[kMostFewBoxes + kListSlack];
+  alignas(64) std::int32_t places[kMostFewBoxes + kListSlack];
   const auto* values = static_cast<const float*>(scores.data);
-  for (Index k = 0; k < count; ++k) keys[k] = narrow_falling_key(values[items[k].row]);
+  for (Index k = 0; k < count; ++k) keys[k] = narrow_falling_key(values[row_at(rows, k)]);
   std::fill_n(keys + count, kListSlack, INT32_MAX);
   kernels<NmsKernels>().rank(keys, count, places);
-  for (Index k = 0; k < count; ++k) rows[places[k]] = items[k].row;
+  for (Index k = 0; k < count; ++k) ranked[places[k]] = row_at(rows, k);
 }
 
 std::vector<Index> best_first(Scores scores, RowRange rows,

@@ -16,8 +16,8 @@ void set_score_keys(Scores scores, std::span<Keyed> items);
 // Best first. Equal scores keep the order in which they come.
 void sort_by_score(Scores scores, std::span<Keyed> items);
 
-// Writes the rows in that order, of at most kMostWithoutIndex items, which it may reorder.
-void rank_few(Scores scores, std::span<Keyed> items, Row* rows);
+// Writes at most kMostFewBoxes rows in that order.
+void rank_few(Scores scores, RowRange rows, Row* ranked);
 
 // The best `limit` of the rows that are marked as kept.
 std::vector<Index> best_first(Scores scores, RowRange rows,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "detection/few_boxes.hpp"
 #include "detection/lookahead.hpp"
 #include "detection/ranking.hpp"
 
@@ -19,15 +20,13 @@ constexpr Index kLinkedShare = 4;
 
 Suppressor::Suppressor(const Suppression& call)
     : call_(call),
-      kind_(info_of(call.detections.boxes.format).kind),
-      kernels_(kernels<NmsKernels>().of[static_cast<int>(kind_)]),
-      few_(kind_),
-      index_(kind_),
+      most_few_(most_few_boxes(call.detections.boxes)),
+      index_(info_of(call.detections.boxes.format).kind),
       neighbours_(index_, index_.set(), call.criterion) {}
 
 std::span<Keyed> Suppressor::run(std::span<Keyed> group) {
   if (group.size() <= 1) return group;
-  if (std::ssize(group) <= kernels_.most_without_index) return run_without_index(group);
+  if (std::ssize(group) <= most_few_) return run_without_index(group);
   build_index(group);
   return run_rounds(group);
 }
@@ -41,21 +40,11 @@ std::span<Keyed> Suppressor::run_inside(std::span<Keyed> region, std::vector<Row
 }
 
 std::span<Keyed> Suppressor::run_without_index(std::span<Keyed> group) {
-  constexpr Index kRoom = kMostWithoutIndex + kListSlack;
-  const Index count = std::ssize(group);
-  Row rows[kRoom];
-  rank_few(call_.detections.scores, group, rows);
-  few_.assign(call_.detections.boxes, {rows, 0, count});
-
-  Row kept[kRoom];
-  alignas(64) double owners[kRoom];
-  const Index survivors = kernels_.suppress(few_.shapes(), count, call_.criterion,
-                                            bar_of(call_.criterion), call_.limit, kept, owners);
-  for (Index k = 0; call_.owners != nullptr && k < count; ++k) {
-    const auto owner = static_cast<Index>(owners[k]);
-    if (owner >= 0 && owner != k) call_.owners[rows[k]] = rows[owner];
-  }
-  for (Index k = 0; k < survivors; ++k) group[k].row = rows[kept[k]];
+  Row rows[kMostFewBoxes];
+  Row kept[kMostFewBoxes];
+  std::ranges::transform(group, rows, &Keyed::row);
+  const Index survivors = suppress_few(call_, {rows, 0, std::ssize(group)}, {}, kept);
+  for (Index k = 0; k < survivors; ++k) group[k].row = kept[k];
   return group.first(survivors);
 }
 

@@ -4,19 +4,10 @@
 #include <span>
 #include <vector>
 
-#include "detection/kernels/nms_table.hpp"
+#include "detection/suppression.hpp"
 #include "index/neighbours.hpp"
-#include "npuops/nms.hpp"
 
 namespace npuops {
-
-// What all the groups of a call have in common.
-struct Suppression {
-  const Detections& detections;
-  Criterion criterion;
-  Index limit;    // of the survivors of a group
-  Index* owners;  // unless null, it gets the owner of each row that is dropped
-};
 
 class Suppressor {
  public:
@@ -41,9 +32,7 @@ class Suppressor {
   void drop(Row slot, Row owner);
 
   const Suppression call_;
-  const ShapeKind kind_;
-  const SuppressionKernels& kernels_;
-  ShapeSet few_;
+  const Index most_few_;
   ShapeIndex index_;
   Neighbours neighbours_;
   std::vector<std::uint8_t> settled_;  // by slot: kept or dropped

@@ -28,93 +28,125 @@ void rank(const std::int32_t* keys, Index count, std::int32_t* places) {
   }
 }
 
-constexpr double kNoOwner = -1;
-
-// A kept shape claims those that have no owner yet, and overlap it by more than the bar.
+// The greedy loop's state: which shapes are neither kept nor dropped, in blocks of kFanOut bits.
 template <class S>
-class Claims {
+class OpenShapes {
  public:
-  NPUOPS_INLINE Claims(Shapes shapes, Index count, Criterion criterion, double bar, double* owners)
-      : shapes_(shapes), count_(count), bar_(bar), owners_(owners) {
+  NPUOPS_INLINE OpenShapes(const RankedShapes& ranked, Criterion criterion, double bar,
+                           Index* owners)
+      : ranked_(ranked),
+        blocks_((ranked.count + kFanOut - 1) / kFanOut),
+        bar_(bar),
+        owners_(owners) {
+    for (Index block = 0; block < blocks_; ++block)
+      open_[block] = (1U << min<Index>(ranked.count - block * kFanOut, kFanOut)) - 1;
     if constexpr (!IsUpright<S>) {
-      bounds_.fill<S>(shapes, 0, count);
-      windows_.fill_with(count, [&](Index k) {
-        const Windows windows = windows_of(load_shapes<S>(shapes, k), criterion);
+      bounds_.fill<S>(ranked.shapes, 0, ranked.count);
+      windows_.fill_with(ranked.count, [&](Index k) {
+        const Windows windows = windows_of(load_shapes<S>(ranked.shapes, k), criterion);
         return Bounds{{windows.left, windows.top}, {windows.right, windows.bottom}};
       });
     }
   }
 
+  // Closes the best open shape, and returns its place; or -1 if there is none.
+  NPUOPS_INLINE Index take_best() {
+    for (; first_block_ < blocks_; ++first_block_) {
+      const unsigned bits = open_[first_block_];
+      if (bits == 0) continue;
+      open_[first_block_] = bits & (bits - 1);
+      return first_block_ * kFanOut + __builtin_ctz(bits);
+    }
+    return -1;
+  }
+
   // Upright boxes cost less to compare than to pick out.
-  NPUOPS_INLINE void make(Index one, Measure measure)
+  NPUOPS_INLINE void drop_overlapping(Index one, Measure measure)
     requires IsUpright<S>
   {
-    const S shape = splat_shape<S>(shapes_, one);
-    const auto number = splat<F64>(static_cast<double>(one));
-    for (Index k = one / kDoubles * kDoubles; k < count_; k += kDoubles) {
-      const auto known = load<F64>(owners_ + k);
-      const F64 overlaps = overlap(shape, load_shapes<S>(shapes_, k), measure, kDoubles);
-      const Mask64 is_claimed = (known == kNoOwner) & (overlaps > bar_);
-      store(owners_ + k, is_claimed ? number : known);
+    const S shape = splat_shape<S>(ranked_.shapes, one);
+    for (Index block = first_block_; block < blocks_; ++block) {
+      const unsigned overlapping = block_bits(block, [&](Index k) {
+        return overlaps_beyond(shape, load_shapes<S>(ranked_.shapes, k), measure, bar_);
+      });
+      drop(block, overlapping & rivals_of(one, block), one);
     }
   }
 
-  NPUOPS_INLINE void make(Index one, Measure measure) {
-    Row list[kMostWithoutIndex + kListSlack];
-    const Row* const end = bounds_.meeting(count_, windows_, one, 0, list);
-    Index open = 0;
-    for (const Row* near = list; near < end; ++near) {
-      list[open] = *near;
-      open += owners_[*near] == kNoOwner ? 1 : 0;
+  NPUOPS_INLINE void drop_overlapping(Index one, Measure measure) {
+    Row list[kMostFewBoxes + kListSlack];
+    Row* end = list;
+    const TileBounds::Box window = windows_.box(one);
+    for (Index block = first_block_; block < blocks_; ++block) {
+      const unsigned near = bounds_.meeting(block * kFanOut, window) & rivals_of(one, block);
+      end = append_set_bits(end, static_cast<Row>(block * kFanOut), near);
     }
-    if (open == 0) return;
-    pad_list(list, open);
-    const S shape = splat_shape<S>(shapes_, one);
-    for (Index k = 0; k < open; k += kDoubles) {
-      const F64 overlaps = overlap(shape, gather_shapes<S>(shapes_, list + k), measure, kDoubles);
-      const F64 owners = overlaps > bar_ ? splat<F64>(static_cast<double>(one)) : F64{} + kNoOwner;
-      for (int lane = 0; lane < kDoubles; ++lane) owners_[list[k + lane]] = owners[lane];
+    const Index count = end - list;
+    if (count == 0) return;
+    pad_list(list, count);
+    const S shape = splat_shape<S>(ranked_.shapes, one);
+    for (Index k = 0; k < count; k += kDoubles) {
+      const auto overlapping = static_cast<unsigned>(lane_bits(
+          overlaps_beyond(shape, gather_shapes<S>(ranked_.shapes, list + k), measure, bar_)));
+      for (int lane = 0; lane < kDoubles; ++lane) {
+        const Row place = list[k + lane];
+        drop(place / kFanOut, (overlapping >> lane & 1) << place % kFanOut, one);
+      }
     }
   }
 
  private:
-  Shapes shapes_;
-  Index count_;
-  double bar_;
-  double* owners_;
+  // `holds_at(k)` compares a vector of shapes, from place k on.
+  template <class HoldsAt>
+  static NPUOPS_INLINE unsigned block_bits(Index block, HoldsAt holds_at) {
+    std::uint64_t bits = 0;
+#pragma GCC unroll 8
+    for (int k = 0; k < kFanOut; k += kDoubles)
+      bits |= lane_bits(holds_at(block * kFanOut + k)) << k;
+    return static_cast<unsigned>(bits);
+  }
+
+  // The open shapes that have the label of shape `one`.
+  NPUOPS_INLINE unsigned rivals_of(Index one, Index block) const {
+    const Index* labels = ranked_.labels;
+    if (labels == nullptr) return open_[block];
+    return open_[block] & block_bits(block, [&](Index k) {
+             return load<Vector<Index>>(labels + k) == labels[one];
+           });
+  }
+
+  NPUOPS_INLINE void drop(Index block, unsigned bits, Index owner) {
+    open_[block] &= ~bits;
+    if (owners_ == nullptr) return;
+    for (; bits != 0; bits &= bits - 1)
+      owners_[ranked_.rows[block * kFanOut + __builtin_ctz(bits)]] = ranked_.rows[owner];
+  }
+
+  const RankedShapes ranked_;
+  const Index blocks_;
+  const double bar_;
+  Index* const owners_;
+  Index first_block_ = 0;  // those before it are all closed
+  unsigned open_[kMostFewBoxes / kFanOut];
   TileBounds bounds_, windows_;
 };
 
 template <class S>
-NPUOPS_FLAT Index suppress(Shapes shapes, Index count, Criterion criterion, double bar, Index limit,
-                           Row* kept, double* owners) {
-  for (Index k = 0; k < count; k += kDoubles) {
-    store(owners + k,
-          lane_numbers() < static_cast<double>(count - k) ? splat<F64>(kNoOwner) : F64{});
-  }
-  Claims<S> claims(shapes, count, criterion, bar, owners);
-  Index kept_count = 0;
-  for (Index first = 0; first < count && kept_count < limit;) {
-    const auto known = load<F64>(owners + first);
-    const std::uint64_t open = lane_bits(known == kNoOwner);
-    if (open == 0) {
-      first += kDoubles;
-      continue;
-    }
-    const int lane = __builtin_ctzll(open);
-    const Index one = first + lane;
-    kept[kept_count++] = static_cast<Row>(one);
-    store(owners + first, lane_numbers() == static_cast<double>(lane)
-                              ? splat<F64>(static_cast<double>(one))
-                              : known);
-    if (IsUpright<S> &&
-        criterion.measure == Measure::OverUnion) {  // the commonest, in a loop of its own
-      claims.make(one, Measure::OverUnion);
+NPUOPS_FLAT Index suppress(const RankedShapes& ranked, Criterion criterion, double bar, Index limit,
+                           Row* kept, Index* owners) {
+  OpenShapes<S> open(ranked, criterion, bar, owners);
+  Index count = 0;
+  while (count < limit) {
+    const Index one = open.take_best();
+    if (one < 0) break;
+    kept[count++] = ranked.rows[one];
+    if (IsUpright<S> && criterion.measure == Measure::OverUnion) {
+      open.drop_overlapping(one, Measure::OverUnion);  // the commonest, in a loop of its own
     } else {
-      claims.make(one, criterion.measure);
+      open.drop_overlapping(one, criterion.measure);
     }
   }
-  return kept_count;
+  return count;
 }
 
 template <class S>
@@ -144,8 +176,8 @@ void fill_table(const Tag* /*target*/, NmsKernels& table) {
     kernels.find_regions = find_regions<S>;
     if constexpr (!IsIndirect<S>) {
       constexpr Index kMost = 48 * Index{kDoubles};
-      static_assert(kMost <= kMostWithoutIndex && kMost <= kMaxTileSide);
-      kernels.most_without_index = kMost;
+      static_assert(kMost <= kMostFewBoxes && kMost <= kMaxTileSide);
+      kernels.most_few = kMost;
       kernels.suppress = suppress<S>;
     }
   });

@@ -5,8 +5,16 @@
 
 namespace npuops {
 
-// No kind of shape on any target has a larger `most_without_index`.
-inline constexpr Index kMostWithoutIndex = 384;
+// No kind of shape on any target has a larger `most_few`.
+inline constexpr Index kMostFewBoxes = 384;
+
+// Best first. The shapes and labels can be read for kListSlack entries past the end.
+struct RankedShapes {
+  Shapes shapes;
+  const Row* rows;
+  const Index* labels;  // null if all have the same
+  Index count;
+};
 
 inline constexpr Index kMostRegions = 1 << 15;
 
@@ -18,11 +26,11 @@ struct RegionGrid {
 
 struct SuppressionKernels {
   // Up to this many shapes, looking at all of them for each kept one beats an index.
-  Index most_without_index;
-  // That greedy loop, for shapes that come best first. Lists the kept ones, at most `limit`, and
-  // returns how many. `owners` gets each shape's kept shape, in whole vectors.
-  Index (*suppress)(Shapes, Index count, Criterion, double bar, Index limit, Row* kept,
-                    double* owners);
+  Index most_few;
+  // That greedy loop. Lists the kept rows, at most `limit`, and returns how many. Unless `owners`
+  // is null, the entry of each dropped row gets the row that dropped it.
+  Index (*suppress)(const RankedShapes&, Criterion, double bar, Index limit, Row* kept,
+                    Index* owners);
   // The first region that each shape touches in the low 16 bits, and the last in the high ones.
   // Writes whole vectors.
   void (*find_regions)(Shapes, Index count, const RegionGrid&, std::uint32_t* out);

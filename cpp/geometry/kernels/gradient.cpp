@@ -190,7 +190,7 @@ void gradient_tile(Shapes a, Shapes b, const MatrixTile& tile, Measure measure, 
   double listed_weights[kMaxTileSide + kListSlack];
 
   for (Index row = 0; row < tile.rows; ++row) {
-    const Index found = columns.meeting(tile.columns, rows, row, 0, list) - list;
+    const Index found = columns.list_meeting(tile.columns, rows.box(row), 0, list) - list;
     Index count = 0;
     for (Index k = 0; k < found; ++k) {
       const Index cell = tile.first_cell + row * tile.row_stride + list[k] * tile.column_stride;

@@ -242,4 +242,12 @@ NPUOPS_INLINE F64 overlap(const S& a, const S& b, Measure measure, Index lanes) 
   return shared / max(divisor_of(measure, shared, a.size(), b.size()), splat<F64>(kTiny));
 }
 
+// Whether `overlap` would be above `bar`, which is positive, without its division.
+template <class S>
+NPUOPS_INLINE Mask64 overlaps_beyond(const S& a, const S& b, Measure measure, double bar) {
+  const F64 shared = intersection(a, b);
+  if (measure == Measure::OverUnion) return shared > bar * ((a.size() + b.size()) - shared);
+  return shared > bar * divisor_of(measure, shared, a.size(), b.size());
+}
+
 }  // namespace npuops::NPUOPS_TARGET

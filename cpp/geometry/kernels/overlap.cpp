@@ -70,10 +70,10 @@ void overlap_tile_as(Shapes a, Shapes b, const MatrixTile tile, Measure measure,
     Row* found = list_b + pooled;
     // For upright boxes even counting is costly, so the rows after a crowded one count as crowded.
     const bool is_counted = !IsUpright<S> || !is_crowded || row % 8 == 0;
-    const Index count = is_counted ? columns.meeting(tile.columns, rows, row,
-                                                     static_cast<Row>(tile.first_b), found) -
-                                         found
-                                   : tile.columns;
+    const auto first_b = static_cast<Row>(tile.first_b);
+    const Index count =
+        is_counted ? columns.list_meeting(tile.columns, rows.box(row), first_b, found) - found
+                   : tile.columns;
     is_crowded = count >= kOwnRun && 16 * count > kCrowded * tile.columns;
     if (is_crowded) {
       overlap_line(splat_shape<S>(a, i), b, tile.first_b, tile.columns, measure, line);

@@ -27,20 +27,28 @@ class TileBounds {
     }
   }
 
-  // Appends first + k for each of `count` boxes k that meets box `one` of `others`.
-  NPUOPS_INLINE Row* meeting(Index count, const TileBounds& others, Index one, Row first,
-                             Row* end) const {
-    const auto left = splat<F32>(others.left_[one]);
-    const auto top = splat<F32>(others.top_[one]);
-    const auto right = splat<F32>(others.right_[one]);
-    const auto bottom = splat<F32>(others.bottom_[one]);
-    for (Index k = 0; k < count; k += kFanOut) {
-      const unsigned bits = meeting_bits([&](int lane) {
-        return gaps(left_ + k + lane, right_ + k + lane, left, right) |
-               gaps(top_ + k + lane, bottom_ + k + lane, top, bottom);
-      });
-      end = append_set_bits(end, static_cast<Row>(first + k), bits);
-    }
+  // One of the boxes, in every lane.
+  struct Box {
+    F32 left, top, right, bottom;
+  };
+
+  NPUOPS_INLINE Box box(Index k) const {
+    return {splat<F32>(left_[k]), splat<F32>(top_[k]), splat<F32>(right_[k]),
+            splat<F32>(bottom_[k])};
+  }
+
+  // A bit for each of kFanOut boxes, from number `first` on, that meets `box`.
+  NPUOPS_INLINE unsigned meeting(Index first, const Box& box) const {
+    return meeting_bits([&](int lane) {
+      return gaps(left_ + first + lane, right_ + first + lane, box.left, box.right) |
+             gaps(top_ + first + lane, bottom_ + first + lane, box.top, box.bottom);
+    });
+  }
+
+  // Appends first + k for each of `count` boxes k that meets `box`.
+  NPUOPS_INLINE Row* list_meeting(Index count, const Box box, Row first, Row* end) const {
+    for (Index k = 0; k < count; k += kFanOut)
+      end = append_set_bits(end, static_cast<Row>(first + k), meeting(k, box));
     return end;
   }
 
