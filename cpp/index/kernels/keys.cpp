@@ -44,13 +44,13 @@ NPUOPS_INLINE U64 morton_code(const Grid& grid, Point p, F64 z, bool is_solid) {
          spread_bits_by_three(column);
 }
 
-// A class spans four powers of two, so it is a quarter of the double's exponent. Class 128 holds
-// 1/4 to 4 times the typical side, and the clamp keeps the others within a byte.
+// Class 128 holds 1/4 to 4 times the typical side, and so most scenes whole. The others span a
+// factor of 4 each, which keeps their nodes tight. The clamp keeps the classes within a byte.
 NPUOPS_INLINE U64 size_class(F64 times_typical) {
-  constexpr int kExponentOfAQuarter = 1023 - 2;
-  const U64 exponent =
-      bit_cast<U64>(clamp(times_typical, splat<F64>(0x1p-400), splat<F64>(0x1p400))) >> 52;
-  return (exponent + (4 * 128 - kExponentOfAQuarter)) >> 2;
+  constexpr int kExponentOfOne = 1023;
+  const F64 ratio = clamp(times_typical, splat<F64>(0x1p-250), splat<F64>(0x1p250));
+  const U64 exponent = bit_cast<U64>(ratio < 1 ? 4 * ratio : ratio) >> 52;
+  return (exponent + (2 * 128 - kExponentOfOne)) >> 1;
 }
 
 NPUOPS_INLINE F64 z_of(const RotatedBox& rows) { return rows.z; }
