@@ -94,6 +94,17 @@ struct LeafEdges {
     }
   }
 
+  // A bit for each edge that has a stretch between the left and right sides of the bounds.
+  NPUOPS_INLINE std::uint64_t within_width_of(const EdgeNode& bounds) const {
+    std::uint64_t bits = 0;
+    for (int v = 0; v < kLeafVectors; ++v) {
+      const F64 left = max(of[v].x0, splat<F64>(bounds.low_x));
+      const F64 right = min(of[v].x1, splat<F64>(bounds.high_x));
+      bits |= lane_bits(right > left) << v * kDoubles;
+    }
+    return bits;
+  }
+
   NPUOPS_INLINE Edges splat_edge(Row k) const {
     const auto lane = [&](const F64& values) {
       return splat<F64>(
@@ -110,11 +121,12 @@ struct LeafEdges {
 // Sums twice the integrals. Edge k of a leaf adds to slot k, so every target sums in one order.
 class PairIntegral {
  public:
-  NPUOPS_INLINE void add_pairs(const LeafEdges& own, const ShiftedTree& other, Row leaf) {
+  NPUOPS_INLINE void add_pairs(const LeafEdges& own, const EdgeNode& bounds,
+                               const ShiftedTree& other, Row leaf) {
     constexpr double kLeastSpan = 1e-300;
     const LeafEdges others(other, leaf);
-    for (Row k = 0; k < other.tree.nodes[leaf].children; ++k) {
-      const Edges f = others.splat_edge(k);
+    for (std::uint64_t near = others.within_width_of(bounds); near != 0; near &= near - 1) {
+      const Edges f = others.splat_edge(__builtin_ctzll(near));
       for (int v = 0; v < kLeafVectors; ++v) {
         const Edges& e = own.of[v];
         const F64 left = max(e.x0, f.x0);
@@ -175,7 +187,7 @@ class PairIntegral {
           count += is_beside_or_above(other.node(child), bounds) ? 0 : 1;
         }
       } else if (level_too) {
-        add_pairs(edges, other, number);
+        add_pairs(edges, bounds, other, number);
       }
     }
     if (level != 0) add_from(edges, bounds.low_x, level);
@@ -217,7 +229,7 @@ double shared_area(const EdgeTree& small, const EdgeTree& large, double whole) {
   if (Index{small.leaf_count} * large.leaf_count <= kFewLeafPairs) {
     for (Row i = 0; i < small.leaf_count; ++i) {
       const LeafEdges edges(a, i);
-      for (Row j = 0; j < large.leaf_count; ++j) integral.add_pairs(edges, b, j);
+      for (Row j = 0; j < large.leaf_count; ++j) integral.add_pairs(edges, a.node(i), b, j);
     }
   } else {
     integral.add_leaves(a, b, true);
