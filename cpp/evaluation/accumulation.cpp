@@ -38,22 +38,23 @@ std::string name_of(const SummaryRow& row, std::optional<Index> cap) {
 
 }  // namespace
 
-Curves::Curves(std::span<const Verdict> verdicts, Index objects, Index thresholds, Index cap)
-    : objects_(objects),
-      room_(std::min<Index>(objects, std::ssize(verdicts))),
-      precisions_(thresholds * room_ + 1),
-      places_(thresholds * room_ + 1) {
-  const Thresholds all = first_thresholds(thresholds);
+Curves::Curves(const Verdicts& verdicts, Index cap)
+    : objects_(verdicts.objects),
+      room_(std::min<Index>(objects_, std::ssize(verdicts.shared))),
+      precisions_(verdicts.bits.count * room_ + 1),
+      places_(verdicts.bits.count * room_ + 1) {
+  const ThresholdBits bits = verdicts.bits;
+  const Thresholds all = bits.all();
   Index ignored[kThresholdsAPass] = {};
   Index seen = 0;
-  for (Row place = 0; place < verdicts.size(); ++place) {
-    const Verdict& verdict = verdicts[place];
+  for (Row place = 0; place < verdicts.shared.size(); ++place) {
+    const Verdict verdict = bits.of(verdicts.shared[place]);
     const bool counts = (verdict.counted != 0) & (verdict.rank < cap);
     seen += counts ? 1 : 0;
     // Most are false positives at every threshold, and which of those count is unpredictable.
     if (!(counts & ((verdict.true_positive | (verdict.counted ^ all)) != 0))) continue;
     for_each_threshold(all & ~verdict.counted, [&](int t) { ++ignored[t]; });
-    for_each_threshold(all & verdict.true_positive, [&](int t) {
+    for_each_threshold(verdict.true_positive, [&](int t) {
       if (counts_[t] == room_) fail("there are more true positives than objects.");
       const Index slot = t * room_ + counts_[t]++;
       precisions_[slot] = static_cast<double>(counts_[t]) / static_cast<double>(seen - ignored[t]);
@@ -62,7 +63,7 @@ Curves::Curves(std::span<const Verdict> verdicts, Index objects, Index threshold
       of_best_10_[t] += verdict.rank < 10 ? 1 : 0;
     });
   }
-  for (Index t = 0; t < thresholds; ++t) {
+  for (Index t = 0; t < bits.count; ++t) {
     double* own = &precisions_[t * room_];
     for (Index k = counts_[t] - 1; k > 0; --k) own[k - 1] = std::max(own[k - 1], own[k]);
   }
@@ -75,10 +76,10 @@ Index Curves::first_at(double recall) const {
   return count - 1;
 }
 
-void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& rules,
-                std::span<ClassScore> scores) {
-  const Curves curves(verdicts, objects, std::ssize(scores), kMaxBoxes);
-  for (Index t = 0; t < std::ssize(scores); ++t) {
+void accumulate(const Verdicts& verdicts, const Rules& rules, ClassScore* scores) {
+  const Curves curves(verdicts, kMaxBoxes);
+  const Index objects = verdicts.objects;
+  for (Index t = 0; t < verdicts.bits.count; ++t) {
     const auto recall = [=](Index count) {
       return static_cast<double>(count) / static_cast<double>(objects);
     };

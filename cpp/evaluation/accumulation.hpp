@@ -10,8 +10,8 @@ namespace npuops {
 // on, so each has been raised to that.
 class Curves {
  public:
-  // The verdicts are best first. Only those whose rank is below `cap` count.
-  Curves(std::span<const Verdict> verdicts, Index objects, Index thresholds, Index cap);
+  // Only the verdicts whose rank is below `cap` count.
+  Curves(const Verdicts& verdicts, Index cap);
 
   std::span<const double> precisions(Index threshold) const {
     return {&precisions_[threshold * room_], static_cast<std::size_t>(counts_[threshold])};
@@ -34,9 +34,8 @@ class Curves {
   Buffer<Row> places_;
 };
 
-// One score for each threshold of the verdicts, which are best first. There must be objects.
-void accumulate(std::span<const Verdict> verdicts, Index objects, const Rules& rules,
-                std::span<ClassScore> scores);
+// One score for each threshold of the verdicts. There must be objects.
+void accumulate(const Verdicts& verdicts, const Rules& rules, ClassScore* scores);
 
 // Fills in the summary from the scores.
 void summarize(const Rules& rules, std::optional<Index> cap, Evaluation& result);

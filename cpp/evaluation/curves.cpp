@@ -36,12 +36,9 @@ CurveTables block_of(CurveTables all, Index block, Index blocks) {
   return {part(all.precision), part(all.scores), part(all.recall)};
 }
 
-}  // namespace
-
-void sample_curves(std::span<const Verdict> verdicts, std::span<const double> scores, Index objects,
-                   Index thresholds, CurveGrid grid, CurveTables tables) {
-  check_grid(grid, thresholds, 1, tables);
-  check_size("scores", std::ssize(scores), std::ssize(verdicts));
+void fill_tables(const Verdicts& verdicts, std::span<const double> scores, CurveGrid grid,
+                 CurveTables tables) {
+  const Index objects = verdicts.objects;
   for (const std::span<double> table : {tables.precision, tables.scores, tables.recall})
     std::ranges::fill(table, objects > 0 ? 0 : -1);
   if (objects <= 0) return;
@@ -49,9 +46,9 @@ void sample_curves(std::span<const Verdict> verdicts, std::span<const double> sc
   std::vector<Index> firsts(levels);
   Index line = 0;
   for (const Index cap : grid.caps) {
-    const Curves curves(verdicts, objects, thresholds, cap);
+    const Curves curves(verdicts, cap);
     for (Index k = 0; k < levels; ++k) firsts[k] = curves.first_at(grid.recalls[k]);
-    for (Index t = 0; t < thresholds; ++t, ++line) {
+    for (Index t = 0; t < verdicts.bits.count; ++t, ++line) {
       const std::span<const double> precisions = curves.precisions(t);
       tables.recall[line] = static_cast<double>(precisions.size()) / static_cast<double>(objects);
       const bool is_only_first_perfect = !precisions.empty() && precisions[0] == 1 &&
@@ -71,6 +68,15 @@ void sample_curves(std::span<const Verdict> verdicts, std::span<const double> sc
   }
 }
 
+}  // namespace
+
+void sample_curves(std::span<const Verdict> verdicts, std::span<const double> scores, Index objects,
+                   Index thresholds, CurveGrid grid, CurveTables tables) {
+  check_grid(grid, thresholds, 1, tables);
+  check_size("scores", std::ssize(scores), std::ssize(verdicts));
+  fill_tables({verdicts, {0, thresholds}, objects}, scores, grid, tables);
+}
+
 void sample_curves(const EvaluationInput& input, std::span<const Subset> subsets, CurveGrid grid,
                    CurveTables tables) {
   const IeeeMode mode;
@@ -81,13 +87,11 @@ void sample_curves(const EvaluationInput& input, std::span<const Subset> subsets
     std::vector<double> scores(own.found.size());
     for (std::size_t k = 0; k < scores.size(); ++k)
       scores[k] = score_at(input.scores, own.found[k].row);
-    std::vector<Verdict> verdicts(own.found.size());
-    Matching matching(run.task, own.similarities, run.thresholds);
-    for (Index k = 0; k < std::ssize(subsets); ++k) {
-      const Index objects = matching.decide(subsets[k], verdicts, nullptr);
-      sample_curves(verdicts, scores, objects, std::ssize(run.thresholds), grid,
-                    block_of(tables, own.label * std::ssize(subsets) + k, blocks));
-    }
+    const auto fill = [&](const MatchedSubset& subset) {
+      const Index block = own.label * std::ssize(subsets) + subset.number;
+      fill_tables(subset.verdicts, scores, grid, block_of(tables, block, blocks));
+    };
+    match_subsets(run.task, own.similarities, subsets, run.thresholds, nullptr, fill);
   });
 }
 
@@ -108,15 +112,14 @@ Matches match_detections(const EvaluationInput& input, std::span<const Subset> s
       to.similarities.push_back(pair.similarity);
     }
     to.is_match.resize(to.objects.size() * count);
-    std::vector<Verdict> verdicts(own.found.size());
-    Matching matching(run.task, own.similarities, run.thresholds);
-    for (Index k = 0; k < count; ++k) {
-      matching.decide(subsets[k], verdicts, nullptr);
-      for (std::size_t place = 0; place < verdicts.size(); ++place)
-        all.verdicts[own.found[place].row * count + k] = verdicts[place];
-      for (std::size_t pair = 0; pair < to.objects.size(); ++pair)
-        to.is_match[pair * count + k] = matching.matched_pairs()[pair];
-    }
+    const auto write = [&](const MatchedSubset& subset) {
+      const auto& [shared, bits, objects] = subset.verdicts;
+      for (std::size_t place = 0; place < shared.size(); ++place)
+        all.verdicts[own.found[place].row * count + subset.number] = bits.of(shared[place]);
+      for (std::size_t pair = 0; pair < subset.pairs.size(); ++pair)
+        to.is_match[pair * count + subset.number] = bits.of(subset.pairs[pair]);
+    };
+    match_subsets(run.task, own.similarities, subsets, run.thresholds, nullptr, write);
   });
   const auto append = [](auto& to, const auto& from) {
     to.insert(to.end(), from.begin(), from.end());

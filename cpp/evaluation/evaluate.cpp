@@ -13,16 +13,13 @@ namespace {
 void score_class(const ScoringRun& run, const Similarities& similarities,
                  std::span<const Subset> subsets, ClassScore* scores, Index* matches) {
   const std::span<const double> thresholds = run.thresholds;
-  std::vector<Verdict> verdicts(similarities.detections.size());
   for (Index first = 0; first < std::ssize(thresholds); first += kThresholdsAPass) {
     const Index count = std::min<Index>(kThresholdsAPass, std::ssize(thresholds) - first);
-    Matching matching(run.task, similarities, thresholds.subspan(first, count));
-    for (Index k = 0; k < std::ssize(subsets); ++k) {
-      const Index objects =
-          matching.decide(subsets[k], verdicts, k == 0 && first == 0 ? matches : nullptr);
-      ClassScore* own = scores + k * std::ssize(thresholds) + first;
-      if (objects > 0) accumulate(verdicts, objects, run.rules, {own, own + count});
-    }
+    match_subsets(run.task, similarities, subsets, thresholds.subspan(first, count),
+                  first == 0 ? matches : nullptr, [&](const MatchedSubset& subset) {
+                    ClassScore* own = scores + subset.number * std::ssize(thresholds) + first;
+                    if (subset.verdicts.objects > 0) accumulate(subset.verdicts, run.rules, own);
+                  });
   }
 }
 

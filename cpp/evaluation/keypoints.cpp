@@ -92,7 +92,7 @@ double KeypointSimilarity::similarity_to(Row detection) {
   return sum / count;
 }
 
-void KeypointSimilarity::add_pairs(Places detections, Places objects, Similarities& to) {
+void KeypointSimilarity::add_pairs(Places detections, Places objects, PairList to) {
   if (objects.size() == 0) return;
   const std::span<const Keyed> found = found_.subspan(detections.begin, detections.size());
   const std::size_t values = task_.sigmas.size() * kValues;

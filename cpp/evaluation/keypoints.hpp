@@ -19,7 +19,7 @@ class KeypointSimilarity {
 
   double size_of_detection(Index place) const;
   double size_of_object(Index place) const;
-  void add_pairs(Places detections, Places objects, Similarities& to);
+  void add_pairs(Places detections, Places objects, PairList to);
 
  private:
   struct Bounds {

@@ -1,7 +1,11 @@
+// Each threshold of each subset has one bit of a word, and all are matched at once. That also
+// avoids branches, which would be unpredictable here.
 #include "evaluation/matching.hpp"
 
 #include <algorithm>
+#include <vector>
 
+#include "runtime/buffer.hpp"
 #include "runtime/parallel.hpp"
 
 namespace npuops {
@@ -11,35 +15,75 @@ constexpr Index kFewPairs = 8;  // trying all of them costs less than a mispredi
 
 Thresholds all_if(bool condition) { return -Thresholds{condition}; }
 
-}  // namespace
+class Matching {
+ public:
+  // The subsets times the thresholds must fit a word.
+  Matching(const MatchingTask& task, const Similarities& similarities,
+           std::span<const Subset> subsets, std::span<const double> thresholds);
+
+  void decide(Index* matches);
+  Verdicts verdicts(Index subset) const;
+  std::span<const Thresholds> matched_pairs() const { return matched_; }
+
+ private:
+  using Detection = Similarities::Detection;
+
+  struct ObjectState {
+    Thresholds taken;
+    Thresholds must_be_found;  // where it is in the subset, and not ignored
+  };
+
+  ThresholdBits bits_of(Index subset) const { return {subset * thresholds_, thresholds_}; }
+  Thresholds subsets_holding(double size) const;
+  void take_best_free(const Detection& detection, Verdict& verdict, Index& match);
+  void take_best(const Detection& detection, Verdict& verdict, Index& match);
+
+  const MatchingTask& task_;
+  const Similarities& similarities_;
+  std::span<const Subset> subsets_;
+  Index thresholds_;
+  Thresholds all_;
+  std::vector<Thresholds> met_, matched_;  // by pair
+  std::vector<ObjectState> states_;
+  Buffer<Verdict> verdicts_;
+};
 
 Matching::Matching(const MatchingTask& task, const Similarities& similarities,
-                   std::span<const double> thresholds)
+                   std::span<const Subset> subsets, std::span<const double> thresholds)
     : task_(task),
       similarities_(similarities),
-      all_(first_thresholds(std::ssize(thresholds))),
+      subsets_(subsets),
+      thresholds_(std::ssize(thresholds)),
+      all_(ThresholdBits{0, std::ssize(subsets) * thresholds_}.all()),
       met_(similarities.pairs.size()),
       matched_(met_.size()),
-      states_(similarities.objects.size()),
-      with_pairs_(similarities.detections.size()) {
-  std::size_t count = 0;
-  for (Row place = 0; place < similarities.detections.size(); ++place) {
-    const Detection& detection = similarities.detections[place];
-    with_pairs_[count] = place;
-    count += detection.first_pair < detection.end_pair ? 1 : 0;
-  }
-  with_pairs_.resize(count);
+      verdicts_(std::ssize(similarities.detections)) {
+  double least[kThresholdsAPass];
+  for (Index t = 0; t < thresholds_; ++t) least[t] = task.rules.least_overlap(thresholds[t]);
+  Thresholds in_each_subset = 0;  // multiplying by it repeats the first subset's bits
+  for (Index k = 0; k < std::ssize(subsets); ++k)
+    in_each_subset |= Thresholds{1} << bits_of(k).first;
   InterruptBudget budget;
-  for (std::size_t t = 0; t < thresholds.size(); ++t) {
-    const double least = task.rules.least_overlap(thresholds[t]);
-    for (std::size_t k = 0; k < met_.size(); ++k)
-      met_[k] |= Thresholds{similarities.pairs[k].similarity >= least} << t;
-    budget.spend(std::ssize(met_));
+  for (std::size_t k = 0; k < met_.size(); ++k) {
+    Thresholds met = 0;
+    for (Index t = thresholds_ - 1; t >= 0; --t)
+      met = 2 * met + Thresholds{similarities.pairs[k].similarity >= least[t]};
+    met_[k] = met * in_each_subset;
+    budget.spend(1);
   }
+  states_.reserve(similarities.objects.size());
+  for (const Similarities::Object& object : similarities.objects)
+    states_.push_back({0, subsets_holding(object.size) & all_if(!object.is_ignored)});
 }
 
-// One bit a threshold, because these branches are unpredictable.
-Verdict Matching::take_best_free(const Detection& detection, Subset subset, Index& match) {
+Thresholds Matching::subsets_holding(double size) const {
+  Thresholds holding = 0;
+  for (Index k = 0; k < std::ssize(subsets_); ++k)
+    holding |= (bits_of(k).all() & all_if(subsets_[k].holds(size))) << bits_of(k).first;
+  return holding;
+}
+
+void Matching::take_best_free(const Detection& detection, Verdict& verdict, Index& match) {
   Thresholds unmatched = all_;
   Thresholds true_positive = 0;
   const auto take = [&](Index pair, Thresholds allowed) {
@@ -50,66 +94,90 @@ Verdict Matching::take_best_free(const Detection& detection, Subset subset, Inde
     state.taken |= taken & all_if(!object.is_crowd);
     matched_[pair] |= taken;
     unmatched &= ~taken;
-    true_positive |= taken & all_if(state.must_be_found);
-    const Index outcome = state.must_be_found ? Index{object.row} : kIgnored;
+    true_positive |= taken & state.must_be_found;
+    const Index outcome = (state.must_be_found & 1) != 0 ? Index{object.row} : kIgnored;
     match = (taken & 1) != 0 ? outcome : match;
   };
   if (detection.end_pair - detection.first_pair == 1) {
     take(detection.first_pair, all_);
   } else {
     const bool has_many = detection.end_pair - detection.first_pair > kFewPairs;
-    for (const bool must_be_found : {true, false}) {  // those objects are taken before the others
+    for (const bool is_last_resort : {false, true}) {  // objects that must be found are taken first
       for (Index pair = detection.first_pair; pair < detection.end_pair; ++pair) {
         if (has_many && (met_[pair] & unmatched) == 0) break;  // later pairs are less similar still
         take(pair,
-             all_if(states_[similarities_.pairs[pair].object].must_be_found == must_be_found));
+             states_[similarities_.pairs[pair].object].must_be_found | all_if(is_last_resort));
       }
     }
   }
-  const Thresholds false_positive = unmatched & all_if(subset.holds(detection.size));
-  return {true_positive, true_positive | false_positive, detection.rank};
+  verdict.true_positive = true_positive;
+  verdict.counted = true_positive | (verdict.counted & unmatched);
 }
 
-Verdict Matching::take_best(const Detection& detection, Index& match) {
+void Matching::take_best(const Detection& detection, Verdict& verdict, Index& match) {
   const Row place = similarities_.pairs[detection.first_pair].object;
   ObjectState& state = states_[place];
   const Thresholds met = met_[detection.first_pair];
-  const Thresholds true_positive = state.must_be_found ? met & ~state.taken : 0;
-  const Thresholds counted = state.must_be_found ? all_ : all_ & ~met;
-  state.taken |= true_positive;
-  if ((true_positive & 1) != 0) match = similarities_.objects[place].row;
-  if ((counted & 1) == 0) match = kIgnored;
-  return {true_positive, counted, detection.rank};
+  verdict.true_positive = met & state.must_be_found & ~state.taken;
+  verdict.counted = all_ & (state.must_be_found | ~met);
+  state.taken |= verdict.true_positive;
+  if ((verdict.true_positive & 1) != 0) match = similarities_.objects[place].row;
+  if ((verdict.counted & 1) == 0) match = kIgnored;
 }
 
-Index Matching::decide(Subset subset, std::span<Verdict> verdicts, Index* matches) {
-  std::ranges::fill(matched_, 0);
-  Index to_find = 0;
-  for (std::size_t place = 0; place < states_.size(); ++place) {
-    const Similarities::Object& object = similarities_.objects[place];
-    states_[place] = {0, !object.is_ignored && subset.holds(object.size)};
-    to_find += states_[place].must_be_found ? 1 : 0;
-  }
-  // Most detections resemble no object, and which they are is unpredictable.
-  const bool goes_by_size = task_.rules.matcher == Matcher::BestFreeObject;
-  for (std::size_t place = 0; place < verdicts.size(); ++place) {
+void Matching::decide(Index* matches) {
+  // Most detections resemble no object, and which they are is unpredictable. So all first get the
+  // verdict of one that is unmatched.
+  const bool takes_free = task_.rules.matcher == Matcher::BestFreeObject;
+  const Index count = std::ssize(similarities_.detections);
+  const Buffer<Row> with_pairs(count + 1);
+  Index listed = 0;
+  for (Row place = 0; place < count; ++place) {
     const Detection& detection = similarities_.detections[place];
-    const bool counts =
-        (detection.rank < task_.max_detections) & (!goes_by_size | subset.holds(detection.size));
-    verdicts[place] = {0, all_ & all_if(counts), detection.rank};
-    if (matches != nullptr)
-      matches[place] = detection.rank < task_.max_detections ? kFalse : kIgnored;
+    const bool is_within_cap = detection.rank < task_.max_detections;
+    const Thresholds counted = takes_free ? subsets_holding(detection.size) : all_;
+    verdicts_[place] = {0, counted & all_if(is_within_cap), detection.rank};
+    if (matches != nullptr) matches[place] = is_within_cap ? kFalse : kIgnored;
+    with_pairs[listed] = place;
+    listed += detection.first_pair < detection.end_pair ? 1 : 0;
   }
   InterruptBudget budget;
-  for (const Row place : with_pairs_) {
+  for (const Row place : std::span(with_pairs.data(), listed)) {
     const Detection& detection = similarities_.detections[place];
     budget.spend(detection.end_pair - detection.first_pair);
     Index match = kFalse;
-    verdicts[place] =
-        goes_by_size ? take_best_free(detection, subset, match) : take_best(detection, match);
+    if (takes_free) {
+      take_best_free(detection, verdicts_[place], match);
+    } else {
+      take_best(detection, verdicts_[place], match);
+    }
     if (matches != nullptr) matches[place] = match;
   }
-  return to_find;
+}
+
+Verdicts Matching::verdicts(Index subset) const {
+  const ThresholdBits bits = bits_of(subset);
+  const Index objects = std::ranges::count_if(
+      states_, [=](const ObjectState& state) { return bits.of(state.must_be_found) != 0; });
+  return {{verdicts_.data(), similarities_.detections.size()}, bits, objects};
+}
+
+}  // namespace
+
+void match_subsets(const MatchingTask& task, const Similarities& similarities,
+                   std::span<const Subset> subsets, std::span<const double> thresholds,
+                   Index* matches, const std::function<void(const MatchedSubset&)>& visit) {
+  const Index subsets_a_word = kThresholdsAPass / std::ssize(thresholds);
+  for (Index first = 0; first < std::ssize(subsets); first += subsets_a_word) {
+    const Index count = std::min<Index>(subsets_a_word, std::ssize(subsets) - first);
+    Matching matching(task, similarities, subsets.subspan(first, count), thresholds);
+    matching.decide(first == 0 ? matches : nullptr);
+    const Index verdicts = count * std::ssize(similarities.detections);
+    parallel_for(count, nanoseconds_for(verdicts, work::kRow), [&](Index begin, Index end) {
+      for (Index k = begin; k < end; ++k)
+        visit({first + k, matching.verdicts(k), matching.matched_pairs()});
+    });
+  }
 }
 
 }  // namespace npuops

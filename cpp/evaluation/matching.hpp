@@ -1,46 +1,43 @@
 // The second stage: which object each detection of one class takes.
 #pragma once
 
+#include <functional>
 #include <span>
-#include <vector>
 
 #include "evaluation/similarities.hpp"
 
 namespace npuops {
 
-inline Thresholds first_thresholds(Index count) {
-  return ~Thresholds{0} >> (kThresholdsAPass - count);
-}
+// Where one subset's thresholds lie in a word that several subsets share.
+struct ThresholdBits {
+  Index first, count;
 
-class Matching {
- public:
-  // Takes at most kThresholdsAPass thresholds.
-  Matching(const MatchingTask& task, const Similarities& similarities,
-           std::span<const double> thresholds);
-
-  // Gives a verdict for each detection, and returns how many objects there are to find.
-  // `matches`, unless null, gets the match of each at the first threshold.
-  Index decide(Subset subset, std::span<Verdict> verdicts, Index* matches);
-  // After that, under Matcher::BestFreeObject: the thresholds at which each pair is a match.
-  std::span<const Thresholds> matched_pairs() const { return matched_; }
-
- private:
-  using Detection = Similarities::Detection;
-
-  struct ObjectState {
-    Thresholds taken;
-    bool must_be_found;  // it is in the subset, and not ignored
-  };
-
-  Verdict take_best_free(const Detection& detection, Subset subset, Index& match);
-  Verdict take_best(const Detection& detection, Index& match);
-
-  const MatchingTask& task_;
-  const Similarities& similarities_;
-  Thresholds all_;
-  std::vector<Thresholds> met_, matched_;  // by pair
-  std::vector<ObjectState> states_;
-  std::vector<Row> with_pairs_;  // the places of the detections that could match
+  Thresholds all() const { return ~Thresholds{0} >> (kThresholdsAPass - count); }
+  Thresholds of(Thresholds word) const { return word >> first & all(); }
+  Verdict of(const Verdict& shared) const {
+    return {of(shared.true_positive), of(shared.counted), shared.rank};
+  }
 };
+
+// The verdicts on a class's detections within one subset, best first.
+struct Verdicts {
+  std::span<const Verdict> shared;
+  ThresholdBits bits;
+  Index objects;  // that there are to find
+};
+
+struct MatchedSubset {
+  Index number;
+  Verdicts verdicts;
+  // Under Matcher::BestFreeObject: the thresholds at which each pair is a match, in the same bits.
+  std::span<const Thresholds> pairs;
+};
+
+// Matches at up to kThresholdsAPass thresholds, and hands on each subset; these may run in
+// parallel. `matches`, unless null, gets each detection's match in the first subset at the first
+// threshold.
+void match_subsets(const MatchingTask& task, const Similarities& similarities,
+                   std::span<const Subset> subsets, std::span<const double> thresholds,
+                   Index* matches, const std::function<void(const MatchedSubset&)>& visit);
 
 }  // namespace npuops

@@ -36,7 +36,7 @@ Overlaps::Overlaps(const MatchingTask& task, std::span<Keyed> found, std::span<c
       found_sizes_(assign_with_sizes(task.found.boxes, found, found_shapes_)),
       true_sizes_(assign_with_sizes(task.truth.boxes, truth, true_shapes_)) {}
 
-void Overlaps::add_pairs(Places detections, Places objects, Similarities& to) {
+void Overlaps::add_pairs(Places detections, Places objects, PairList to) {
   if (std::min(detections.size(), objects.size()) > kFewInImage) {
     search(detections, objects, to);
   } else {
@@ -44,7 +44,7 @@ void Overlaps::add_pairs(Places detections, Places objects, Similarities& to) {
   }
 }
 
-void Overlaps::try_all(Places detections, Places objects, Similarities& to) const {
+void Overlaps::try_all(Places detections, Places objects, PairList to) const {
   Row list[kFewInImage + kListSlack];
   double overlaps[kFewInImage];
   InterruptBudget budget;
@@ -72,7 +72,7 @@ void Overlaps::try_all(Places detections, Places objects, Similarities& to) cons
   }
 }
 
-void Overlaps::search(Places detections, Places objects, Similarities& to) {
+void Overlaps::search(Places detections, Places objects, PairList to) {
   const std::span<Keyed> group = found_.subspan(detections.begin, detections.size());
   sort_by_place(task_.found.boxes, group);
   ShapeIndex index(found_shapes_.kind());

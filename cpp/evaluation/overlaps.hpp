@@ -8,17 +8,17 @@ namespace npuops {
 
 class Overlaps {
  public:
-  // Takes the rows of one class, by image. The tag of a detection is its place in the curve.
+  // Takes rows of one class, by image. The tag of a detection is its place in the curve.
   Overlaps(const MatchingTask& task, std::span<Keyed> found, std::span<const Keyed> truth);
 
   double size_of_detection(Index place) const { return found_sizes_[place]; }
   double size_of_object(Index place) const { return true_sizes_[place]; }
   // Appends the pairs of one image that are similar enough. It may reorder these detections.
-  void add_pairs(Places detections, Places objects, Similarities& to);
+  void add_pairs(Places detections, Places objects, PairList to);
 
  private:
-  void try_all(Places detections, Places objects, Similarities& to) const;
-  void search(Places detections, Places objects, Similarities& to);
+  void try_all(Places detections, Places objects, PairList to) const;
+  void search(Places detections, Places objects, PairList to);
 
   const MatchingTask& task_;
   std::span<Keyed> found_;

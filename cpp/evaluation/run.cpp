@@ -90,16 +90,22 @@ void ScoringRun::for_each_class(const std::function<void(const OneClass&)>& visi
   std::vector<Index> labels(classes_);
   std::iota(labels.begin(), labels.end(), 0);
   std::ranges::sort(labels, std::greater{}, [&](Index label) { return found_rows_[label].size(); });
+  const auto score = [&](Index label) {
+    const Similarities similarities = similarities_of(task, found_rows_[label], true_rows_[label]);
+    visit({label, found_rows_[label], found_rows_.start(label), similarities});
+  };
+  // A class with most of the detections goes alone, so that its own stages can use the threads.
+  const Index detections = std::ssize(found_rows_.all());
+  const Index own = classes_ > 0 ? std::ssize(found_rows_[labels[0]]) : 0;
+  const bool goes_alone = 3 * own > 2 * detections;
   std::atomic<Index> next{0};
-  const Index cost = task.found.boxes.count * pair_cost(task.found.boxes, task.truth.boxes);
-  parallel_for(classes_, nanoseconds_for(cost, work::kDetection), [&](Index begin, Index end) {
-    for (Index turn = begin; turn < end; ++turn) {
-      const Index label = labels[next++];
-      const Similarities similarities =
-          similarities_of(task, found_rows_[label], true_rows_[label]);
-      visit({label, found_rows_[label], found_rows_.start(label), similarities});
-    }
-  });
+  if (goes_alone) score(labels[next++]);
+  const Index cost =
+      (detections - (goes_alone ? own : 0)) * pair_cost(task.found.boxes, task.truth.boxes);
+  parallel_for(classes_ - next, nanoseconds_for(cost, work::kDetection),
+               [&](Index begin, Index end) {
+                 for (Index turn = begin; turn < end; ++turn) score(labels[next++]);
+               });
 }
 
 }  // namespace npuops

@@ -13,7 +13,8 @@ namespace {
 void sort_by_image(std::span<const Index> images, std::span<Keyed> items) {
   constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
   for (Keyed& item : items) item.key = static_cast<std::uint64_t>(images[item.row]) ^ kSignBit;
-  sort_by_key(items);
+  // Files list their rows image by image.
+  if (!std::ranges::is_sorted(items, {}, &Keyed::key)) sort_by_key(items);
 }
 
 // The items from `begin` on that have this key.
@@ -24,19 +25,79 @@ Places run_of(std::uint64_t key, std::span<const Keyed> items, Index begin) {
   return {begin, end};
 }
 
-// Gives each of these detections its own among the pairs from `first` on, the most similar first.
-void hand_out_pairs(Similarities& all, Index first, std::span<const Keyed> detections,
-                    bool last_object_wins, InterruptBudget& budget) {
+// Some whole images, which one thread compares.
+struct Batch {
+  std::span<Keyed> found;
+  Places truth;
+  std::vector<Similarities::Pair> pairs;  // whose objects are numbered within the batch
+  Index first_pair = 0;                   // among all
+};
+
+// Both lists are by image.
+std::vector<Batch> batches_of(std::span<Keyed> found, std::span<const Keyed> truth) {
+  constexpr std::size_t kLeastDetections = 1024;  // their shapes stay in cache
+  std::vector<Batch> batches;
+  Index first_object = 0;
+  for (bool is_last = false; !is_last;) {
+    std::size_t count = std::min(kLeastDetections, found.size());
+    while (count < found.size() && found[count].key == found[count - 1].key) ++count;
+    is_last = count == found.size();
+    const auto end =
+        is_last ? truth.end() : std::ranges::lower_bound(truth, found[count].key, {}, &Keyed::key);
+    batches.push_back({found.first(count), {first_object, end - truth.begin()}, {}});
+    first_object = end - truth.begin();
+    found = found.subspan(count);
+  }
+  return batches;
+}
+
+// Describes the batch's objects and detections in `all`, and lists its pairs.
+template <class Comparison>
+void compare(const MatchingTask& task, std::span<const Keyed> all_truth, Batch& batch,
+             Similarities& all) {
+  const std::span<Keyed> found = batch.found;
+  const std::span<const Keyed> truth = all_truth.subspan(batch.truth.begin, batch.truth.size());
+  const std::span objects = std::span(all.objects).subspan(batch.truth.begin, truth.size());
+  Comparison comparison(task, found, truth);
+  for (Index k = 0; k < std::ssize(truth); ++k) {
+    const Row row = truth[k].row;
+    const double size =
+        task.truth.areas.empty() ? comparison.size_of_object(k) : task.truth.areas[row];
+    const bool is_marked = !task.ignored.empty() && task.ignored[row];
+    const bool is_unlabelled = !task.unlabelled.empty() && task.unlabelled[row];
+    const bool is_crowd = is_marked && task.rules.matcher == Matcher::BestFreeObject;
+    objects[k] = {row, is_marked || is_unlabelled, is_crowd, size};
+  }
+  batch.pairs.reserve(found.size());
+  for (Places own{0, 0}, own_objects{0, 0}; own.end < std::ssize(found);) {
+    const std::uint64_t image = found[own.end].key;
+    own = run_of(image, found, own.end);
+    own_objects = run_of(image, truth, own_objects.end);
+    for (Index k = own.begin; k < own.end; ++k) {
+      const double size = task.found.areas.empty() ? comparison.size_of_detection(k)
+                                                   : task.found.areas[found[k].row];
+      all.detections[found[k].tag] = {0, 0, k - own.begin, size};
+    }
+    const Places within_cap{own.begin, own.begin + std::min(own.size(), task.max_detections)};
+    comparison.add_pairs(within_cap, own_objects, {objects, batch.pairs});
+  }
+}
+
+// Moves the batch's pairs to `all`, by detection, and the most similar first.
+void hand_out_pairs(Batch& batch, bool last_object_wins, Similarities& all) {
   using Pair = Similarities::Pair;
-  const std::vector<Pair> unordered(all.pairs.begin() + first, all.pairs.end());
+  const std::vector<Pair> unordered = std::move(batch.pairs);
+  InterruptBudget budget;
   for (const Pair& pair : unordered) ++all.detections[pair.detection].end_pair;
-  for (const Keyed& item : detections) {
+  Index first = batch.first_pair;
+  for (const Keyed& item : batch.found) {
     Similarities::Detection& detection = all.detections[item.tag];
     const Index count = detection.end_pair;
     detection.first_pair = detection.end_pair = first;
     first += count;
   }
-  for (const Pair& pair : unordered) {
+  for (Pair pair : unordered) {
+    pair.object += static_cast<Row>(batch.truth.begin);
     all.pairs[all.detections[pair.detection].end_pair++] = pair;
     budget.spend(1);
   }
@@ -44,7 +105,7 @@ void hand_out_pairs(Similarities& all, Index first, std::span<const Keyed> detec
     if (a.similarity != b.similarity) return a.similarity > b.similarity;
     return last_object_wins ? a.object > b.object : a.object < b.object;
   };
-  for (const Keyed& item : detections) {
+  for (const Keyed& item : batch.found) {
     const Similarities::Detection& detection = all.detections[item.tag];
     const Index count = detection.end_pair - detection.first_pair;
     if (count > 1) {
@@ -53,44 +114,6 @@ void hand_out_pairs(Similarities& all, Index first, std::span<const Keyed> detec
     }
     budget.spend(1 + count);
   }
-}
-
-// Both lists are by image, and the detections of an image best first.
-template <class Comparison>
-Similarities compare(const MatchingTask& task, std::span<Keyed> found,
-                     std::span<const Keyed> truth) {
-  Comparison comparison(task, found, truth);
-  Similarities all;
-  all.objects.reserve(truth.size());
-  for (Index k = 0; k < std::ssize(truth); ++k) {
-    const Row row = truth[k].row;
-    const double size =
-        task.truth.areas.empty() ? comparison.size_of_object(k) : task.truth.areas[row];
-    const bool is_marked = !task.ignored.empty() && task.ignored[row];
-    const bool is_unlabelled = !task.unlabelled.empty() && task.unlabelled[row];
-    const bool is_crowd = is_marked && task.rules.matcher == Matcher::BestFreeObject;
-    all.objects.push_back({row, is_marked || is_unlabelled, is_crowd, size});
-  }
-  all.detections.resize(found.size());
-  all.pairs.reserve(found.size());
-
-  InterruptBudget budget;
-  for (Places own{0, 0}, objects{0, 0}; own.end < std::ssize(found);) {
-    const std::uint64_t image = found[own.end].key;
-    own = run_of(image, found, own.end);
-    objects = run_of(image, truth, objects.end);
-    for (Index k = own.begin; k < own.end; ++k) {
-      const double size = task.found.areas.empty() ? comparison.size_of_detection(k)
-                                                   : task.found.areas[found[k].row];
-      all.detections[found[k].tag] = {0, 0, k - own.begin, size};
-    }
-    const Index first_pair = std::ssize(all.pairs);
-    const Places within_cap{own.begin, own.begin + std::min(own.size(), task.max_detections)};
-    comparison.add_pairs(within_cap, objects, all);
-    hand_out_pairs(all, first_pair, found.subspan(own.begin, own.size()),
-                   task.rules.ties.last_object_wins, budget);
-  }
-  return all;
 }
 
 }  // namespace
@@ -103,8 +126,30 @@ Similarities similarities_of(const MatchingTask& task, std::span<Keyed> found,
   for (Row place = 0; place < by_image.size(); ++place) by_image[place].tag = place;
   sort_by_image(task.found.images, by_image);
   sort_by_image(task.truth.images, truth);
-  if (!task.sigmas.empty()) return compare<KeypointSimilarity>(task, by_image, truth);
-  return compare<Overlaps>(task, by_image, truth);
+
+  Similarities all;
+  all.detections.resize(found.size());
+  all.objects.resize(truth.size());
+  std::vector<Batch> batches = batches_of(by_image, truth);
+  const auto for_each_batch = [&](double nanoseconds_each, auto visit) {
+    parallel_for(std::ssize(batches), nanoseconds_for(std::ssize(found), nanoseconds_each),
+                 [&](Index begin, Index end) {
+                   for (Index k = begin; k < end; ++k) visit(batches[k]);
+                 });
+  };
+  const auto compare_batch = task.sigmas.empty() ? compare<Overlaps> : compare<KeypointSimilarity>;
+  for_each_batch(nanoseconds_for(pair_cost(task.found.boxes, task.truth.boxes), work::kDetection),
+                 [&](Batch& batch) { compare_batch(task, truth, batch, all); });
+  Index pairs = 0;
+  for (Batch& batch : batches) {
+    batch.first_pair = pairs;
+    pairs += std::ssize(batch.pairs);
+  }
+  all.pairs.resize(pairs);
+  for_each_batch(work::kRow, [&](Batch& batch) {
+    hand_out_pairs(batch, task.rules.ties.last_object_wins, all);
+  });
+  return all;
 }
 
 }  // namespace npuops

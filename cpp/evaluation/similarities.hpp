@@ -50,6 +50,12 @@ struct Similarities {
   std::vector<Pair> pairs;
 };
 
+// Where a comparison appends its pairs, and the objects that it numbers.
+struct PairList {
+  std::span<const Similarities::Object> objects;
+  std::vector<Similarities::Pair>& pairs;
+};
+
 // Takes the rows of one class, rising. It leaves `found` in the order of the curve: best first.
 Similarities similarities_of(const MatchingTask& task, std::span<Keyed> found,
                              std::span<Keyed> truth);

@@ -16,7 +16,7 @@ from reference import scoring, slow
 BOX = [0, 0, 4, 2]
 
 
-def pixel_set(seed, images=12, side=5):
+def pixel_set(seed, images=12, side=5, detections=1200):
     """Tied scores, tied overlaps, crowds, and areas at the limits of COCO's sizes."""
     rng = np.random.default_rng(seed)
 
@@ -34,7 +34,8 @@ def pixel_set(seed, images=12, side=5):
         format="xywh",
         all_images=np.arange(images) * 7,
     )
-    return Objects(*columns(1200), rng.integers(20, size=1200) / 20, format="xywh"), truth
+    scores = rng.integers(20, size=detections) / 20
+    return Objects(*columns(detections), scores, format="xywh"), truth
 
 
 def things(table):
@@ -84,6 +85,15 @@ def test_equals_pycocotools(simd_target, seed, images):
     assert_allclose(list(summary.values()), by_pycocotools(found, truth), 0, 1e-12)
 
 
+def test_a_class_with_most_detections_equals_pycocotools():
+    """It is compared in batches of images. Some images have only objects, or only detections."""
+    found, truth = pixel_set(5, images=300, detections=5000)
+    found.labels = np.where(np.arange(len(found)) % 5, 2, found.labels)
+    found = found[(found.images % 3 > 0) & (found.images < 2000)]
+    summary = evaluate(found, truth, protocol="coco").summary
+    assert_allclose(list(summary.values()), by_pycocotools(found, truth), 0, 1e-12)
+
+
 @pytest.mark.parametrize(("seed", "images", "side"), [(3, 12, 5), (4, 1, 20)])
 def test_equals_the_plain_loops(seed, images, side):
     found, truth = pixel_set(seed, images, side)
@@ -100,14 +110,19 @@ def test_equals_the_plain_loops(seed, images, side):
         )
 
 
-def test_many_thresholds_give_the_mean_of_each():
+@pytest.mark.parametrize("count", [16, 21, 32, 64, 70])  # 4, 3, 2 and 1 sizes fit a word of 64 bits
+@pytest.mark.parametrize(
+    ("protocol", "rows"), [("voc", ["mAP"]), ("coco", ["AP", "AP_small", "AP_medium", "AR_large"])]
+)
+def test_many_thresholds_give_the_mean_of_each(count, protocol, rows):
     found, truth = pixel_set(0)
-    thresholds = np.linspace(0.05, 1, 70)
-    for protocol in ("voc", "coco"):
-        each = [evaluate(found, truth, protocol=protocol, iou_thresholds=t).map for t in thresholds]
-        assert evaluate(
-            found, truth, protocol=protocol, iou_thresholds=thresholds
-        ).map == pytest.approx(np.mean(each))
+
+    def scores(thresholds):
+        summary = evaluate(found, truth, protocol=protocol, iou_thresholds=thresholds).summary
+        return [summary[row] for row in rows]
+
+    thresholds = np.linspace(0.05, 1, count)
+    assert_allclose(scores(thresholds), np.mean([*map(scores, thresholds)], axis=0))
 
 
 @pytest.mark.parametrize(
