@@ -19,6 +19,7 @@ constexpr Index kBatchPointsAShape = 4;
 constexpr Index kBlock = 512;  // of points whose coordinates are read together
 constexpr Index kRun = 16;
 constexpr Index kFewCandidates = kFewShapes / kFanOut;  // which is room for the roots of any tree
+constexpr Index kRoomACandidate = 4;  // of the last run, so that a somewhat wider run still fits
 
 // The points from `first` on, one for each holder.
 struct Batch {
@@ -76,9 +77,9 @@ class Locator {
   }
 
  private:
-  // A run that spans many shapes is halved.
+  // A run that spans many more shapes than one point does is halved.
   void locate_run(Index first, Index count) {  // NOLINT(misc-no-recursion)
-    const Index room = count > 1 ? kFewCandidates : std::max(index_.size(), kFewCandidates);
+    const Index room = count > 1 ? room_ : std::max(index_.size(), kFewCandidates);
     lists_.reserve(2 * (room + kListSlack));
     const PointColumns run = block_.columns(first, count);
     const Index found = index_.kernels().search_points(index_.tree(), run, lists_.data(),
@@ -87,10 +88,30 @@ class Locator {
       locate_run(first, count / 2);
       return locate_run(first + count / 2, count - count / 2);
     }
+    // The next run lies nearby, under about as many shapes. Only a single point can widen the room.
+    room_ = std::clamp(kRoomACandidate * found, kFewCandidates, room);
     std::fill_n(lowest_ + first, kRun, kNone);
-    index_.set().kernels().lowest_holders(index_.set().shapes(), lists_.data(), found,
-                                          index_.rows(), run, lowest_ + first);
+    try_candidates(run, found, lowest_ + first);
     budget_.spend(found * count);
+  }
+
+  // Once every point has a holder, only shapes of lower rows are still worth trying.
+  void try_candidates(PointColumns run, Index left, double* lowest) const {
+    Row* const slots = lists_.data();
+    for (Index at_once = kRun; left > 0; at_once *= 2) {
+      const Index count = std::min(at_once, left);
+      left -= count;
+      index_.set().kernels().lowest_holders(index_.set().shapes(), slots + left, count,
+                                            index_.rows(), run, lowest);
+      if (left == 0) return;
+      const auto highest = static_cast<Index>(*std::max_element(lowest, lowest + run.count));
+      Index kept = 0;
+      for (const Row slot : std::span(slots, left)) {
+        slots[kept] = slot;
+        kept += index_.row(slot) < highest ? 1 : 0;
+      }
+      left = kept;
+    }
   }
 
   static constexpr Index kNone = kMaxBoxes + 1;
@@ -99,6 +120,7 @@ class Locator {
   const ShapeIndex& index_;
   PointBlock block_;
   double lowest_[kBlock + kRun];  // each point's first holder
+  Index room_ = kFewCandidates;   // for the candidates of a run
   Buffer<Row> lists_;
   InterruptBudget budget_;
 };

@@ -50,6 +50,15 @@ def test_so_many_shapes_that_batches_of_points_grow(simd_target, count, rng):
     assert_array_equal(npuops.points_in_boxes(points, boxes), expected)
 
 
+def test_points_under_hundreds_of_boxes_and_beside_them(simd_target, rng):
+    corners = np.vstack([rng.normal(0, 40, (2500, 2)), rng.uniform(-900, 900, (500, 2))])
+    boxes = rng.permutation(np.hstack([corners, corners + rng.uniform(1, 80, corners.shape)]))
+    points = rng.normal(20, rng.choice([30, 500], (4000, 1)), (4000, 2))
+    inside = ((boxes[:, None, :2] <= points) & (points <= boxes[:, None, 2:])).all(axis=2)
+    assert inside.sum(axis=0).max() > 200
+    assert_array_equal(npuops.points_in_boxes(points, boxes), first_holder(inside))
+
+
 @pytest.mark.parametrize("kind", ALL)
 def test_the_border_is_inside(simd_target, kind):
     scene = Scene(kind, 40)
