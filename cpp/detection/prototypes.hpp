@@ -2,18 +2,12 @@
 #pragma once
 
 #include "detection/kernels/table.hpp"
+#include "geometry/masks/grid_tracer.hpp"
 #include "npuops/head.hpp"
 #include "reductions/kernels/table.hpp"
 #include "runtime/buffer.hpp"
 
 namespace npuops {
-
-// Cells or pixels along one axis: those from `begin` up to `end`.
-struct Interval {
-  Index begin, end;
-
-  Index size() const { return end - begin; }
-};
 
 // Those of one image.
 class Prototypes {

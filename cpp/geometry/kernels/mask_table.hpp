@@ -69,9 +69,6 @@ struct MaskKernels {
   // Lists the elements whose bits differ between two lines, each of `count` elements of `size`
   // bytes. The list has room for count + 1. Returns its length.
   Index (*differences)(const char* a, const char* b, Index count, int size, std::int32_t* list);
-  // Whether upper + weight * (lower - upper) reaches the threshold, as 0 or 1.
-  void (*blend_at_least)(const float* upper, const float* lower, float weight, float threshold,
-                         Index count, std::uint8_t* out);
   // `out` has room for kPiece numbers.
   NumbersRead (*read_numbers)(const char* text, Index size, Index* out);
 };

@@ -162,12 +162,6 @@ NPUOPS_FLAT Index differences(const char* a, const char* b, Index count, int siz
   return found;
 }
 
-void blend_at_least(const float* upper, const float* lower, float weight, float threshold,
-                    Index count, std::uint8_t* __restrict out) {
-  for (Index k = 0; k < count; ++k)
-    out[k] = static_cast<std::uint8_t>(upper[k] + weight * (lower[k] - upper[k]) >= threshold);
-}
-
 }  // namespace
 
 void fill_table(const Tag* /*target*/, MaskKernels& table) {
@@ -176,7 +170,6 @@ void fill_table(const Tag* /*target*/, MaskKernels& table) {
   table.pack_narrow_envelope = pack_envelope<NarrowPixels>;
   table.pack_wide_envelope = pack_envelope<WidePixels>;
   table.differences = differences;
-  table.blend_at_least = blend_at_least;
   add_rle_text(table);
 }
 

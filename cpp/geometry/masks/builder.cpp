@@ -123,31 +123,4 @@ Mask RunUnion::finish() {
   return builder_.finish();
 }
 
-void RowEncoder::start(PixelSize image, PixelBox box) {
-  runs_.start(image);
-  left_ = box.left;
-  width_ = std::max<Index>(box.right - box.left, 0);
-  y_ = box.top;
-  rows_.reserve(2 * (width_ + kSlack));
-  changes_.reserve(width_ + 1);
-  row_ = rows_.data();
-  above_ = row_ + width_ + kSlack;
-  std::fill_n(above_, width_, 0);
-}
-
-void RowEncoder::add_row() {
-  const Index count = kernels<MaskKernels>().differences(reinterpret_cast<const char*>(row_),
-                                                         reinterpret_cast<const char*>(above_),
-                                                         width_, 1, changes_.data());
-  for (Index k = 0; k < count; ++k) runs_.flip(left_ + changes_[k], y_);
-  std::swap(row_, above_);
-  ++y_;
-}
-
-Mask RowEncoder::finish() {
-  std::fill_n(row_, width_, 0);
-  add_row();
-  return runs_.finish();
-}
-
 }  // namespace npuops

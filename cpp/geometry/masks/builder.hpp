@@ -70,33 +70,4 @@ class RunUnion {
   std::vector<Index> places_;
 };
 
-// Whole pixels: columns [left, right) of rows [top, bottom).
-struct PixelBox {
-  Index left, top, right, bottom;
-};
-
-// From the rows of pixels in a box, top to bottom. Only where a row differs from the one above does
-// a column's run begin or end, so the rows are never transposed or kept.
-class RowEncoder {
- public:
-  // Kernels may write this many bytes past the end of `row()`.
-  static constexpr Index kSlack = 64;
-
-  // The box must lie in the image, and may be empty.
-  void start(PixelSize image, PixelBox box);
-  // For the caller to fill with the next row: a byte a pixel of the box, 0 for outside. Inside is
-  // one other value, the same for the whole mask.
-  std::uint8_t* row() { return row_; }
-  void add_row();
-  // Rows that were not added are empty.
-  Mask finish();
-
- private:
-  RunUnion runs_;
-  Index left_ = 0, width_ = 0, y_ = 0;
-  Buffer<std::uint8_t> rows_;
-  std::uint8_t *row_ = nullptr, *above_ = nullptr;
-  Buffer<std::int32_t> changes_;
-};
-
 }  // namespace npuops

@@ -34,7 +34,7 @@ const MaskStore& store_of(const Masks& masks);
 Masks masks_of(std::vector<Mask> masks);
 
 // Mask k is make(worker, k), on any thread. A Worker is what one thread reuses, such as a
-// `RowEncoder`. If several rows are refused, the error is that of the first.
+// `MaskBuilder`. If several rows are refused, the error is that of the first.
 template <class Worker, class Make>
 Masks make_masks(Index count, double nanoseconds, const Make& make) {
   std::vector<Mask> masks(count);

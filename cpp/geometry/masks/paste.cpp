@@ -2,117 +2,103 @@
 #include <cmath>
 #include <limits>
 
-#include "geometry/masks/builder.hpp"
+#include "geometry/masks/grid_tracer.hpp"
 #include "geometry/masks/mask_store.hpp"
 #include "geometry/shapes/rows.hpp"
+#include "geometry/shapes/validate.hpp"
 #include "runtime/checks.hpp"
-#include "runtime/dispatch.hpp"
 
 namespace npuops {
 namespace {
 
-// One axis of a map in its image. Cells count from 1, with a cell of zeros at either end.
-struct Axis {
-  struct Sample {
-    Index cell;
-    float weight;  // of the next cell
-  };
+// Along one axis, a map is a grid with a cell of zeros at either end.
+GridAxis axis_on_map(double low, double high, Index map_side, Index image_side) {
+  const double step = static_cast<double>(map_side) / (high - low);
+  return {image_side, map_side + 2, (0.5 - low) * step + 0.5, step};
+}
 
-  Axis(double low, double high, Index map_side, Index image_side)
-      : start(low), length(high - low), cells(static_cast<double>(map_side)) {
-    if (length == 0) return;
-    const double reach = 0.5 * length / cells;  // of the last cell, as it fades to 0
-    const auto pixel = [&](double place) {
-      return static_cast<Index>(std::clamp(place, 0.0, static_cast<double>(image_side)));
-    };
-    first = pixel(std::floor(low - reach));
-    last = pixel(std::ceil(high + reach));
-  }
+// The pixels whose centres lie in the box, or in the half cell around it where the map fades to 0.
+Interval pixels_reached(const GridAxis& axis, double low, double high) {
+  if (low == high) return {0, 0};
+  const double reach = 0.5 / axis.step;
+  return axis.pixels_between(low - reach - 0.5, high + reach - 0.5);
+}
 
-  // At the pixel's centre.
-  Sample sample(Index pixel) const {
-    const double place = (static_cast<double>(pixel) + 0.5 - start) * cells / length + 0.5;
-    if (const bool is_near = place > 0 && place < cells + 1; !is_near) return {0, 0};
-    const auto cell = static_cast<Index>(place);
-    return {cell, static_cast<float>(place - static_cast<double>(cell))};
-  }
-
-  double start, length, cells;
-  Index first = 0, last = 0;  // the pixels that the map reaches
-};
+// The tracer leaves out what equals its level, but a pixel at the threshold is inside. So the level
+// is a little lower: by more than float64 rounds, and by less than float32 can tell.
+double level_for(double threshold) {
+  const float rounded = std::max(static_cast<float>(threshold), std::numeric_limits<float>::min());
+  return rounded * (1 - 0x1p-26);
+}
 
 struct Pasting {
   FloatInput probabilities;
   PixelSize map;
   const Boxes& boxes;
-  float threshold;
+  ImageSizes images;
+  double level;
 
-  std::array<Axis, 2> axes(Index row, PixelSize image) const {
+  GridWindow window_of(Index row) const {
     const Point low = point_at(boxes, row, 0);
     const Point high = point_at(boxes, row, 2);
-    return {Axis(low.x, high.x, map.width, image.width),
-            Axis(low.y, high.y, map.height, image.height)};
+    const GridAxis x = axis_on_map(low.x, high.x, map.width, images[row].width);
+    const GridAxis y = axis_on_map(low.y, high.y, map.height, images[row].height);
+    return {x, pixels_reached(x, low.x, high.x), y, pixels_reached(y, low.y, high.y)};
   }
 };
 
-// Stretches two rows of the map to the box's width, and blends them for each row of pixels between.
+bool is_probability(auto value) {
+  return static_cast<int>(value >= 0) & static_cast<int>(value <= 1);
+}
+
 class Paster {
  public:
-  Mask paste(const Pasting& call, Index row, PixelSize image) {
-    read_map(call, row);
-    const auto [x, y] = call.axes(row, image);
-    samples_.clear();
-    for (Index pixel = x.first; pixel < x.last; ++pixel) samples_.push_back(x.sample(pixel));
-    encoder_.start(image, {x.first, y.first, x.last, y.last});
-    const auto blend = kernels<MaskKernels>().blend_at_least;
-    Index lower_cell = -1;
-    for (Index pixel = y.first; pixel < y.last; ++pixel) {
-      const auto [cell, weight] = y.sample(pixel);
-      if (cell + 1 != lower_cell) {
-        if (cell != lower_cell) stretch(cell, lower_);
-        upper_.swap(lower_);
-        lower_cell = cell + 1;
-        stretch(lower_cell, lower_);
-      }
-      blend(upper_.data(), lower_.data(), weight, call.threshold, x.last - x.first, encoder_.row());
-      encoder_.add_row();
-      budget_.spend((x.last - x.first) / 16);
+  Mask paste(const Pasting& call, Index row) {
+    const Index pitch = call.map.width + 3;  // the tracer reads one more cell than it uses
+    // Every map leaves the zeros around it as they are.
+    cells_.resize((call.map.height + 2) * pitch, -call.level);
+    if (call.probabilities.wide) {
+      read_map<double>(call, row, pitch);
+    } else {
+      read_map<float>(call, row, pitch);
     }
-    return encoder_.finish();
+    const GridWindow window = call.window_of(row);
+    return tracer_.trace(window, &cells_[window.rows.begin * pitch + window.columns.begin], pitch);
   }
 
  private:
-  void read_map(const Pasting& call, Index row) {
-    pitch_ = call.map.width + 2;
-    cells_.assign((call.map.height + 2) * pitch_, 0);
-    Index place = row * call.map.height * call.map.width;
-    for (Index y = 1; y <= call.map.height; ++y) {
-      for (Index x = 1; x <= call.map.width; ++x) {
-        const double value = get(call.probabilities, place++);
-        if (const bool is_probability = value >= 0 && value <= 1; !is_probability) {
-          fail(MaskName{"probabilities", row}.text() + " holds " + text_of(value, 6) +
-               "; expected values from 0 to 1. Apply a sigmoid to logits first.");
-        }
-        cells_[y * pitch_ + x] = static_cast<float>(value);
-      }
+  template <class T>
+  void read_map(const Pasting& call, Index row, Index pitch) {
+    const auto [height, width] = call.map;
+    const std::span map(static_cast<const T*>(call.probabilities.data) + row * height * width,
+                        height * width);
+    int any_is_bad = 0;  // a loop without an exit is vectorised
+    for (const T value : map) any_is_bad |= static_cast<int>(!is_probability(value));
+    if (any_is_bad != 0) {
+      fail(MaskName{"probabilities", row}.text() + " holds " +
+           text_of(*std::ranges::find_if_not(map, is_probability<T>), 8) +
+           "; expected values from 0 to 1. Apply a sigmoid to logits first.");
+    }
+    const double level = call.level;
+    for (Index y = 0; y < height; ++y) {
+      double* cells = &cells_[(y + 1) * pitch + 1];
+      for (Index x = 0; x < width; ++x) cells[x] = static_cast<float>(map[y * width + x]) - level;
     }
   }
 
-  void stretch(Index map_row, std::vector<float>& line) const {
-    line.resize(samples_.size());
-    const float* cells = &cells_[map_row * pitch_];
-    for (std::size_t k = 0; k < samples_.size(); ++k) {
-      const auto [cell, weight] = samples_[k];
-      line[k] = cells[cell] + weight * (cells[cell + 1] - cells[cell]);
-    }
-  }
-
-  std::vector<float> cells_, upper_, lower_;
-  Index pitch_ = 0;
-  std::vector<Axis::Sample> samples_;
-  RowEncoder encoder_;
-  InterruptBudget budget_;
+  std::vector<double> cells_;  // less the level
+  GridTracer tracer_;
 };
+
+// The usual message for an inverted box offers other formats, and pasting has none.
+void check_boxes(const Boxes& boxes) {
+  const std::optional<Row> row = first_bad_row(boxes, all_rows(boxes));
+  if (row && (side_at(boxes, *row, 0) < 0 || side_at(boxes, *row, 1) < 0)) {
+    fail(MaskName{boxes.options.name, *row}.text() +
+         " has x2 < x1 or y2 < y1; expected left, top, right, bottom.");
+  }
+  if (row) validate(boxes);
+}
 
 }  // namespace
 
@@ -130,18 +116,13 @@ Masks Masks::paste(FloatInput probabilities, PixelSize map_size, const Boxes& bo
     fail("probabilities has shape " + text_of(shape) + "; expected maps of at least one cell.");
   if (const bool is_in_range = threshold > 0 && threshold <= 1; !is_in_range)
     fail("threshold is " + text_of(threshold) + "; expected a probability above 0, up to 1.");
-  validate(boxes);
-  const ImageSizes images(sizes, boxes.count, "boxes");
-  const float least = std::max(static_cast<float>(threshold), std::numeric_limits<float>::min());
-  const Pasting call{probabilities, map_size, boxes, least};
-  double nanoseconds = nanoseconds_for(probabilities.size, 2 * work::kElement);
-  for (Index row = 0; row < boxes.count; ++row) {
-    const auto [x, y] = call.axes(row, images[row]);
-    nanoseconds += nanoseconds_for((x.last - x.first) * (y.last - y.first), work::kElement);
-  }
-  return make_masks<Paster>(boxes.count, nanoseconds, [&](Paster& paster, Index row) {
-    return paster.paste(call, row, images[row]);
-  });
+  check_boxes(boxes);
+  const Pasting call{probabilities, map_size, boxes, ImageSizes(sizes, boxes.count, "boxes"),
+                     level_for(threshold)};
+  double nanoseconds = nanoseconds_for(probabilities.size, work::kElement);
+  for (Index row = 0; row < boxes.count; ++row) nanoseconds += call.window_of(row).nanoseconds();
+  return make_masks<Paster>(boxes.count, nanoseconds,
+                            [&](Paster& paster, Index row) { return paster.paste(call, row); });
 }
 
 }  // namespace npuops
