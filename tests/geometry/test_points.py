@@ -37,6 +37,22 @@ def test_agrees_with_shapely(simd_target, kind, shapes, count, rng):
     )
 
 
+@pytest.mark.parametrize("kind", ALL)
+def test_few_points_get_the_answers_of_many(simd_target, kind):
+    scene = Scene(kind, 1101)
+    corners = shapely.get_coordinates(scene.geometries[-1])[:3]
+    inner = shapely.get_coordinates(shapely.point_on_surface(scene.geometries[-1022:]))
+    heights = np.append([scene.floor[-1]] * 3, scene.ceiling[-1022:])
+    points = np.column_stack([np.vstack([corners, inner]), heights])
+    points[4] = np.nan
+    inside = npuops.box_contains(scene.shapes, points, format=scene.format)
+    assert inside[-1, [0, 1, 2, -1]].all()  # the last point has a task to itself
+    for count in (1, 2, 7):
+        few = npuops.box_contains(scene.shapes, points[:count], format=scene.format)
+        assert_array_equal(few, inside[:, :count])
+    assert not npuops.box_contains([[1, 1, 1, 3]], [[1, 2]]).any()
+
+
 @pytest.mark.parametrize("count", [100_000, 250_000])
 def test_so_many_shapes_that_batches_of_points_grow(simd_target, count, rng):
     npuops.set_num_threads(2)

@@ -1,4 +1,4 @@
-// Which points a shape holds, one point a lane. A shape of size 0 holds none.
+// Which points a shape holds. A shape of size 0 holds none.
 #include "geometry/kernels/edge_test.hpp"
 #include "geometry/shapes/shape_store.hpp"
 
@@ -44,12 +44,17 @@ NPUOPS_INLINE Mask64 holds(const Indirect& shape, Point p) {
   return inside;
 }
 
+// Only a cuboid calls z_of().
+template <class S, class Z>
+NPUOPS_INLINE Mask64 holds(const S& shape, Point p, Z z_of) {
+  if constexpr (IsSolid<S>) return holds(shape, p) & (abs(z_of() - shape.z) <= z_reach(shape));
+  return holds(shape, p);
+}
+
 template <class S>
 NPUOPS_INLINE Mask64 holds_points(const S& shape, PointColumns points, Index first) {
-  const Mask64 inside = holds(shape, {load<F64>(points.x + first), load<F64>(points.y + first)});
-  if constexpr (IsSolid<S>)
-    return inside & (abs(load<F64>(points.z + first) - shape.z) <= z_reach(shape));
-  return inside;
+  return holds(shape, {load<F64>(points.x + first), load<F64>(points.y + first)},
+               [&] { return load<F64>(points.z + first); });
 }
 
 // For each byte, its bits as bools.
@@ -61,8 +66,9 @@ constexpr struct Flags {
   return table;
 }();
 
+// One point a lane.
 template <class S>
-void contains(Shapes shapes, Index one, PointColumns points, bool* out) {
+NPUOPS_INLINE void fill_row(Shapes shapes, Index one, PointColumns points, bool* out) {
   const S shape = splat_shape<S>(shapes, one);
   if (shape.size()[0] == 0) {
     __builtin_memset(out, 0, points.count);
@@ -75,6 +81,37 @@ void contains(Shapes shapes, Index one, PointColumns points, bool* out) {
   for (; k + kDoubles <= points.count; k += kDoubles)
     __builtin_memcpy(out + k, flags_at(k), kDoubles);
   if (k < points.count) __builtin_memcpy(out + k, flags_at(k), points.count - k);
+}
+
+// One shape a lane.
+template <class S>
+NPUOPS_INLINE void fill_columns(Shapes shapes, Index count, PointColumns points, bool* out,
+                                Index pitch) {
+  for (Index k = 0; k < points.count; ++k) {
+    const Point point{splat<F64>(points.x[k]), splat<F64>(points.y[k])};
+    const auto flags_at = [&](Index first) {
+      const S some = load_shapes<S>(shapes, first);
+      const Mask64 inside = holds(some, point, [&] { return splat<F64>(points.z[k]); });
+      return kFlags.of[lane_bits(inside) & lane_bits(some.size() > 0)];
+    };
+    Index first = 0;
+    for (; pitch == 1 && first + kDoubles <= count; first += kDoubles)
+      __builtin_memcpy(out + first, flags_at(first), kDoubles);
+    for (; first < count; first += kDoubles) {
+      const bool* flags = flags_at(first);
+      for (Index lane = 0; lane < min<Index>(kDoubles, count - first); ++lane)
+        out[(first + lane) * pitch + k] = flags[lane];
+    }
+  }
+}
+
+template <class S>
+NPUOPS_FLAT void contains(Shapes shapes, Index count, PointColumns points, bool* out, Index pitch) {
+  constexpr Index kFewPoints = 8;  // which leave a row's lanes empty, or barely pay for starting it
+  if constexpr (!IsIndirect<S>) {
+    if (points.count < kFewPoints) return fill_columns<S>(shapes, count, points, out, pitch);
+  }
+  for (Index one = 0; one < count; ++one) fill_row<S>(shapes, one, points, out + one * pitch);
 }
 
 // The index lists no shape of size 0.

@@ -67,8 +67,8 @@ struct ShapeKernels {
   // Pair by pair from two lists, which it pads.
   void (*overlap_gathered)(Shapes a, Row* list_a, Shapes b, Row* list_b, Index count, Measure,
                            double* out);
-  // Whether shape `one` holds each point.
-  void (*contains)(Shapes, Index one, PointColumns, bool* out);
+  // Whether each shape holds each point: a row for each shape, and the rows start `pitch` apart.
+  void (*contains)(Shapes, Index count, PointColumns, bool* out, Index pitch);
   // Lowers each point's entry of `lowest` to rows[s] for every listed shape s that holds it.
   void (*lowest_holders)(Shapes, const Row* list, Index count, const Row* rows, PointColumns,
                          double* lowest);
