@@ -80,6 +80,54 @@ def test_opencvs_contours_of_noise(simd_target):
     check(*noise_contours())
 
 
+@pytest.mark.parametrize("angle", [0, 0.7])
+def test_rings_that_touch_retrace_and_cross_themselves_on_a_small_grid(rng, angle):
+    """With a second ring, a polygon is always cut where it crosses, whatever its winding."""
+    scribbles = [rng.integers(4, size=(count, 2)) for count in (3, 6, 7, 9) for _ in range(1000)]
+    walks = [
+        rng.integers(-1, 2, (count, 2)).cumsum(axis=0) for count in (9, 30) for _ in range(500)
+    ]
+    repeats = [np.tile(ring, (times, 1)) for ring in scribbles[::20] for times in (2, 3)]
+    rings = [hard_polygons.turned(ring, angle) for ring in scribbles + walks + repeats]
+    areas = npuops.box_area(rings)
+    cut = Polygons([[ring, np.add(SQUARE, 50)] for ring in rings])
+    assert_allclose(areas, npuops.box_area(cut) - 16, 0, 1e-11)
+    window = [[0.3, 0.2, 2.4, 1.7]]
+    assert_allclose(*(npuops.box_intersection(x, window) for x in (rings, cut)), 0, 1e-11)
+    for row in range(1000, len(rings), 100):
+        assert areas[row] == pytest.approx(even_odd.areas([rings[row]], [SQUARE])[0], abs=1e-11)
+
+
+@pytest.mark.parametrize("teeth", [3, 31, 32, 33, 100])
+def test_combs_of_any_number_of_teeth_in_any_direction(teeth):
+    rings = [hard_polygons.turned(hard_polygons.comb(teeth), k * np.pi / 4) for k in range(8)]
+    rings += [ring[::-1] for ring in rings]
+    assert_allclose(npuops.box_area(rings), shapely.Polygon(rings[0]).area, 1e-12)
+
+
+@pytest.mark.parametrize("dtype", ["i4", "f4", "f8"])
+def test_areas_and_bounds_need_no_polygons_object(rng, dtype):
+    rings = [rng.uniform(-99, 99, (count, 2)).astype(dtype) for count in rng.integers(1, 40, 300)]
+    bounds = [[*ring.min(axis=0), *ring.max(axis=0)] for ring in rings]
+    assert_array_equal(npuops.box_bounds([*rings, rings[0][:0]]), [*bounds, [0, 0, 0, 0]])
+    assert_array_equal(npuops.box_area(rings), npuops.box_area(Polygons(rings)), strict=True)
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf, -1e70])
+@pytest.mark.parametrize("function", [npuops.box_area, npuops.box_bounds])
+def test_a_bad_point_is_found_anywhere(function, value):
+    for corners in (5, 6):
+        for point, axis in np.ndindex(corners, 2):
+            rings = np.ones((2, 2, corners, 2))
+            rings[1, :, point, axis] = value
+            with pytest.raises(ValueError, match=rf"shapes\[1, 0\] has .* as its point {point}"):
+                function(rings)
+
+
+def test_a_box_may_be_a_list_of_arrays_without_axes():
+    assert npuops.box_area([np.array(value) for value in (0, 0, 2, 3)]) == 6
+
+
 def test_every_target_and_either_order_give_the_same_bits():
     a, b = (Polygons([one for name in FAMILIES for one in family(name)[k][:5]]) for k in (0, 1))
     before, matrix = npuops.info()["simd"], npuops.box_iou(a, b)
@@ -235,6 +283,7 @@ def test_polygons_are_a_copy():
         ),
         ([shapely.box(0, 0, 1, 1), shapely.Point(0, 0)], TypeError, "polygon 1 is a Point"),
         ([shapely.box(0, 0, 1, 1), None], TypeError, "polygon 1"),
+        ([[0, 0, 4, 0, 0, 4], [0, 0, 4, 0, 4, 4, 0, 4]], ValueError, r"pass Polygons\(shapes\)"),
         (shapely.box(0, 0, 1, 1), TypeError, r"Pass \[shapes\]"),
         (
             [TRIANGLE, [*SQUARE, [np.nan, 1]]],
@@ -259,11 +308,21 @@ def test_one_polygon_is_no_set(one):
         npuops.box_iou(one, [one])
 
 
-@pytest.mark.parametrize("dtype", ["i4", ">i2", "f2", "f4", "f8"])
+@pytest.mark.parametrize("dtype", ["i4", "i8", ">i4", "u1", "f2", "f4", "f8"])
 @pytest.mark.parametrize("point", [(2,), (1, 2)])
-def test_arrays_of_one_kind_are_read_as_they_are_one_by_one(dtype, point, rng):
+def test_rings_of_any_dtype_and_layout(dtype, point, rng):
     rings = [rng.integers(99, size=(count, *point)).astype(dtype) for count in (5, 0, 4, 9, 1)]
+    rings += [rings[3][::-2], rings[3][..., ::-1], np.asfortranarray(rings[3])]
     polygons = npuops.Polygons(rings)
-    assert polygons.points.dtype == npuops.Polygons([[rings[0]]]).points.dtype
+    assert polygons.points.dtype == ("f4" if dtype in ("f2", "f4") else "f8")
     for read, ring in zip(polygons, rings, strict=True):
         np.testing.assert_array_equal(read, ring.reshape(-1, 2))
+
+
+def test_lists_of_rings_may_mix_numbers_and_arrays():
+    flat, ring = [0, 0.5, 4, 0, 0.1, 4], np.float32(TRIANGLE)
+    for last in (1, np.float64(1)):  # NumPy's numbers take another way than Python's
+        polygons = Polygons([flat, (flat, ring), [[*flat[:-1], last]]])
+        assert polygons.points.ravel().tolist() == [*flat, *flat, *ring.ravel(), *flat[:-1], 1]
+        assert polygons.ring_starts.tolist() == [0, 3, 6, 9, 12]
+        assert polygons.polygon_starts.tolist() == [0, 1, 3, 4]

@@ -178,6 +178,10 @@ CALLS = {
     "box_intersection": lambda g: npuops.box_intersection(g.rings[:500], g.boxes[:1000]),
     "box_contains": lambda g: npuops.box_contains(g.boxes[:100], g.points),
     "box_contains of polygons": lambda g: npuops.box_contains(g.rings[:100], g.points),
+    "box_contains of one point": lambda g: npuops.box_contains(
+        np.tile(g.many, (4, 1)), g.boxes[:1]
+    ),
+    "box_area of rings": lambda g: npuops.box_area(g.rings),
     "points_in_boxes": lambda g: npuops.points_in_boxes(g.points, g.boxes),
     "points_in_boxes of polygons": lambda g: npuops.points_in_boxes(g.points, g.rings),
     "box_pairs": lambda g: npuops.box_pairs(g.boxes),

@@ -1,3 +1,4 @@
+#include "bindings/python/lists.hpp"
 #include "bindings/python/module.hpp"
 #include "npuops/convert.hpp"
 #include "npuops/loss.hpp"
@@ -65,10 +66,13 @@ auto row_by_row(void (*work)(const Boxes&, FloatOutput, Rest...)) {
   };
 }
 
-void enclose_points(py::handle set, const Array& out) {
-  const Rings& rings = outlines_of(set).rings;
-  const BoxOptions options = options_of(set, field<Array, "rows">(set).array);
-  without_gil([&, to = floats_out(out.array)] { to_rectangles(rings, to, options); });
+// Binds work(rings, out, options), which needs no prepared polygons.
+auto ring_by_ring(void (*work)(const Rings&, FloatOutput, const BoxOptions&)) {
+  return [work](py::handle set, const Array& out) {
+    const Rings& rings = outlines_of(set).rings;
+    const BoxOptions options = options_of(set, field<Array, "rows">(set).array);
+    without_gil([&, to = floats_out(out.array)] { work(rings, to, options); });
+  };
 }
 
 void cuboids_from_corners(py::handle set, const Array& out) {
@@ -114,6 +118,7 @@ void bind_geometry(py::module_& module) {
   py::class_<Outlines>(module, "Outlines")
       .def(py::init<const Array&, const Array&, const Array&>())
       .def(py::init<const Array&, Index, Index>());
+  module.def("joined_rings", joined_rings);
   module.def("plain_iou", plain_iou);
   module.def("overlap", dense_overlap);
   module.def("overlap_gradients", gradients);
@@ -127,7 +132,9 @@ void bind_geometry(py::module_& module) {
   module.def("to_corners", row_by_row(to_corners));
   module.def("to_sizes", row_by_row(to_sizes));
   module.def("to_bounds", row_by_row(to_bounds));
-  module.def("to_rectangles", enclose_points);
+  module.def("ring_areas", ring_by_ring(to_sizes));
+  module.def("ring_bounds", ring_by_ring(to_bounds));
+  module.def("to_rectangles", ring_by_ring(to_rectangles));
   module.def("to_cuboids", cuboids_from_corners);
   module.def("contains", points_within);
   module.def("normalize", row_by_row(normalize));

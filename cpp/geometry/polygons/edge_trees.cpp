@@ -56,6 +56,7 @@ void EdgeTrees::add_leaf(std::span<const Edge> edges, EdgeLeaf& leaf) {
   Bounds bounds;
   for (std::size_t k = 0; k < kLeafEdges; ++k) {
     const auto [from, to] = k < edges.size() ? edges[k] : Edge{edges[0].from, edges[0].from};
+    // An index, because a branch on the edge's direction is unpredictable.
     const Point ends[] = {from, to};
     const int left = from.x <= to.x ? 0 : 1;
     leaf.x0[k] = ends[left].x;

@@ -1,9 +1,9 @@
 // The least boxes around points.
 #include <algorithm>
+#include <functional>
 
 #include "geometry/polygons/hull.hpp"
 #include "geometry/polygons/rings.hpp"
-#include "geometry/shapes/validate.hpp"
 #include "npuops/convert.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
@@ -12,16 +12,6 @@ namespace npuops {
 namespace {
 
 constexpr int kCuboidValues = 8 * 3;
-
-std::string label_of(const BoxOptions& options, Index row) {
-  return options.name + subscript(options.axes, row);
-}
-
-void check_options(const BoxOptions& options, Index count) {
-  if (options.name == nullptr) fail("name is null; expected a string.");
-  if (!options.axes.empty())
-    check_size(options.name, count, checked_count(options.name, options.axes, kMaxBoxes));
-}
 
 // Where the first value lies that is no coordinate, or -1.
 Index first_bad_value(FloatInput values) {
@@ -77,15 +67,31 @@ bool stands_upright(const std::array<Corner, 8>& corners, bool wide) {
 
 }  // namespace
 
+void to_bounds(const Rings& polygons, FloatOutput bounds, const BoxOptions& options) {
+  const IeeeMode mode;
+  check_naming(options, polygons.count);
+  check_size("out", bounds.size, 4 * polygons.count);
+  std::vector<std::optional<Bounds>> all(polygons.count);
+  const double nanoseconds = nanoseconds_for(polygons.points.size, work::kElement) +
+                             nanoseconds_for(polygons.count, work::kRow);
+  parallel_for(polygons.count, nanoseconds, [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row) all[row] = checked_bounds(polygons, row);
+  });
+  if (const auto bad = std::ranges::find_if(all, std::logical_not()); bad != all.end())
+    check_points(polygons, bad - all.begin(), label_of(options, bad - all.begin()));
+  for (Index row = 0; row < polygons.count; ++row) {
+    const auto [low, high] = all[row].value_or(Bounds{});
+    put_row(bounds, row, std::array{low.x, low.y, high.x, high.y});
+  }
+}
+
 void to_rectangles(const Rings& points, FloatOutput rectangles, const BoxOptions& options) {
-  check_options(options, points.count);
+  check_naming(options, points.count);
   check_size("out", rectangles.size, 5 * points.count);
   if (const Index bad = first_bad_value(points.points); bad >= 0) {
     Index row = 0;
-    while (2 * points.first_point(points.first_ring(row + 1)) <= bad) ++row;
-    std::vector<Point> own;
-    append_points(points, row, own);
-    check_points(own, label_of(options, row));
+    while (2 * first_point_of(points, row + 1) <= bad) ++row;
+    check_points(points, row, label_of(options, row));
   }
   const double nanoseconds = nanoseconds_for(points.points.size / 2, work::kGeometry);
   parallel_for(points.count, nanoseconds, [&](Index begin, Index end) {
@@ -103,7 +109,7 @@ void to_rectangles(const Rings& points, FloatOutput rectangles, const BoxOptions
 void to_cuboids(FloatInput corners, FloatOutput cuboids, const BoxOptions& options) {
   const IeeeMode mode;
   const Index count = corners.size / kCuboidValues;
-  check_options(options, count);
+  check_naming(options, count);
   check_size(options.name, corners.size, count * kCuboidValues);
   check_size("out", cuboids.size, 7 * count);
   if (const Index bad = first_bad_value(corners); bad >= 0) {

@@ -12,28 +12,6 @@
 namespace npuops {
 namespace {
 
-// Whether the ring goes once around its mean, always the same way: 1 or -1 by that way, else 0.
-// Most outlines do, and then cross nothing.
-int star_winding(std::span<const Point> ring) {
-  Point sum{0, 0};
-  for (const Point p : ring) sum = sum + p;
-  const Point mean = (1 / static_cast<double>(ring.size())) * sum;
-  Index forward = 0;
-  Index backward = 0;
-  Index rises = 0;
-  Point before = ring.back() - mean;
-  for (const Point corner : ring) {
-    const Point p = corner - mean;
-    forward += static_cast<int>(cross(before, p) > 0);
-    backward += static_cast<int>(cross(before, p) < 0);
-    rises += static_cast<int>(before.y <= 0) & static_cast<int>(p.y > 0);
-    before = p;
-  }
-  if (rises != 1) return 0;
-  return static_cast<int>(forward == std::ssize(ring)) -
-         static_cast<int>(backward == std::ssize(ring));
-}
-
 struct GridPoint {
   Index x, y;
 };
@@ -227,18 +205,7 @@ class Arrangement {
 }  // namespace
 
 bool append_even_odd_edges(std::span<std::span<const Point>> rings, std::vector<Edge>& edges) {
-  const int winding = rings.size() == 1 ? star_winding(rings[0]) : 0;
-  if (winding == 0) return Arrangement(rings).append_edges(edges);
-  const std::span<const Point> ring = rings[0];
-  const Index count = std::ssize(ring);
-  edges.resize(edges.size() + count);
-  const std::span<Edge> added = std::span(edges).last(count);
-  Point from = winding > 0 ? ring.back() : ring.front();
-  for (Index k = 0; k < count; ++k) {
-    added[k] = {from, ring[winding > 0 ? k : count - 1 - k]};
-    from = added[k].to;
-  }
-  return true;
+  return Arrangement(rings).append_edges(edges);
 }
 
 }  // namespace npuops

@@ -11,6 +11,12 @@ NPUOPS_API void to_sizes(const Boxes& shapes, FloatOutput sizes);
 // Upright bounds in Format::Xyxy, seen from above.
 NPUOPS_API void to_bounds(const Boxes& shapes, FloatOutput bounds);
 
+// The same for polygons that are used only once, without the work of making `Polygons` of them.
+// The options name the points in errors. A bad polygon is always refused.
+NPUOPS_API void to_sizes(const Rings& polygons, FloatOutput sizes, const BoxOptions& options = {});
+NPUOPS_API void to_bounds(const Rings& polygons, FloatOutput bounds,
+                          const BoxOptions& options = {});
+
 // Four x, y for each box. The first is at (-w/2, -h/2), and the first edge is the width. For
 // Format::Cuboid eight x, y, z: those four at the lower z, then at the higher.
 NPUOPS_API void to_corners(const Boxes& boxes, FloatOutput corners);

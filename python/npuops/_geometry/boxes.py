@@ -58,7 +58,12 @@ def read_boxes(
         return _read_masks(value, name, format, degrees, clockwise)
     if holds_polygons(value):
         return _read_polygons(value, name, format, degrees, clockwise)
-    array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
+    try:
+        array = as_array(_from_opencv(value, degrees, clockwise), name, only_indices)
+    except ValueError as error:
+        if not isinstance(value, (list, tuple)) or not takes_points(format):
+            raise
+        raise ValueError(f"{error} For polygons of several sizes, pass Polygons({name}).") from None
     return _read_array(array, name, format, leading, degrees, clockwise)
 
 
@@ -72,7 +77,7 @@ def _read_polygons(
 ) -> BoxSet:
     polygons = value if isinstance(value, Polygons) else _as_polygons(value, name)
     if not takes_points(format):
-        raise ValueError(f'{name} holds polygons, and format is "{format}"; expected "corners".')
+        raise ValueError(f'{name} holds polygons, which cannot be read as "{format}" boxes.')
     rows = np.empty((len(polygons), 0), polygons.points.dtype)
     outlines = polygons._outlines
     return BoxSet(rows, POLYGON, degrees, clockwise, name, (), outlines=outlines, source=polygons)
@@ -82,7 +87,7 @@ def _read_masks(
     masks: Masks, name: str, format: str | None, degrees: bool, clockwise: bool
 ) -> BoxSet:
     if format is not None:
-        raise ValueError(f'{name} holds masks, and format is "{format}"; expected no format.')
+        raise ValueError(f'{name} holds masks, which cannot be read as "{format}" boxes.')
     rows = np.empty((len(masks), 0), FLOAT64)
     return BoxSet(rows, POLYGON, degrees, clockwise, name, (), source=masks, masks=masks._runs)
 

@@ -9,6 +9,7 @@ from npuops import _core
 from npuops._geometry.boxes import BoxSet, holds_polygons, read_boxes
 from npuops._geometry.formats import CUBOID, EACH, POLYGON, layout_of
 from npuops._geometry.masks import Masks
+from npuops._geometry.polygons import Polygons
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import (
     FLOAT64,
@@ -59,10 +60,13 @@ def box_area(
     """
     boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
     sizes = _empty_rows(boxes)
-    _core.to_sizes(boxes, sizes)
+    # A Polygons keeps its preparation for later calls. Other rings need only a part of it.
+    is_used_once = boxes.outlines is not None and not isinstance(shapes, Polygons)
+    measure = _core.ring_areas if is_used_once else _core.to_sizes
+    measure(boxes, sizes)
     if np.count_nonzero(np.isinf(sizes)):  # too large for float32, and the error says by how much
         wide = np.empty(boxes.axes, FLOAT64)
-        _core.to_sizes(boxes, wide)
+        measure(boxes, wide)
         sizes = narrowed(wide, sizes.dtype, "pass float64")
     return scalar_or_like(shapes, sizes)
 
@@ -100,7 +104,10 @@ def box_bounds(
     """
     boxes = read_boxes(shapes, "shapes", format, EACH, degrees, clockwise)
     result = _empty_rows(boxes, 4)
-    _core.to_bounds(boxes, result)
+    if boxes.outlines is not None:
+        _core.ring_bounds(boxes, result)
+    else:
+        _core.to_bounds(boxes, result)
     return like(shapes, result)
 
 

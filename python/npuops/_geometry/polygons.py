@@ -1,8 +1,7 @@
 """Polygons of any sizes."""
 
-import operator
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from typing import Any, overload
 
@@ -13,6 +12,7 @@ from npuops._inputs.arrays import FLOAT64, INT64, as_array, cast, working_dtype
 from npuops._types import Array, ArrayLike, Floats, Indices
 
 _SHAPELY_POLYGON, _SHAPELY_MULTIPOLYGON = 3, 6  # as shapely.get_type_id numbers them
+_EXPECTED_INDEX = "expected an integer, a slice, a mask, or a list of indices."
 
 
 def starts_of(counts: Any) -> Indices:
@@ -30,10 +30,25 @@ def picked_ranges(starts: Indices, picks: Indices) -> tuple[Indices, Indices]:
     return np.arange(new_starts[-1]) + shifts, new_starts
 
 
+def picked_row(rows: Any, count: int) -> int | None:
+    """The row, of `count`, that one integer picks. None for any other index."""
+    if not isinstance(rows, int):
+        if getattr(rows, "ndim", None) != 0:
+            return None
+        rows = rows.item()  # of NumPy or torch
+    if not isinstance(rows, int) or isinstance(rows, bool):
+        raise IndexError(_EXPECTED_INDEX)
+    if not -count <= rows < count:
+        raise IndexError(f"index {rows} is out of bounds for {count} shapes.")
+    return rows % count
+
+
 def picked_rows(rows: Any, count: int) -> Indices:
     """The rows, of `count`, that a slice, a mask or a list of indices picks."""
     if isinstance(rows, slice):
         return np.arange(*rows.indices(count), dtype=INT64)
+    if isinstance(rows, tuple):  # NumPy would take it for an index on each of several axes
+        raise IndexError(_EXPECTED_INDEX)
     index = np.asarray(rows) if isinstance(rows, list) else as_array(rows, "rows")
     picks: Indices
     if not index.size and index.dtype != bool:
@@ -43,7 +58,7 @@ def picked_rows(rows: Any, count: int) -> Indices:
     else:
         picks = np.arange(count, dtype=INT64)[index]
     if picks.ndim != 1:
-        raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
+        raise IndexError(_EXPECTED_INDEX)
     return picks
 
 
@@ -90,6 +105,10 @@ def _rings_of(item: Any, row: int) -> list[Array]:
     if is_geometry(item):
         points, starts, _ = _from_shapely([item], row)
         return np.split(points, starts[1:-1])
+    if isinstance(item, Mapping):
+        raise TypeError(
+            f"polygon {row} is a dict; expected points. For COCO's RLE dicts, call Masks."
+        )
     if not isinstance(item, (list, tuple)) or not item:
         return [_ring(item, row)]
     # With fewer than three points, neither reading has an area.
@@ -114,9 +133,10 @@ def _ring(value: Any, row: int, part: bool = False) -> Array:
     dtype = working_dtype(array.dtype, name)
     is_flat = array.ndim == 1 and array.size % 2 == 0
     if not is_flat and array.shape[1:] not in ((2,), (1, 2)):
+        advice = " For one polygon, pass a list of it." if array.ndim == 0 and not part else ""
         raise ValueError(
             f"{name} has shape {array.shape}; expected (P, 2), a contour (P, 1, 2), "
-            "or a flat x, y, x, y, ..."
+            f"or a flat x, y, x, y, ...{advice}"
         )
     if array.size > 2 * _core.MAX_CORNERS:  # refused before a copy, not after
         raise ValueError(
@@ -125,21 +145,26 @@ def _ring(value: Any, row: int, part: bool = False) -> Array:
     return cast(array, dtype).reshape(-1, 2)
 
 
-def _are_like_rings(items: list[Any]) -> bool:
-    """Whether all are arrays of points that differ only in length, as OpenCV's contours do."""
-    if {type(item) for item in items} != {np.ndarray}:
-        return False
-    kinds = {(item.dtype, item.shape[1:]) for item in items}
-    if len(kinds) > 1 or items[0].shape[1:] not in ((2,), (1, 2)):
-        return False
-    return 0 < max(map(len, items)) <= _core.MAX_CORNERS
+def _from_items(items: list[Any]) -> tuple[Floats, Indices, Indices]:
+    """Polygons written in any ways, one by one."""
+    polygons = [_rings_of(item, row) for row, item in enumerate(items)]
+    rings = [ring for polygon in polygons for ring in polygon]
+    filled = [ring for ring in rings if len(ring)]
+    points = np.concatenate(filled) if filled else np.empty((0, 2), FLOAT64)
+    return points, starts_of([*map(len, rings)]), starts_of([*map(len, polygons)])
 
 
-def _from_like_rings(rings: list[Array]) -> tuple[Floats, Indices, Indices]:
-    """Joins them first and casts them once, which takes a fraction of the time."""
-    dtype = working_dtype(rings[0].dtype, "polygon 0")
-    points = cast(np.concatenate(rings), dtype).reshape(-1, 2)
-    return points, starts_of([*map(len, rings)]), np.arange(len(rings) + 1, dtype=INT64)
+def listed_polygons(shapes: Any) -> list[Any]:
+    """The items, unless it is clear that they are no polygons."""
+    if type(shapes) is list:
+        return shapes
+    if is_geometry(shapes) or isinstance(shapes, Mapping) or not isinstance(shapes, Iterable):
+        raise TypeError(
+            f"shapes is a {type(shapes).__name__}; expected a list. For one, pass [shapes]."
+        )
+    if hasattr(shapes, "to_polygons"):
+        raise TypeError("shapes holds masks; for their outlines, call shapes.to_polygons().")
+    return list(shapes)
 
 
 class Polygons:
@@ -191,33 +216,21 @@ class Polygons:
         if isinstance(shapes, Polygons):
             self.__setstate__(shapes.__getstate__())
             return
-        if is_geometry(shapes) or not isinstance(shapes, Iterable):
-            raise TypeError(
-                f"shapes is a {type(shapes).__name__}; expected a list. For one, pass [shapes]."
-            )
-        items = list(shapes)
+        items = listed_polygons(shapes)
         if items and all(map(is_geometry, items)):
             self.__setstate__(_from_shapely(items))
-            return
-        if _are_like_rings(items):
-            self.__setstate__(_from_like_rings(items))
-            return
-        polygons = [_rings_of(item, row) for row, item in enumerate(items)]
-        rings = [ring for polygon in polygons for ring in polygon]
-        filled = [ring for ring in rings if len(ring)]
-        points = np.concatenate(filled) if filled else np.empty((0, 2), FLOAT64)
-        ring_starts = starts_of([len(ring) for ring in rings])
-        polygon_starts = starts_of([len(polygon) for polygon in polygons])
-        self.__setstate__((points, ring_starts, polygon_starts))
+        else:
+            self.__setstate__(_core.joined_rings(items) or _from_items(items))
 
     def __getstate__(self) -> tuple[Floats, Indices, Indices]:
         return self.points, self.ring_starts, self.polygon_starts
 
     def __setstate__(self, state: tuple[Array, Array, Array]) -> None:
-        self.points, self.ring_starts, self.polygon_starts = map(np.ascontiguousarray, state)
-        for array in self.__getstate__():
-            array.flags.writeable = False
-        self._outlines = _core.Outlines(*self.__getstate__())
+        arrays = [*map(np.ascontiguousarray, state)]
+        for array in arrays:
+            array.setflags(write=False)
+        self.points, self.ring_starts, self.polygon_starts = arrays
+        self._outlines = _core.Outlines(*arrays)
 
     def __len__(self) -> int:
         return len(self.polygon_starts) - 1
@@ -233,15 +246,14 @@ class Polygons:
     @overload
     def __getitem__(self, rows: slice | ArrayLike) -> "Polygons": ...
     def __getitem__(self, rows: Any) -> Any:
-        if isinstance(rows, (int, np.integer)):
-            row = range(len(self))[operator.index(rows)]
+        if (row := picked_row(rows, len(self))) is not None:
             first, last = self.polygon_starts[row : row + 2]
             rings = [self.points[slice(*self.ring_starts[k : k + 2])] for k in range(first, last)]
             return rings[0] if len(rings) == 1 else rings
         picks = picked_rows(rows, len(self))
         ring_picks, polygon_starts = picked_ranges(self.polygon_starts, picks)
         points, ring_starts = picked_ranges(self.ring_starts, ring_picks)
-        return from_parts(self.points[points], ring_starts, polygon_starts)
+        return from_parts(self.points.take(points, axis=0), ring_starts, polygon_starts)
 
     def __repr__(self) -> str:
         return f"<Polygons: {len(self)} with {len(self.points)} corners in all>"
@@ -280,22 +292,26 @@ def _holds_points(item: Any) -> bool:
     return shape[1:] in ((2,), (1, 2))
 
 
+def _length(item: Any) -> int | None:
+    """None for a number, even if that is an array without axes."""
+    return len(item) if hasattr(item, "__len__") and getattr(item, "ndim", 1) > 0 else None
+
+
 def is_polygon_list(value: Any) -> bool:
     """Whether it lists shapely geometries, or rings that no one array holds."""
     if not isinstance(value, (list, tuple)):
         kind = getattr(getattr(value, "dtype", None), "kind", None)
         if kind != "O" or getattr(value, "ndim", 0) != 1:
             return False
-    items = list(value)
-    if not items:
+    if not len(value):
         return False
-    if is_geometry(items[0]):
+    if is_geometry(next(iter(value))):
         return True
-    first: Any = next((item for item in items if not hasattr(item, "__len__") or len(item)), None)
+    first: Any = next((item for item in value if _length(item) != 0), None)
     if not _holds_points(first):
         return False
-    # A plain list of (1, 2) items is a contour; as arrays they are polygons of one point.
-    is_uniform = isinstance(value, (list, tuple)) and all(
-        type(item) is type(first) and len(item) == len(items[0]) for item in items
-    )
-    return not is_uniform or (isinstance(first, np.ndarray) and len(first) != 4)
+    # Of rings that one array would hold, only lists of points and quads are read as that array. A
+    # list of (1, 2) items is then a contour, while as arrays they are polygons of one point.
+    if not isinstance(value, (list, tuple)) or (isinstance(first, np.ndarray) and len(first) != 4):
+        return True
+    return not all(type(item) is type(first) and _length(item) == len(first) for item in value)

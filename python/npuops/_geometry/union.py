@@ -4,6 +4,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from npuops._geometry.convert import box_bounds
 from npuops._geometry.overlap import box_intersection
 from npuops._geometry.polygons import Polygons, from_parts, with_rows
 from npuops._types import Array, Indices
@@ -16,6 +17,11 @@ def _rows_with_overlapping_parts(polygons: Polygons) -> Indices:
     first = np.repeat(np.arange(len(owners)), later)
     second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(later) - later, later)
     parts = from_parts(polygons.points, polygons.ring_starts)
+    bounds = box_bounds(parts)
+    # Picking a ring copies its points, so only the pairs whose bounds meet are picked.
+    lows, highs = bounds[:, :2], bounds[:, 2:]
+    are_near = ((lows[first] < highs[second]) & (lows[second] < highs[first])).all(axis=1)
+    first, second = first[are_near], second[are_near]
     shared = box_intersection(parts[first], parts[second], aligned=True)
     return np.unique(owners[first[shared > 0]])
 
