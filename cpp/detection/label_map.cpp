@@ -198,7 +198,7 @@ void resize_and_label(const Logits& logits, const LabelImages& labels,
   const Index tiles_down = divide_up(height, tile_rows);
 
   const LabelKernelsOf<Real>& table = kernels<LabelKernels>();
-  const auto label_cells = table.label_cells[labels.label_size / 2];
+  const auto label_cells = table.label_cells[labels.label_size / 2];  // for 1, 2 or 4 bytes
   const double nanoseconds = nanoseconds_for(
       logits.images, nanoseconds_for(classes * cells_across * cells_down, work::kElement / 2) +
                          nanoseconds_for(height * width, work::kElement / 2));

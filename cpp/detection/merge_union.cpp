@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "detection/merge.hpp"
-#include "geometry/masks/builder.hpp"
+#include "geometry/masks/combine.hpp"
 #include "geometry/masks/mask_store.hpp"
 #include "geometry/polygons/hull.hpp"
 #include "geometry/polygons/polygon_store.hpp"
@@ -118,12 +118,9 @@ void merge_into_hulls(const Rings& rings, const Groups& groups, Merged& merged) 
 }
 
 Masks united(const MaskStore& store, const Groups& groups) {
-  const double nanoseconds = nanoseconds_for(store.total_runs, 2 * work::kRow);
-  return make_masks<RunUnion>(groups.size(), nanoseconds, [&](RunUnion& runs, Index group) {
-    runs.start(store.masks[groups[group].front()].image);
-    for (const Row row : groups[group])
-      for_each_run(store.masks[row], [&](PixelRun run) { runs.add(run); });
-    return runs.finish();
+  const double nanoseconds = nanoseconds_for(store.total_runs, work::kRow / 2);
+  return make_masks<MaskUniter>(groups.size(), nanoseconds, [&](MaskUniter& uniter, Index group) {
+    return uniter.unite(store.masks, groups[group]);
   });
 }
 
@@ -134,8 +131,10 @@ void merge_by_union(const Boxes& boxes, const Groups& groups, Merged& merged) {
     merged.masks = united(*store, groups);
     return;
   }
-  if (boxes.store != nullptr)
-    return merge_into_hulls(as_polygons(*boxes.store).rings(), groups, merged);
+  if (boxes.store != nullptr) {
+    merge_into_hulls(as_polygons(*boxes.store).rings(), groups, merged);
+    return;
+  }
   const int columns = info_of(boxes.format).columns;
   merged.boxes.resize(groups.size() * columns);
   parallel_for(groups.size(), nanoseconds_for(std::ssize(groups.members), work::kDetection),

@@ -121,10 +121,30 @@ void check_masks(Choices& choices) {
   const auto written = plain_runs(second.to_rle().text, count);
   expect(written && pixels_of(*written, size) == b, "the text spells the pixels");
 
+  expect(pixels_of(second.to_counts().counts, size) == b, "the counts spell the pixels");
+
+  const Masks both = Masks::concatenate(std::vector{first, second});
+  const Pixels in_any = pixels_of(both.united(), count);
+  const Pixels in_all = pixels_of(both.intersected(), count);
+  const Guarded<bool> columns(count);
+  first.to_dense(columns.all(), false, PixelOrder::Columns);
+  for (Index k = 0; k < count; ++k) {
+    expect(in_any[k] == (a[k] | b[k]) && in_all[k] == (a[k] & b[k]), "masks combine by pixel");
+    expect(columns[k % size.width * size.height + k / size.width] == (a[k] != 0),
+           "columns hold the pixels of rows");
+  }
+
   const MaskOutlines outlines = first.to_polygons();
   const Rings rings(outlines.points, outlines.ring_starts, outlines.polygon_starts);
   expect(pixels_of(Masks::from_polygons(rings, {&size, 1}, Fill::EvenOdd), count) == a,
          "the outlines hold the pixels");
+  std::vector<double> of_mask(5);
+  std::vector<double> of_rings(5);
+  to_bounds(first, std::span(of_mask).first(4));
+  to_sizes(first, std::span(of_mask).last(1));
+  to_bounds(rings, std::span(of_rings).first(4));
+  to_sizes(rings, std::span(of_rings).last(1));
+  expect(of_rings == of_mask, "the outlines have the mask's bounds and area");
   check_far_geometry(first, size, choices);
 }
 

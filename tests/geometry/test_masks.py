@@ -43,6 +43,7 @@ def test_rle_is_pycocotools(simd_target, rng, size):
     for given in (pixels, list(pixels), expected, as_text(expected), plain):
         masks = Masks(given)
         assert masks.to_rle() == as_text(expected)
+        assert masks.to_rle(compressed=False) == [rle | {"size": list(size)} for rle in plain]
         np.testing.assert_array_equal(masks.to_dense(), pixels, strict=True)
 
 
@@ -63,12 +64,19 @@ def test_tensors(rng):
         tensor = torch.from_numpy(pixels).to(dtype)
         for given in (tensor, list(tensor)):
             np.testing.assert_array_equal(Masks(given).to_dense(), pixels)
+    np.testing.assert_array_equal(Masks(pixels)[torch.tensor(3)], pixels[3])
     assert torch.equal(Masks.from_labels(torch.tensor([[0, 5]]))[1], torch.tensor([5]))
 
 
 def test_runs_of_length_zero_vanish(simd_target):
     masks = Masks([{"size": [3, 2], "counts": [0, 0, 1, 1, 0, 2, 1, 0, 1, 0]}])
     assert masks.to_rle() == as_text(encoded(np.array([[[0, 1], [1, 0], [1, 0]]])))
+
+
+def test_counts_may_be_any_sequence_of_whole_numbers():
+    for counts in ([1, 2, 1], (1, 2, 1), [1, 2.0, 1], [*np.uint8([1, 2, 1])], np.int32([1, 2, 1])):
+        rles = [{"size": [2, 2], "counts": [0, 4]}, {"size": (2, 2), "counts": counts}]
+        assert Masks(rles).to_dense().tolist() == [[[1, 1], [1, 1]], [[0, 1], [1, 0]]]
 
 
 def test_an_image_of_more_pixels_than_32_bits_count(simd_target):
@@ -181,14 +189,32 @@ def test_pasting_at_the_threshold_and_without_area():
     assert npuops.box_area(masks).tolist() == [16, 0, 0]
 
 
+@pytest.mark.parametrize("side", [3, 7, 10, 50])
+def test_pixels_on_the_edges_of_a_pasted_box_reach_one_half(side):
+    """The map is 1 and all around it is 0, so they are at the threshold; the corners are below."""
+    masks = Masks.paste(np.ones((1, 28, 28)), [[2.5, 1.5, 2.5 + side, 1.5 + side]], (60, 60))
+    assert npuops.box_bounds(masks).tolist() == [[2, 1, 3 + side, 2 + side]]
+    assert npuops.box_area(masks) == (side + 1) ** 2 - 4
+
+
+def test_pasting_into_huge_and_tiny_boxes():
+    boxes = [[-1e50, -1e50, 1e50, 1e50], [0, 0, 1e-50, 1e-50], [1.499, 2.499, 1.501, 2.501]]
+    masks = Masks.paste(np.ones((3, 28, 28)), boxes, (4, 5))
+    assert npuops.box_bounds(masks).tolist() == [[0, 0, 5, 4], [0, 0, 0, 0], [1, 2, 2, 3]]
+
+
 def test_it_is_a_sequence(rng):
     pixels = random_masks(rng, 7, (9, 11))
     masks = Masks(pixels)
     for rows in (slice(None, None, -2), [3, 3, -1], np.arange(7) % 3 == 0, slice(0), []):
         np.testing.assert_array_equal(masks[rows].to_dense(), pixels[rows], strict=True)
-    np.testing.assert_array_equal(masks[-2], pixels[-2], strict=True)
-    with pytest.raises(IndexError):
+    for row in (-2, np.uint8(5), np.array(5)):
+        np.testing.assert_array_equal(masks[row], pixels[5], strict=True)
+    with pytest.raises(IndexError, match="index 7 is out of bounds for 7 shapes"):
         masks[7]
+    for rows in ((0, 1), True, np.array(1.0)):
+        with pytest.raises(IndexError, match="expected an integer"):
+            masks[rows]
     mixed = Masks.concatenate([masks[:2], Masks([]), Masks([np.eye(3), np.ones((0, 4))])])
     mixed = pickle.loads(pickle.dumps(mixed))
     assert mixed.image_sizes.tolist() == [[9, 11], [9, 11], [3, 3], [0, 4]]
@@ -294,7 +320,18 @@ BOX = [[0, 0, 1, 1]]
         (lambda: Masks.from_labels(np.eye(2)), "integer ids"),
         (lambda: Masks.from_labels(np.ones((2, 2, 3), int)), r"expected \(H, W\)"),
         (lambda: Masks.paste([[[-3.0]]], BOX, (4, 4)), r"probabilities\[0\].*sigmoid"),
-        (lambda: Masks.paste([[[1]]], [[2, 0, 1, 1]], (4, 4)), r"boxes\[0\]"),
+        (lambda: Masks.paste([[[1]]], [[2, 0, 1, 1]], (4, 4)), r"boxes\[0\].*bottom\.$"),
+        (lambda: Masks.paste([[[1]]], [[0, 0, np.nan, 1]], (4, 4)), r"boxes\[0\].*NaN"),
+        (lambda: Masks.paste([[[1.0000001]]], BOX, (4, 4)), "holds 1.0000001;"),
+        (lambda: Masks.paste([[[np.nan]]], BOX, (4, 4)), "holds nan;"),
+        (lambda: Masks([np.ones((1, 3, 3))] * 2), "Join stacks of masks"),
+        (lambda: Masks([np.ones((5, 1, 2))]), "For outlines, call"),
+        (lambda: Masks([Masks([np.eye(2)])]), "Masks.concatenate"),
+        (lambda: Masks.concatenate(Masks([np.eye(2)])), "parts is one Masks"),
+        (lambda: Masks.from_polygons([[0, 0], [4, 0], [0, 4]], (4, 4)), r"pass \[shapes\]"),
+        (lambda: Masks.from_polygons([0, 0, 4, 0, 0, 4], (4, 4)), "For one polygon"),
+        (lambda: Masks.from_polygons([{"size": [2, 2], "counts": "4"}], (2, 2)), "call Masks"),
+        (lambda: npuops.Polygons(Masks([np.eye(2)])), "to_polygons"),
         (lambda: Masks.paste([[[1]]], BOX * 2, (4, 4)), r"expected \(1, 4\)"),
         (lambda: Masks.paste([[[1]]], BOX, (4, 4), 0), "threshold is 0"),
         (lambda: Masks.concatenate([np.ones((1, 2, 2))]), "expected Masks"),

@@ -13,6 +13,7 @@ import pycocotools.mask
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
+from masks import random_masks
 from npuops import coco
 from reference import coco_sets
 from support import run_code
@@ -269,6 +270,13 @@ def test_the_mask_functions(rng):
         *[(name, [own]) for name in ("decode", "area", "toBbox") for own in (rles, rles[1])],
         ("merge", [rles[:3]]),
         ("merge", [rles[:2], True]),
+        *[
+            ("merge", [own, both])
+            for own in ([], rles[:1], rles[::3], rles[::2])
+            for both in (0, 1)
+        ],
+        ("frPyObjects", [np.array([[5.0, 5, -3, 2]]), 9, 13]),
+        ("frPyObjects", [[[1, 1, 8, 2, 5, 9, 7], [1, 1, 5, 5]], 9, 13]),
         ("iou", [rles, rles[:3], [0, 1, 0]]),
         ("iou", [boxes, boxes[:2], [1, 0]]),
         ("iou", [[], rles, [0] * 4]),
@@ -284,6 +292,33 @@ def test_the_mask_functions(rng):
         else:
             assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape), name
             assert_allclose(ours, theirs, 1e-12, err_msg=name)
+
+
+def test_merging_follows_the_pixels(rng):
+    pixels = np.asfortranarray(random_masks(rng, 30, (40, 50)).transpose(1, 2, 0), np.uint8)
+    rles = pycocotools.mask.encode(pixels)
+    for count in rng.integers(2, 6, 200):
+        some = [rles[row] for row in rng.integers(30, size=count)]
+        for intersect in (False, True):
+            assert coco.mask.merge(some, intersect) == pycocotools.mask.merge(some, intersect)
+    assert coco.mask.decode(rles).flags.f_contiguous
+    with pytest.raises(ValueError, match="expected one image size"):
+        coco.mask.merge([rles[0], {"size": [1, 1], "counts": "1"}])
+
+
+def test_masks_too_large_for_pycocotools():
+    side = 2**17
+    halves = [
+        {"size": [side, side], "counts": counts} for counts in ([0, 2**33, 2**33], [2**33] * 2)
+    ]
+    assert coco.mask.area([coco.mask.merge(halves, both) for both in (0, 1)]).tolist() == [2**34, 0]
+
+
+def test_a_polygon_may_start_with_a_ring_of_two_corners():
+    rings = [[1, 1, 5, 5], [0, 0, 8, 0, 0, 8]]
+    assert (
+        coco.mask.frPyObjects(rings, 9, 9) == pycocotools.mask.frPyObjects(rings[::-1], 9, 9)[::-1]
+    )
 
 
 def test_what_it_cannot_do_is_an_error(files):

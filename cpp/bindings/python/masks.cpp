@@ -1,5 +1,6 @@
 #include "npuops/masks.hpp"
 
+#include "bindings/python/lists.hpp"
 #include "bindings/python/module.hpp"
 
 namespace npuops::python {
@@ -26,26 +27,22 @@ std::optional<std::string_view> text_in(py::handle counts) {
   return static_cast<std::string_view>(caster);
 }
 
-// From a list of two plain ints, as pycocotools and JSON give it.
+// From two plain ints, as pycocotools and JSON give them.
 std::optional<PixelSize> size_in(py::handle size) {
-  if (!PyList_CheckExact(size.ptr()) || PyList_GET_SIZE(size.ptr()) != 2) return std::nullopt;
+  const std::optional<py::tuple> items = items_of(size);
   Index sides[2];
-  for (int k = 0; k < 2; ++k) {
-    PyObject* side = PyList_GET_ITEM(size.ptr(), k);
-    if (!PyLong_CheckExact(side)) return std::nullopt;
-    int overflow = 0;
-    sides[k] = PyLong_AsLongLongAndOverflow(side, &overflow);
-    if (overflow != 0) return std::nullopt;
-  }
+  if (!items || items->size() != 2 || !read_numbers(*items, sides)) return std::nullopt;
   return PixelSize{sides[0], sides[1]};
 }
 
-// Each dict has a "size", and as "counts" text or a packed int64 array. None for any other list.
+// Each dict has a "size", and as "counts" text, a list of plain ints or a packed int64 array. None
+// for any other list.
 py::object from_rle(const py::list& dicts, const std::string& name) {
   const py::str size_key("size");
   const py::str counts_key("counts");
   std::vector<Rle> rles;
-  std::vector<py::object> alive;  // another thread may change the dicts
+  std::vector<py::object> alive;           // another thread may change the dicts
+  std::vector<std::vector<Index>> copies;  // of lists
   for (const py::handle dict : dicts) {
     if (!PyDict_CheckExact(dict.ptr())) return py::none();
     const py::handle sides = PyDict_GetItem(dict.ptr(), size_key.ptr());
@@ -56,6 +53,10 @@ py::object from_rle(const py::list& dicts, const std::string& name) {
       rles.push_back({.size = *size, .text = *text});
     } else if (is_packed<Index>(counts, 1)) {
       rles.push_back({.size = *size, .counts = span_of<const Index>(as_array(counts))});
+    } else if (const std::optional<py::tuple> items = items_of(counts)) {
+      std::vector<Index>& copy = copies.emplace_back(items->size());
+      if (!read_numbers(*items, copy.data())) return py::none();
+      rles.push_back({.size = *size, .counts = copy});
     } else {
       return py::none();
     }
@@ -122,14 +123,25 @@ Masks placed(const Masks& masks, const Array& placements, const Array& sizes) {
   return result_without_gil([&, each = sizes_in(sizes)] { return masks.placed(places, each); });
 }
 
-void to_dense(const Masks& masks, const Array& zeros) {
-  without_gil([&, out = span_of<bool>(zeros.array)] { masks.to_dense(out, true); });
+void to_dense(const Masks& masks, const Array& zeros, bool by_columns) {
+  without_gil([&, out = span_of<bool>(zeros.array)] {
+    masks.to_dense(out, true, by_columns ? PixelOrder::Columns : PixelOrder::Rows);
+  });
 }
 
+Masks combined(const Masks& masks, bool intersect) {
+  return result_without_gil([&] { return intersect ? masks.intersected() : masks.united(); });
+}
+
+// The points are not copied: their array keeps their memory alive.
 py::tuple to_polygons(const Masks& masks) {
   const MaskOutlines outlines = result_without_gil([&] { return masks.to_polygons(); });
-  return py::make_tuple(array_of(outlines.points), array_of(outlines.ring_starts),
-                        array_of(outlines.polygon_starts));
+  using Memory = std::shared_ptr<const void>;
+  const py::capsule owner(new Memory(outlines.memory),
+                          [](void* memory) { delete static_cast<Memory*>(memory); });
+  const py::array points(static_cast<py::ssize_t>(outlines.points.size()), outlines.points.data(),
+                         owner);
+  return py::make_tuple(points, array_of(outlines.ring_starts), array_of(outlines.polygon_starts));
 }
 
 void enclose(const Masks& masks, py::handle angles, const Array& out) {
@@ -147,6 +159,11 @@ py::array image_sizes(const Masks& masks) {
 py::tuple to_rle(const Masks& masks) {
   const RleTexts texts = result_without_gil([&] { return masks.to_rle(); });
   return py::make_tuple(py::bytes(texts.text), array_of(texts.starts));
+}
+
+py::tuple to_counts(const Masks& masks) {
+  const RleCounts all = result_without_gil([&] { return masks.to_counts(); });
+  return py::make_tuple(array_of(all.counts), array_of(all.starts));
 }
 
 }  // namespace
@@ -168,6 +185,8 @@ void bind_masks(py::module_& module) {
       .def("__len__", &Masks::size)
       .def("image_sizes", image_sizes)
       .def("placed", placed)
+      .def("combined", combined)
+      .def("to_counts", to_counts)
       .def("to_dense", to_dense)
       .def("to_polygons", to_polygons)
       .def("to_rectangles", enclose)

@@ -49,7 +49,7 @@ class DenseReader {
 };
 
 // Marks where each run begins and ends. A pixel is then the one above it, flipped at a mark.
-void draw(const Mask& mask, unsigned char* pixels) {
+void draw_by_rows(const Mask& mask, unsigned char* pixels) {
   const Index width = mask.image.width;
   for_each_run(mask, [&](PixelRun run) {
     pixels[run.y * width + run.x] = 1;
@@ -60,6 +60,12 @@ void draw(const Mask& mask, unsigned char* pixels) {
     unsigned char* row = pixels + y * width + mask.runs.left;
     for (Index x = 0; x < columns; ++x) row[x] ^= row[x - width];
   }
+}
+
+void draw_by_columns(const Mask& mask, unsigned char* pixels) {
+  for_each_run(mask, [&](PixelRun run) {
+    std::memset(pixels + run.x * mask.image.height + run.y, 1, run.end - run.y);
+  });
 }
 
 }  // namespace
@@ -82,7 +88,9 @@ Masks Masks::from_dense(std::span<const ArrayView> arrays, const char* name) {
       [&](DenseReader& reader, Index row) { return reader.read(planes[row], {name, row}); });
 }
 
-void Masks::to_dense(std::span<bool> out, bool is_cleared) const {
+void Masks::to_dense(std::span<bool> out, bool is_cleared, PixelOrder order) const {
+  check_choice("order", order, PixelOrder::Columns);
+  const auto draw = order == PixelOrder::Rows ? draw_by_rows : draw_by_columns;
   const std::vector<Mask>& masks = store_of(*this).masks;
   std::vector<Index> starts{0};
   for (const Mask& mask : masks) {

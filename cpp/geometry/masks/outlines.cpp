@@ -1,124 +1,169 @@
 // Shapes around masks: their outlines along the pixels' borders, and their least rectangles.
+#include <cstdlib>
+
 #include "geometry/masks/mask_store.hpp"
 #include "geometry/polygons/hull.hpp"
 #include "geometry/shapes/rows.hpp"
+#include "runtime/buffer.hpp"
 #include "runtime/checks.hpp"
 
 namespace npuops {
 namespace {
 
+struct GridPoint {
+  std::int32_t x, y;
+};
+
+// A mask's rings, in a quarter of the memory that they take as doubles. Horizontal and vertical
+// edges take turns, so it is enough to keep the corner at which each horizontal one ends.
+struct Outline {
+  std::vector<GridPoint> edge_ends;
+  std::vector<Index> ring_sizes;  // in horizontal edges
+
+  void write(double* xy) const {
+    std::span<const GridPoint> rest = edge_ends;
+    for (const Index size : ring_sizes) {
+      std::int32_t x = rest[size - 1].x;
+      for (const GridPoint end : rest.first(size)) {
+        for (const std::int32_t value : {x, end.y, end.x, end.y}) *xy++ = value;
+        x = end.x;
+      }
+      rest = rest.subspan(size);
+    }
+  }
+};
+
 // Finds the corners from left to right, on the line between each two columns, where the ends of
 // their runs differ. Corners 2k and 2k + 1 share a vertical edge.
 class Tracer {
  public:
-  // Adds one polygon. Its starts count from the beginning of `out`.
-  void trace(const Mask& mask, MaskOutlines& out) {
-    corners_.clear();
-    x_ = mask.runs.left;
-    for_each_run(mask, [&](PixelRun run) {
-      while (x_ < run.x) next_line();
-      right_.push_back({run.y});
-      right_.push_back({run.end});
-    });
-    next_line();
-    next_line();
-    for (Index first = 0; first < std::ssize(corners_); ++first) {
-      if (corners_[first].across != kVisited) follow_ring(first, out);
+  Outline trace(const Mask& mask) {
+    find_corners(mask);
+    Outline outline;
+    outline.edge_ends.resize(count_ / 2);
+    GridPoint* next = outline.edge_ends.data();
+    for (Index first = 0; first < count_; ++first) {
+      if (corners_[first].across == kVisited) continue;
+      outline.ring_sizes.push_back(follow_ring(first, next));
+      next += outline.ring_sizes.back();
     }
-    out.polygon_starts.push_back(std::ssize(out.ring_starts) - 1);
+    return outline;
   }
 
  private:
   static constexpr Index kVisited = -1;
+  static constexpr std::int32_t kPastAll = INT32_MAX;
 
   struct Corner {
-    std::int32_t x, y;
+    GridPoint place;
     Index across;  // the corner at the other end of its horizontal edge
   };
 
-  // The top or, at an odd place, the bottom of a run.
+  // The top or the bottom of a run. A column's list of them ends with one of rank kPastAll.
   struct Border {
-    std::int32_t y;
-    Index origin = 0;  // the corner at which this horizontal edge began
+    // 2y + 1 for a top and 2y for a bottom, so that pixels which touch diagonally stay apart.
+    std::int32_t rank;
+    Index origin;  // the corner at which this horizontal edge began
   };
 
+  void find_corners(const Mask& mask) {
+    spare_corner_ = 4 * most_runs(mask);
+    corners_.reserve(spare_corner_ + 1);
+    const Index most_borders = 2 * (std::min(mask.runs.gaps, mask.image.height) + 1) + 1;
+    borders_.reserve(2 * most_borders);
+    left_ = borders_.data();
+    right_ = right_end_ = left_ + most_borders;
+    *left_ = {kPastAll, spare_corner_};
+    count_ = 0;
+    x_ = mask.runs.left;
+    for_each_run(mask, [&](PixelRun run) {
+      while (x_ < run.x) next_line();
+      right_end_++->rank = 2 * run.y + 1;
+      right_end_++->rank = 2 * run.end;
+    });
+    next_line();
+    next_line();
+  }
+
+  // A border of the left column alone ends a horizontal edge, one of the right column alone begins
+  // one, and one of both carries it on. Which it is cannot be predicted, so each step writes for
+  // all three, and a later step overwrites what did not apply.
   void next_line() {
-    // Where two pixels touch diagonally, the bottom of one comes before the top of the other.
-    const auto rank = [](const std::vector<Border>& column, std::size_t k) {
-      return k < column.size() ? 2 * column[k].y + (k % 2 == 0 ? 1 : 0) : INT32_MAX;
-    };
-    for (std::size_t i = 0, j = 0; i < left_.size() || j < right_.size();) {
-      const Index corner = std::ssize(corners_);
-      if (rank(left_, i) == rank(right_, j)) {
-        right_[j++].origin = left_[i++].origin;
-      } else if (rank(left_, i) < rank(right_, j)) {
-        corners_.push_back({x_, left_[i].y, left_[i].origin});
-        corners_[left_[i++].origin].across = corner;
-      } else {
-        corners_.push_back({x_, right_[j].y, 0});
-        right_[j++].origin = corner;
-      }
+    right_end_->rank = kPastAll;
+    Index count = count_;
+    const Border* left = left_;
+    for (Border* right = right_; left->rank != kPastAll || right->rank != kPastAll;) {
+      const auto is_left = static_cast<Index>(left->rank <= right->rank);
+      const auto is_right = static_cast<Index>(right->rank <= left->rank);
+      const Index origin = left->origin;
+      corners_[count] = {{x_, std::min(left->rank, right->rank) / 2}, origin};
+      corners_[origin].across = count;
+      right->origin = is_left != 0 ? origin : count;
+      count += is_left ^ is_right;
+      left += is_left;
+      right += is_right;
     }
-    left_.swap(right_);
-    right_.clear();
+    count_ = count;
+    right_end_->origin = spare_corner_;
+    std::swap(left_, right_);
+    right_end_ = right_;
     ++x_;
   }
 
-  void follow_ring(Index first, MaskOutlines& out) {
+  // Returns how many it wrote.
+  Index follow_ring(Index first, GridPoint* edge_ends) {
+    Index size = 0;
     Index next = first;
     do {
       const Index across = corners_[next].across;
-      for (const Index corner : {next, across}) {
-        out.points.push_back(corners_[corner].x);
-        out.points.push_back(corners_[corner].y);
-        corners_[corner].across = kVisited;
-      }
+      edge_ends[size++] = corners_[across].place;
+      corners_[next].across = corners_[across].across = kVisited;
       next = across ^ 1;
     } while (next != first);
-    out.ring_starts.push_back(std::ssize(out.points) / 2);
+    return size;
   }
 
-  std::int32_t x_ = 0;  // of the line between left_ and right_
-  std::vector<Border> left_, right_;
-  std::vector<Corner> corners_;
+  std::int32_t x_ = 0;  // of the line between the left and the right column
+  Buffer<Border> borders_;
+  Border *left_ = nullptr, *right_ = nullptr, *right_end_ = nullptr;
+  Buffer<Corner> corners_;
+  Index count_ = 0;
+  Index spare_corner_ = 0;  // past all that the mask can have, for writes that do not apply
 };
-
-void append_starts(const std::vector<Index>& more, std::vector<Index>& starts) {
-  const Index base = starts.back();
-  for (const Index start : std::span(more).subspan(1)) starts.push_back(base + start);
-}
-
-double nanoseconds_a_mask(const MaskStore& store) {
-  return nanoseconds_for(store.total_runs / (std::ssize(store.masks) + 1) + 1, work::kGeometry);
-}
 
 }  // namespace
 
 MaskOutlines Masks::to_polygons() const {
-  constexpr Index kMasksAPart = 8;
   const MaskStore& store = store_of(*this);
-  std::vector<MaskOutlines> parts(size() / kMasksAPart + 1);
-  parallel_blocks(size(), kMasksAPart, nanoseconds_a_mask(store), [&](Index begin, Index end) {
-    Tracer tracer;
-    for (Index row = begin; row < end; ++row)
-      tracer.trace(store.masks[row], parts[begin / kMasksAPart]);
-  });
-  std::size_t values = 0;
-  for (const MaskOutlines& part : parts) values += part.points.size();
+  const Index count = size();
+  std::vector<Outline> outlines(count);
+  parallel_for(count, nanoseconds_for(store.total_runs, work::kGeometry),
+               [&](Index begin, Index end) {
+                 Tracer tracer;
+                 for (Index row = begin; row < end; ++row)
+                   outlines[row] = tracer.trace(store.masks[row]);
+               });
   MaskOutlines all;
-  all.points.reserve(values);
-  for (const MaskOutlines& part : parts) {
-    all.points.insert(all.points.end(), part.points.begin(), part.points.end());
-    append_starts(part.ring_starts, all.ring_starts);
-    append_starts(part.polygon_starts, all.polygon_starts);
+  for (const Outline& outline : outlines) {
+    for (const Index edges : outline.ring_sizes)
+      all.ring_starts.push_back(all.ring_starts.back() + 2 * edges);
+    all.polygon_starts.push_back(std::ssize(all.ring_starts) - 1);
   }
+  const Index values = 2 * all.ring_starts.back();
+  auto* xy = static_cast<double*>(allocate(std::max<Index>(values, 1) * sizeof(double)));
+  all.memory = {xy, [](double* block) { std::free(block); }};
+  all.points = {xy, xy + values};
+  parallel_for(count, nanoseconds_for(values, work::kElement), [&](Index begin, Index end) {
+    for (Index row = begin; row < end; ++row)
+      outlines[row].write(xy + 2 * all.ring_starts[all.polygon_starts[row]]);
+  });
   return all;
 }
 
 void to_rectangles(const Masks& masks, FloatOutput rectangles, Angles angles) {
   check_size("out", rectangles.size, 5 * masks.size());
   const MaskStore& store = store_of(masks);
-  const double nanoseconds = nanoseconds_for(masks.size(), nanoseconds_a_mask(store));
+  const double nanoseconds = nanoseconds_for(masks.size() + store.total_runs, work::kGeometry);
   parallel_for(masks.size(), nanoseconds, [&](Index begin, Index end) {
     std::vector<Point> corners;
     Hull hull;

@@ -152,6 +152,27 @@ void read_text(std::string_view text, MaskName name, RunCutter& cutter) {
   }
 }
 
+// Calls visit(length) for the runs of 0 and 1 in turn, which go on from one column to the next.
+template <class Visit>
+void for_each_count(const Mask& mask, const Visit& visit) {
+  const Index height = mask.image.height;
+  // The latest run of ones waits, since it may go on at the top of the next column.
+  Index begin = 0;
+  Index end = 0;
+  for_each_run(mask, [&](PixelRun run) {
+    const Index place = run.x * height + run.y;
+    if (place > end || end == 0) {
+      if (end > 0) visit(end - begin);
+      visit(place - end);
+      begin = place;
+    }
+    end = place + (run.end - run.y);
+  });
+  if (end > 0) visit(end - begin);
+  const Index rest = height * mask.image.width - end;
+  if (rest > 0 || end == 0) visit(rest);
+}
+
 class TextWriter {
  public:
   // Inlining it all keeps the counters in registers, where the characters cannot alias them.
@@ -162,28 +183,12 @@ class TextWriter {
     Index runs = 0;
     Index latest = 0;
     Index before_latest = 0;
-    const auto put = [&](Index length) {
+    for_each_count(mask, [&](Index length) {
       next = write_number(runs < kPlainRuns ? length : length - before_latest, next);
       before_latest = latest;
       latest = length;
       ++runs;
-    };
-    const Index height = mask.image.height;
-    // The latest run of ones waits, since it may go on at the top of the next column.
-    Index begin = 0;
-    Index end = 0;
-    for_each_run(mask, [&](PixelRun run) {
-      const Index place = run.x * height + run.y;
-      if (place > end || runs == 0) {
-        if (runs > 0) put(end - begin);
-        put(place - end);
-        begin = place;
-      }
-      end = place + (run.end - run.y);
     });
-    if (runs > 0) put(end - begin);
-    const Index rest = mask.image.height * mask.image.width - end;
-    if (rest > 0 || runs == 0) put(rest);
     text.append(characters_.data(), next);
   }
 
@@ -253,6 +258,19 @@ RleTexts Masks::to_rle() const {
   texts.text.reserve(texts.starts.back());
   for (const std::string& part : parts) texts.text += part;
   return texts;
+}
+
+RleCounts Masks::to_counts() const {
+  const MaskStore& store = store_of(*this);
+  RleCounts all{{}, {0}};
+  all.counts.reserve(2 * store.total_runs + size());
+  InterruptBudget budget;
+  for (const Mask& mask : store.masks) {
+    for_each_count(mask, [&](Index length) { all.counts.push_back(length); });
+    all.starts.push_back(std::ssize(all.counts));
+    budget.spend(most_runs(mask));
+  }
+  return all;
 }
 
 }  // namespace npuops

@@ -1,6 +1,7 @@
 // Instance masks, kept as runs of pixels. Pixel (x, y) is the square from (x, y) to (x + 1, y + 1).
 #pragma once
 
+#include <memory>
 #include <span>
 #include <string>
 #include <string_view>
@@ -35,10 +36,21 @@ struct RleTexts {
   std::vector<Index> starts;
 };
 
+// Mask k has the counts from starts[k] to starts[k + 1].
+struct RleCounts {
+  std::vector<Index> counts, starts;
+};
+
 // As `Rings` takes them.
 struct MaskOutlines {
-  std::vector<double> points;
+  std::span<const double> points;
   std::vector<Index> ring_starts{0}, polygon_starts{0};
+  std::shared_ptr<const void> memory;  // of the points
+};
+
+enum class PixelOrder : std::uint8_t {
+  Rows,     // one row after another, as in C
+  Columns,  // one column after another, as in Fortran and pycocotools
 };
 
 // A point p of a tile lies at (p + (x, y)) / rate in its scene.
@@ -80,14 +92,22 @@ class NPUOPS_API Masks : public IndirectShapes {
   static Masks concatenate(std::span<const Masks> parts);
   Masks select(std::span<const Index> rows) const;
 
+  // One mask, of the pixels that any or all of these have. They must be of one image size, and at
+  // least one.
+  Masks united() const;
+  Masks intersected() const;
+
   Index size() const;
   PixelSize image_size(Index row) const;
 
   // The very bytes that pycocotools writes.
   RleTexts to_rle() const;
-  // Each mask's rows of pixels, one mask after another. If `out` is all false already, say so: only
-  // the masks' bounds are then touched.
-  void to_dense(std::span<bool> out, bool is_cleared = false) const;
+  // The plain form: the lengths of the runs of 0 and 1.
+  RleCounts to_counts() const;
+  // Each mask's pixels, one mask after another. If `out` is all false already, say so: only the
+  // masks' bounds are then touched.
+  void to_dense(std::span<bool> out, bool is_cleared = false,
+                PixelOrder order = PixelOrder::Rows) const;
   // Along the pixels' borders. Holes are rings too, so the even-odd rule gives the same pixels.
   MaskOutlines to_polygons() const;
 

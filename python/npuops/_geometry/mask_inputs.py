@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from npuops import _core
-from npuops._geometry.polygons import Polygons, is_geometry
+from npuops._geometry.polygons import Polygons, is_geometry, listed_polygons
 from npuops._inputs.arrays import INT64, as_array, element_code, packed, working_dtype
 from npuops._types import Array, Floats, Indices, Shape
 
@@ -73,20 +73,28 @@ def _from_rles(rles: list[Any]) -> _core.Masks:
     return runs
 
 
+def _one_mask(item: Any, name: str) -> Array:
+    if hasattr(item, "to_rle"):
+        raise TypeError(f"{name} is a Masks; to join several, call Masks.concatenate.")
+    array = as_array(item, name, only_indices=True)
+    if array.ndim == 2:
+        return array
+    if array.ndim == 1:
+        advice = "For one mask, pass [masks]; for outlines, call Masks.from_polygons."
+    elif is_geometry(item) or array.shape[1:] == (1, 2):
+        advice = "For outlines, call Masks.from_polygons."
+    else:
+        advice = "Join stacks of masks into one (N, H, W) array first."
+    raise ValueError(f"{name} has shape {array.shape}; expected (H, W). {advice}")
+
+
 def _from_list(items: list[Any]) -> _core.Masks:
     runs = _core.Masks.from_rle(items, "masks")
     if runs is not None:
         return runs
     if any(isinstance(item, Mapping) for item in items):
         return _from_rles(items)
-    arrays = [as_array(item, f"masks[{row}]", True) for row, item in enumerate(items)]
-    for row, array in enumerate(arrays):
-        if array.ndim != 2:
-            raise ValueError(
-                f"masks[{row}] has shape {array.shape}; expected (H, W). For one mask, pass "
-                "[masks]; for outlines, call Masks.from_polygons."
-            )
-    return _from_arrays(arrays)
+    return _from_arrays([_one_mask(item, f"masks[{row}]") for row, item in enumerate(items)])
 
 
 def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
@@ -110,12 +118,29 @@ def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
     return _from_arrays([array]), array.shape[1:]
 
 
-def has_holes(shape: Any) -> bool:
+def _has_holes(shape: Any) -> bool:
     """Whether it is a shapely geometry that has some."""
     if not is_geometry(shape):
         return False
     shapely = sys.modules["shapely"]
     return bool(shapely.get_num_interior_rings(shapely.get_parts(shape)).any())
+
+
+def _is_point(item: Any) -> bool:
+    return not is_geometry(item) and len(item) == 2 and np.ndim(item[0]) == 0
+
+
+def read_outlines(shapes: Any) -> tuple[Polygons, list[int]]:
+    """Also the rows that are shapely geometries with holes."""
+    if isinstance(shapes, Polygons):
+        return shapes, []
+    items = listed_polygons(shapes)
+    polygons = Polygons(items)
+    if len(items) == len(polygons.points) >= 3 and all(map(_is_point, items)):
+        raise ValueError("shapes is a list of points; for one polygon, pass [shapes].")
+    starts = polygons.polygon_starts
+    with_several_rings = np.flatnonzero(starts[1:] - starts[:-1] > 1).tolist()
+    return polygons, [row for row in with_several_rings if _has_holes(items[row])]
 
 
 def read_maps(probabilities: Any) -> Floats:

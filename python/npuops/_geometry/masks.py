@@ -1,7 +1,6 @@
 """Instance masks, kept as runs of pixels."""
 
-import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, overload
@@ -11,13 +10,13 @@ import numpy as np
 from npuops import _core
 from npuops._geometry.mask_inputs import (
     NO_SIZE,
-    has_holes,
     read_image_sizes,
     read_map_boxes,
     read_maps,
     read_masks,
+    read_outlines,
 )
-from npuops._geometry.polygons import Polygons, from_parts, picked_rows
+from npuops._geometry.polygons import Polygons, from_parts, picked_row, picked_rows
 from npuops._inputs.arguments import as_flag, as_number
 from npuops._inputs.arrays import FLOAT64, INT64, as_array, element_code, is_floating, like, packed
 from npuops._types import Array, ArrayLike, Floats, Indices, Mask, Shape, ShapesLike
@@ -97,11 +96,7 @@ class Masks:
         >>> Masks.from_polygons([[1, 0, 3, 0, 3, 2, 1, 2]], (2, 4)).to_rle()
         [{'size': [2, 4], 'counts': '242'}]
         """
-        holed = []
-        if isinstance(shapes, Iterable) and not isinstance(shapes, Polygons):
-            shapes = list(shapes)
-            holed = [row for row, shape in enumerate(shapes) if has_holes(shape)]
-        polygons = Polygons(shapes)  # type: ignore[arg-type]
+        polygons, holed = read_outlines(shapes)
         sizes = read_image_sizes(image_size, len(polygons))
         masks = _filled(polygons, sizes, as_flag(holes, "holes"))
         if not holed:
@@ -209,6 +204,8 @@ class Masks:
         >>> len(Masks.concatenate([one, one]))
         2
         """
+        if isinstance(parts, Masks):
+            raise TypeError("parts is one Masks; expected a list of them.")
         sets = list(parts)
         for place, part in enumerate(sets):
             if not isinstance(part, Masks):
@@ -239,15 +236,8 @@ class Masks:
         >>> Masks([{"size": [2, 2], "counts": [1, 3]}]).to_dense().tolist()
         [[[False, True], [True, True]]]
         """
-        sizes = self.image_sizes
-        if (others := np.flatnonzero((sizes != sizes[:1]).any(axis=1))).size:
-            first, other = ("{} x {}".format(*sizes[row]) for row in (0, others[0]))
-            raise ValueError(
-                f"masks[0] has {first} pixels and masks[{others[0]}] has {other}, so no one array "
-                "holds them. For a list of arrays, call list(masks)."
-            )
-        pixels = np.zeros((len(self), *self._first_size()), bool)
-        self._runs.to_dense(pixels)
+        pixels = np.zeros((len(self), *self._common_size()), bool)
+        self._runs.to_dense(pixels, False)
         return pixels
 
     def to_polygons(self) -> Polygons:
@@ -267,29 +257,48 @@ class Masks:
         points, ring_starts, polygon_starts = self._runs.to_polygons()
         return from_parts(points.reshape(-1, 2), ring_starts, polygon_starts)
 
-    def to_rle(self) -> list[dict[str, Any]]:
-        """COCO's compressed RLE, exactly as pycocotools writes it.
+    def to_rle(self, *, compressed: bool = True) -> list[dict[str, Any]]:
+        """COCO's RLE, by default compressed exactly as pycocotools does it.
+
+        Parameters
+        ----------
+        compressed : bool
+            With `compressed=False`, `counts` lists the lengths of the runs of 0 and 1 in turn, as
+            in COCO's crowd annotations.
 
         Returns
         -------
         rles : list of dict
-            Each has `size`, a list of `h, w`, and `counts`, a str. They are ready for JSON.
+            Each has `size`, a list of `h, w`, and `counts`, a str or a list. JSON can hold them.
 
         Examples
         --------
         >>> Masks([[[0, 1], [1, 1]]]).to_rle()
         [{'size': [2, 2], 'counts': '13'}]
+        >>> Masks([[[0, 1], [1, 1]]]).to_rle(compressed=False)
+        [{'size': [2, 2], 'counts': [1, 3]}]
         """
-        encoded, starts = self._runs.to_rle()
-        text = encoded.decode("ascii")
-        spans = zip(self.image_sizes.tolist(), pairwise(starts.tolist()), strict=True)
-        return [{"size": size, "counts": text[begin:end]} for size, (begin, end) in spans]
+        if as_flag(compressed, "compressed"):
+            text, starts = self._runs.to_rle()
+            return _rle_dicts(self, text.decode("ascii"), starts)
+        counts, starts = self._runs.to_counts()
+        return _rle_dicts(self, counts.tolist(), starts)
 
     def __len__(self) -> int:
         return len(self._runs)
 
     def _first_size(self) -> Shape:
         return _first_size(self.image_sizes) if len(self) else self._size_if_empty
+
+    def _common_size(self) -> Shape:
+        sizes = self.image_sizes
+        if len(sizes) > 1 and (others := np.flatnonzero((sizes != sizes[0]).any(axis=1))).size:
+            first, other = ("{} x {}".format(*sizes[row]) for row in (0, others[0]))
+            raise ValueError(
+                f"masks[0] has {first} pixels and masks[{others[0]}] has {other}, so no one array "
+                "holds them. Take the masks one at a time."
+            )
+        return self._first_size()
 
     def __iter__(self) -> Iterator[Mask]:
         return map(self.__getitem__, range(len(self)))
@@ -299,8 +308,7 @@ class Masks:
     @overload
     def __getitem__(self, rows: slice | ArrayLike) -> "Masks": ...
     def __getitem__(self, rows: Any) -> Any:
-        if isinstance(rows, (int, np.integer)):
-            row = range(len(self))[operator.index(rows)]
+        if (row := picked_row(rows, len(self))) is not None:
             return self[row : row + 1].to_dense()[0]
         picks = picked_rows(rows, len(self))
         return wrap_masks(self._runs.select(picks), NO_SIZE if len(picks) else self._first_size())
@@ -337,6 +345,28 @@ def _first_size(sizes: Indices) -> Shape:
 def _filled(polygons: Polygons, sizes: Indices, even_odd: bool) -> Masks:
     runs = _core.Masks.from_polygons(polygons._outlines, sizes, even_odd, "shapes")
     return wrap_masks(runs, _first_size(sizes))
+
+
+def _rle_dicts(masks: Masks, counts: Sequence[Any], starts: Indices) -> list[dict[str, Any]]:
+    spans = zip(masks._runs.image_sizes().tolist(), pairwise(starts.tolist()), strict=True)
+    return [{"size": size, "counts": counts[begin:end]} for size, (begin, end) in spans]
+
+
+def to_rle_of_bytes(masks: Masks) -> list[dict[str, Any]]:
+    """As `to_rle`, but `counts` is bytes, as in pycocotools."""
+    return _rle_dicts(masks, *masks._runs.to_rle())
+
+
+def to_fortran_pixels(masks: Masks) -> Array:
+    """`(H, W, N)` uint8 in Fortran order, as in pycocotools."""
+    pixels = np.zeros((*masks._common_size(), len(masks)), np.uint8, order="F")
+    masks._runs.to_dense(pixels.T, True)
+    return pixels
+
+
+def combined(masks: Masks, intersect: bool) -> Masks:
+    """One mask, of the pixels that any of these have, or all."""
+    return wrap_masks(masks._runs.combined(intersect))
 
 
 def placed(masks: Masks, shifts: Floats, rates: Floats, image_sizes: Array) -> Masks:

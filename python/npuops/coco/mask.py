@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 
 import npuops
+from npuops._geometry.masks import combined, to_fortran_pixels, to_rle_of_bytes
 from npuops._types import Array
 
 Rle = dict[str, Any]
 
 __all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
-
-
-def _as_dicts(masks: npuops.Masks) -> list[Rle]:
-    return [{"size": one["size"], "counts": one["counts"].encode()} for one in masks.to_rle()]
 
 
 def _as_masks(rles: Any) -> npuops.Masks:
@@ -36,19 +33,22 @@ def encode(bimask: Any) -> Any:
     """A dict for `(h, w)` pixels, or a list of them for `(h, w, n)`. Any memory order will do."""
     pixels = np.asarray(bimask)
     if pixels.ndim == 2:
-        return _as_dicts(npuops.Masks(pixels[None]))[0]
-    return _as_dicts(npuops.Masks(np.moveaxis(pixels, 2, 0)))
+        return to_rle_of_bytes(npuops.Masks(pixels[None]))[0]
+    if pixels.ndim != 3:
+        raise ValueError(f"bimask has shape {pixels.shape}; expected (h, w) or (h, w, n).")
+    return to_rle_of_bytes(npuops.Masks(np.moveaxis(pixels, 2, 0)))
 
 
 def decode(rleObjs: Any) -> Array:
     """uint8 pixels in Fortran order: `(h, w)` for a dict, and `(h, w, n)` for a list."""
-    pixels = np.moveaxis(_as_masks(rleObjs).to_dense().view(np.uint8), 0, 2)
-    return np.asfortranarray(pixels[..., 0] if isinstance(rleObjs, Mapping) else pixels)
+    pixels = to_fortran_pixels(_as_masks(rleObjs))
+    return pixels[..., 0] if isinstance(rleObjs, Mapping) else pixels
 
 
 def area(rleObjs: Any) -> Any:
-    """The count of each mask's pixels."""
-    return _like(rleObjs, npuops.box_area(_as_masks(rleObjs)).astype(np.uint32))
+    """The count of each mask's pixels, as uint32 unless one needs uint64."""
+    areas = npuops.box_area(_as_masks(rleObjs))
+    return _like(rleObjs, areas.astype(np.uint64 if areas.max(initial=0) >= 2**32 else np.uint32))
 
 
 def toBbox(rleObjs: Any) -> Any:
@@ -61,11 +61,9 @@ def toBbox(rleObjs: Any) -> Any:
 def merge(rleObjs: Sequence[Rle], intersect: Any = 0) -> Rle:
     """The union of the masks, or their intersection."""
     masks = _as_masks(rleObjs)
-    if len(masks) == 1:
-        return _as_dicts(masks)[0]
-    pixels = masks.to_dense()
-    joined = pixels.all(axis=0) if intersect else pixels.any(axis=0)
-    return _as_dicts(npuops.Masks(np.asarray(joined)[None]))[0]
+    if not len(masks):
+        return {"size": [0, 0], "counts": b""}
+    return to_rle_of_bytes(combined(masks, bool(intersect)))[0]
 
 
 def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
@@ -76,6 +74,8 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     if is_crowd.shape != (len(gt),):
         raise ValueError(f"pyiscrowd has shape {is_crowd.shape}; expected ({len(gt)},).")
     are_masks = isinstance(dt[0], Mapping)
+    if are_masks != isinstance(gt[0], Mapping):
+        raise TypeError("one of dt and gt holds masks and the other boxes; expected one kind.")
     found, truth = (_as_masks(own) if are_masks else _as_boxes(own) for own in (dt, gt))
     format: Any = None if are_masks else "xywh"
     overlaps = npuops.box_iou(found, truth, format=format)
@@ -84,14 +84,22 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
     return overlaps
 
 
+def _ring_of_box(box: Any) -> list[float]:
+    x, y, w, h = map(float, box)
+    return [x, y, x, y + h, x + w, y + h, x + w, y]
+
+
+def _whole_points(ring: Any) -> Any:
+    """A last x that has no y is dropped."""
+    return ring[:-1] if len(ring) % 2 and np.ndim(ring[0]) == 0 else ring
+
+
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
     """Compressed masks of polygons, of x, y, w, h boxes, or of uncompressed masks; or of one."""
     if isinstance(pyobj, Mapping) or (len(pyobj) and np.isscalar(pyobj[0])):
         return frPyObjects([pyobj], h, w)[0]
     if len(pyobj) and isinstance(pyobj[0], Mapping):
-        return _as_dicts(_as_masks(pyobj))
-    if len(pyobj) and len(pyobj[0]) == 4:
-        pyobj = npuops.box_corners(np.asarray(pyobj, float), format="xywh")
-    flat = [np.asarray(ring, float).ravel() for ring in pyobj]
-    rings = [ring[: len(ring) // 2 * 2].reshape(-1, 2) for ring in flat]  # an odd number is dropped
-    return _as_dicts(npuops.Masks.from_polygons(npuops.Polygons(rings), (h, w)))
+        return to_rle_of_bytes(_as_masks(pyobj))
+    are_boxes = all(len(item) == 4 and np.ndim(item[0]) == 0 for item in pyobj)
+    rings = npuops.Polygons(map(_ring_of_box if are_boxes else _whole_points, pyobj))
+    return to_rle_of_bytes(npuops.Masks.from_polygons(rings, (h, w)))
