@@ -8,7 +8,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -72,10 +72,18 @@ def _read_truth(options: Namespace) -> Objects:
         return _read_with(options.truth, options, **own)
 
 
-def _listed_images(path: Path) -> list[str]:
-    """A name or a path on each line, as in KITTI's val.txt or Darknet's."""
-    lines = [line.strip() for line in lines_of(plain_file(path))]
-    return [PureWindowsPath(line).name for line in lines if line]
+def _listed_images(path: Path, truth: Objects) -> list[str]:
+    """A name or a path on each line, as in KITTI's val.txt or Darknet's.
+
+    A path keeps only those folders by which the ground truth tells its images apart.
+    """
+    known = {stem(file) for file in truth.image_files.values()}
+    names = []
+    for line in filter(None, map(str.strip, lines_of(plain_file(path)))):
+        parts = line.replace("\\", "/").split("/")
+        endings = ["/".join(parts[first:]) for first in range(len(parts))]
+        names.append(next((one for one in endings if stem(one) in known), parts[-1]))
+    return names
 
 
 def _matching(truth: Objects, options: Namespace) -> dict[str, Any]:
@@ -91,7 +99,7 @@ def _matching(truth: Objects, options: Namespace) -> dict[str, Any]:
     return {
         "protocol": protocol,
         "sigmas": options.sigmas,
-        "images": None if options.images is None else _listed_images(options.images),
+        "images": None if options.images is None else _listed_images(options.images, truth),
         "iou_thresholds": options.iou,
         "max_detections": cap,
         "recall_positions": options.recall_positions,

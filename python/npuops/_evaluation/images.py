@@ -61,14 +61,21 @@ def _places_of_chosen(chosen: Any, known: Named) -> Indices:
     return np.array([places[key] for key in keys], np.int64)
 
 
+def _files_to_match(detections: Objects, truth: Objects) -> tuple[dict[Name, str], dict[Name, str]]:
+    """With their folders if both tables have the same, since either may go by bare names."""
+    own, known = detections._images.paths, truth._images.paths
+    if own and set(own.values()) <= set(known.values()):
+        return own, known
+    return detections.image_files, truth.image_files
+
+
 def common_images(
     detections: Objects, truth: Objects, unknown_images: str, chosen: Any = None
 ) -> CommonImages:
     own, own_places = image_places(detections)
     known, known_places = image_places(truth)
-    own_keys, known_keys = common_keys(
-        Named(own, detections.image_files), Named(known, truth.image_files), image_key
-    )
+    own_files, known_files = _files_to_match(detections, truth)
+    own_keys, known_keys = common_keys(Named(own, own_files), Named(known, known_files), image_key)
     numbers: dict[Any, int] = {}
     of_known = numbered(known_keys, numbers)
     known_count = len(numbers)

@@ -15,8 +15,8 @@ from npuops._table.catalogs import (
     ImageTable,
     Origin,
     Size,
+    images_with_paths,
     sizes_of,
-    sorted_ids,
     stated_size,
 )
 from npuops._table.columns import Column, joined_column
@@ -102,13 +102,9 @@ def listed_sizes(images: Iterable[tuple[Any, dict[str, Any]]]) -> dict[Any, Size
 
 
 def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> ImageTable:
-    """Files go by their bare names, unless those are not distinct."""
     by_id = dict(zip(ids.tolist(), described, strict=True))
     paths = {image: str(one["file_name"]) for image, one in by_id.items() if "file_name" in one}
-    names = {image: path.replace("\\", "/").rpartition("/")[2] for image, path in paths.items()}
-    sizes = listed_sizes(by_id.items())
-    files = names if len(set(names.values())) == len(names) else paths
-    return ImageTable(sorted_ids(ids if len(ids) else used), files, sizes)
+    return images_with_paths(ids if len(ids) else used, paths, listed_sizes(by_id.items()))
 
 
 def _names_by_id(names: dict[int, str], ids: list[int]) -> dict[int, str]:
@@ -170,7 +166,7 @@ def _results(entries: Entries, hints: Hints, file: File) -> Objects:
         entry_table(entries, file.place, is_marked, None),
         rows if entries.count else {**rows, "scores": np.empty(0)},
         images=catalog,
-        classes=classes_of_results(labels, catalog.files, hints),
+        classes=classes_of_results(labels, catalog.paths, hints),
     )
 
 

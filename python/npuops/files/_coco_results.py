@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from npuops._table.catalogs import ClassTable, ImageTable, Size, sorted_ids
+from npuops._table.catalogs import ClassTable, ImageTable, Size, images_with_paths
 from npuops._table.names import Name, distinct
 from npuops._table.numbering import (
     COCO_IDS,
@@ -46,7 +46,7 @@ def images_of_results(entries: Entries) -> tuple[Array, ImageTable]:
     known: dict[Name, Size] = {
         image: (h, w) for image, (h, w) in zip(sized, sizes.tolist(), strict=True)
     }
-    return images, ImageTable(sorted_ids(images), files, known)
+    return images, images_with_paths(images, files, known)
 
 
 def _is_from_ultralytics(files: dict[Name, str]) -> bool:

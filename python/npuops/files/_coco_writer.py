@@ -11,7 +11,7 @@ from npuops._geometry.polygons import Polygons
 from npuops._inputs.errors import Keyword, caution
 from npuops._table.keypoints import with_visibility
 from npuops._table.names import Name, distinct
-from npuops._table.objects import Objects, shown_images
+from npuops._table.objects import Objects
 from npuops._table.shapes import (
     UPRIGHT,
     areas_of,
@@ -38,7 +38,7 @@ def _is_marked(table: Objects) -> bool:
 
 
 def held(table: Objects) -> set[str]:
-    always = {"boxes", "keypoints", "ignore", "areas", "empty images"}
+    always = {"boxes", "keypoints", "ignore", "areas", "empty images", "images' folders"}
     return always if _is_marked(table) else always | {"outlines", "masks"}
 
 
@@ -116,12 +116,16 @@ def _entries(table: Objects, labels: Array, has_boxes: bool, *more: Field) -> by
     return b"".join([b"[", text[len(", ") :].data, b"]"])
 
 
+def _file_name(table: Objects, image: Name) -> Name:
+    return table._images.paths.get(image) or table.image_files.get(image, image)
+
+
 def _results(table: Objects, labels: Array, keeps_ids: bool) -> bytes:
     """Masks or keypoints that came without boxes stay so, since pycocotools then sizes them."""
     fields = _keypoints(table, with_count=False)
-    if keeps_ids and table.image_files and table._classes.kind == "results":
+    if keeps_ids and table._images.paths and table._classes.kind == "results":
         images, places = distinct(table.images)
-        files = texts_of(json.dumps(str(name)) for name in shown_images(table, np.array(images)))
+        files = texts_of(json.dumps(str(_file_name(table, image))) for image in images)
         fields.append(pieces(', "file_name": ', files, places))
     if _is_marked(table):
         fields.append(fixed(", " + json.dumps(SHAPES_MARK)[1:-1]))
@@ -133,7 +137,7 @@ def _image_entries(table: Objects) -> list[dict[str, Any]]:
     entries = []
     for image in table.all_images.tolist():
         entry: dict[str, Name] = {"id": image}
-        if isinstance(name := table.image_files.get(image, image), str):
+        if isinstance(name := _file_name(table, image), str):
             entry["file_name"] = name
         if size := table.image_sizes.get(image):
             entry |= {"height": round(size[0]), "width": round(size[1])}

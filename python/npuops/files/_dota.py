@@ -24,6 +24,7 @@ from npuops.files._lines import (
     name_in,
     numbers,
 )
+from npuops.files._output import check_file_name
 from npuops.files._rows import LineLayout, Rows, check_read_back, read_rows
 from npuops.files._source import File, Source
 
@@ -223,6 +224,8 @@ def _write_results(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels += listed
     if not labels:
         raise ValueError("there is no detection and no class, so there would be no file.")
+    for label in labels:
+        check_file_name(f"Task1_{label}.txt")
     spelling = Spelling(class_key, listed)
     file_of_label = numbered([spelling(label) for label in labels], {})
     _, first_labels = np.unique(file_of_label, return_index=True)

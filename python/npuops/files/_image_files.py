@@ -1,5 +1,6 @@
 """Formats that name an image by the stem of its file."""
 
+import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -23,10 +24,17 @@ def stems_of(table: Objects, images: Sequence[Name]) -> list[str]:
     return [stem(files.get(image, image)) for image in images]
 
 
+def _common_folder(table: Objects) -> str:
+    """That holds the files of all its images. It is empty, or ends in a slash."""
+    start = os.path.commonprefix([*table.image_files.values()])  # noqa: RUF071
+    return start[: start.rfind("/") + 1]
+
+
 def _texts_by_image(table: Objects, lines: Texts) -> Iterator[tuple[str, Name, bytes]]:
     """For each file its stem, its image, and the lines of that image's rows."""
     images, places = image_places(table)
-    stems = stems_of(table, images)
+    folder = _common_folder(table)  # the output stands for it, and mirrors its subfolders
+    stems = [name.removeprefix(folder) for name in stems_of(table, images)]
     numbers: dict[str, int] = {}
     texts = grouped(lines, numbered(stems, numbers)[places], len(numbers))
     for name, image in dict(zip(stems, images, strict=True)).items():

@@ -16,6 +16,13 @@ def _has_other_areas(table: Objects) -> bool:
     return not np.allclose(table.areas, areas_of(derived(table, {"areas": None})), rtol=1e-3)
 
 
+def _hides_folders(table: Objects) -> bool:
+    """Whether its images lie in several folders, and yet go by their bare names."""
+    paths, files = table._images.paths, table.image_files
+    prefixes = {path[: len(path) - len(files[image])] for image, path in paths.items()}
+    return len(prefixes) > 1
+
+
 def _features(table: Objects) -> dict[str, bool]:
     """Whether it has each of the things that a format may hold."""
     has_segmentation = has_column(table, "outlines") or has_column(table, "masks")
@@ -24,6 +31,7 @@ def _features(table: Objects) -> dict[str, bool]:
         "outlines": has_column(table, "outlines"),
         "masks": has_column(table, "masks") and not has_column(table, "outlines"),
         "keypoints": has_column(table, "keypoints"),
+        "images' folders": _hides_folders(table),
         **{f"column {name!r}": True for name in table.columns},
     }
 

@@ -7,7 +7,7 @@ import stat
 import tempfile
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from npuops._inputs.errors import Keyword, refusal
 
@@ -71,22 +71,32 @@ def replacing(out: Path) -> Iterator[Path]:
         os.replace(new, target)
 
 
-def _check_file_name(name: str) -> None:
-    if name.startswith(".") or not name.isprintable() or set(name) & set("/\\:"):
-        raise ValueError(f"{name!r} cannot be the name of a file; rename that image or class.")
+def check_file_name(name: str, has_folders: bool = False) -> None:
+    """A name from the data never leads out of the output, nor to a hidden file."""
+    for part in name.split("/") if has_folders else [name]:
+        if not part or part.startswith(".") or not part.isprintable() or set(part) & set("/\\:"):
+            raise ValueError(f"{name!r} cannot be the name of a file; rename that image or class.")
+
+
+def _subfolders(names: Iterable[str]) -> list[PurePosixPath]:
+    """All that these files lie in, each after its parent."""
+    own = {PurePosixPath(name).parent for name in names if "/" in name}
+    return sorted({above for folder in own for above in (folder, *folder.parents) if above.name})
 
 
 def _fill(folder: Path, files: Mapping[str, bytes]) -> None:
     folder.mkdir()
-    for name, text in files.items():
-        try:
+    try:
+        for subfolder in _subfolders(files):
+            (folder / subfolder).mkdir()
+        for name, text in files.items():
             with (folder / name).open("xb") as file:
                 file.write(text)
-        except FileExistsError:
-            raise ValueError(
-                f"{name!r} and another file differ only by letter case, which this disk ignores; "
-                "write a zip instead."
-            ) from None
+    except FileExistsError as error:
+        raise ValueError(
+            f"{Path(error.filename).name!r} and another file differ only by letter case, which "
+            "this disk ignores; write a zip instead."
+        ) from None
 
 
 def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
@@ -95,7 +105,15 @@ def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
         new, old = scratch / "new", scratch / "old"
         _fill(new, files)
         old.mkdir()
+        made = []
         try:
+            for subfolder in _subfolders(files):
+                (old / subfolder).mkdir()
+                if not os.path.lexists(folder / subfolder):
+                    (folder / subfolder).mkdir()
+                    made.append(folder / subfolder)
+                elif (folder / subfolder).is_symlink() or not (folder / subfolder).is_dir():
+                    raise ValueError(f"{folder / subfolder} exists, and is no ordinary folder.")
             for name in files:
                 if (folder / name).is_file():
                     _take_over(new / name, folder / name)
@@ -110,13 +128,15 @@ def _write_into(folder: Path, files: Mapping[str, bytes]) -> None:
                     os.replace(old / name, folder / name)
                 elif not (new / name).exists():
                     (folder / name).unlink()
+            for empty in reversed(made):
+                empty.rmdir()
             raise
 
 
 def write_files(files: Mapping[str, bytes], out: Path, overwrite: bool) -> None:
     """As a folder, or a zip. Files that a folder has under other names stay."""
     for name in files:
-        _check_file_name(name)
+        check_file_name(name, has_folders=True)
     if out.suffix.lower() == ".zip":
         if out.is_file() and out.stat().st_size and not overwrite:
             raise ask_to_overwrite(f"{out} exists")

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,7 +19,7 @@ from npuops.files._formats import FORMATS, SUFFIXES, FormatName, format_of
 from npuops.files._losses import warn_of_losses
 from npuops.files._output import ask_to_overwrite, check_spares, replacing, write_files
 from npuops.files._sizes import as_pixels, with_sizes
-from npuops.files._source import File, opened
+from npuops.files._source import CLASSES_FILE, File, opened
 from npuops.files._yolo_columns import as_columns
 
 Names: TypeAlias = Sequence[str] | Mapping[int, str] | str | os.PathLike[str] | None
@@ -133,8 +133,10 @@ def _holds_ground_truth(path: Path) -> bool:
     return b'"annotations"' in content and b'"score"' not in content
 
 
-def _warn_of_leftovers(out: Path, written: Iterable[str], suffix: str) -> None:
-    if out.is_dir() and (left := {one.name for one in out.glob(f"*{suffix}")} - set(written)):
+def _warn_of_leftovers(out: Path, written: Collection[str], suffix: str) -> None:
+    folders = {name.rpartition("/")[0] for name in written}
+    found = (path for folder in folders for path in (out / folder).glob(f"*{suffix}"))
+    if left := {path.relative_to(out).as_posix() for path in found} - {*written, CLASSES_FILE}:
         warnings.warn(
             f"{out} still holds {len(left)} older {suffix} files, such as {min(left)}, which would "
             "be read with the new ones.",
@@ -208,10 +210,12 @@ def write(
 
     content = target.write(objects, Hints(classes))
     if isinstance(content, dict):
-        if overwrite and out.is_dir():
+        joins_others = overwrite and out.is_dir()
+        if joins_others:
             content = target.fit_into(out, content, classes)
         write_files(content, out, overwrite)
-        _warn_of_leftovers(out, content, target.suffix)
+        if joins_others:
+            _warn_of_leftovers(out, content, target.suffix)
     elif out.suffix.lower() == ".zip":
         write_files({out.stem + target.suffix: content}, out, overwrite)
     else:

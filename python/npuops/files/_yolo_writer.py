@@ -120,7 +120,8 @@ def fit_into(folder: Path, files: dict[str, bytes], names: dict[int, str]) -> di
     if names.items() <= old.items():
         files.pop(CLASSES_FILE, None)
         return files
-    do_labels_stay = bool({path.name for path in folder.glob("*.txt")} - {*files, CLASSES_FILE})
+    there = {path.relative_to(folder).as_posix() for path in folder.rglob("*.txt")}
+    do_labels_stay = bool(there - {*files, CLASSES_FILE})
     if do_labels_stay and not old.items() <= names.items():
         raise refusal(
             f"{class_list} numbers the classes of the labels there in another way. Pass ",
