@@ -230,6 +230,7 @@ def convert(options: Namespace) -> None:
         names=names,
         image_sizes=options.image_sizes,
         boxes_only=options.boxes_only,
+        clip=options.clip,
         overwrite=options.force,
     )
     print(f"{len(table)} objects in {len(table.all_images)} images written as {options.to}")

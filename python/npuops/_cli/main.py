@@ -245,6 +245,7 @@ def _parser() -> argparse.ArgumentParser:
     _add_force(add)
     add("--to", choices=FORMATS, required=True, help="the output's format")
     add("--boxes-only", action="store_true", help="leave out outlines, masks and keypoints")
+    add("--clip", action="store_true", help="for yolo: cut the shapes to their images")
 
     add = command(
         "draw",

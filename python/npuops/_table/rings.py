@@ -3,6 +3,7 @@
 import numpy as np
 
 from npuops._geometry.polygons import Polygons, with_rows
+from npuops._inputs.errors import Keyword, refusal
 from npuops._types import Array
 
 
@@ -22,5 +23,9 @@ def single_rings(polygons: Polygons) -> Polygons:
     rows = np.flatnonzero(np.diff(polygons.polygon_starts) != 1)
     polygons = with_rows(polygons, rows, Polygons(_one_ring([*polygons[int(row)]]) for row in rows))
     if (is_short := np.diff(polygons.ring_starts) < 3).any():
-        raise ValueError(f"shape {is_short.argmax()} has under three corners; a file needs those.")
+        raise refusal(
+            f"the polygon of object {is_short.argmax()} has under three corners. Mend it, or pass ",
+            Keyword("boxes_only", True),
+            ".",
+        )
     return polygons

@@ -31,6 +31,7 @@ class Hints:
     class_ids: Numbering | None = None
     is_format_given: bool = False
     watch: Callable[[list[File]], Iterable[File]] = iter  # may show the progress of reading
+    clip: bool = False  # for writing fractions: cut the shapes to their images
 
 
 @dataclass(frozen=True)

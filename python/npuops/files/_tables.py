@@ -152,6 +152,7 @@ def write(
     names: Names = None,
     image_sizes: Sizes = None,
     boxes_only: bool = False,
+    clip: bool = False,
     overwrite: bool = False,
 ) -> None:
     """Writes objects so that `read` gives them back. The output appears whole or not at all.
@@ -174,6 +175,8 @@ def write(
         For YOLO's fractions: one size, one for each image by name, or the folder of the images.
     boxes_only : bool
         Leave out outlines, masks and keypoints. Shapes that are polygons or masks become bounds.
+    clip : bool
+        For "yolo": cut the shapes to their images, and leave out those that lie wholly outside.
     overwrite : bool
         Write into a folder that is not empty, replace a zip, or replace a file of ground truth
         with detections. Files under other names stay.
@@ -201,6 +204,8 @@ def write(
     check_spares(out, objects._origin.paths)
     if objects.format == "3d":
         raise ValueError("none of the file formats holds cuboids.")
+    if as_flag(clip, "clip") and not target.in_fractions:
+        raise refusal(Keyword("clip"), f' is for "yolo", and not "{format}".')
     if as_flag(boxes_only, "boxes_only"):
         objects = as_boxes(objects)
     if image_sizes is not None:
@@ -208,7 +213,7 @@ def write(
     if not target.in_fractions:
         objects = as_pixels(objects)
 
-    content = target.write(objects, Hints(classes))
+    content = target.write(objects, Hints(classes, clip=clip))
     if isinstance(content, dict):
         joins_others = overwrite and out.is_dir()
         if joins_others:

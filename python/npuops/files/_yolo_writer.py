@@ -1,14 +1,15 @@
 """Writing YOLO's labels."""
 
 import json
+import warnings
 from pathlib import Path
 
 import numpy as np
 
 from npuops._geometry.polygons import Polygons
-from npuops._inputs.errors import Keyword, refusal
+from npuops._inputs.errors import Keyword, caution, refusal
 from npuops._table.columns import Column
-from npuops._table.objects import Objects, ShapeForm, derived, has_column
+from npuops._table.objects import Objects, ShapeForm, derived, has_column, shown_images
 from npuops._table.rings import single_rings
 from npuops._table.shapes import (
     UPRIGHT,
@@ -25,6 +26,7 @@ from npuops.files._formatting import Field, fixed, formatted, numbers
 from npuops.files._image_files import files_by_image
 from npuops.files._sizes import sizes_of_rows
 from npuops.files._source import CLASSES_FILE, SETTINGS_FILE, file_of_bytes, plain_file
+from npuops.files._yolo_clipping import clipped, reach_outside
 from npuops.files._yolo_columns import HIGHEST, LOWEST
 
 
@@ -54,24 +56,31 @@ def _as_written(table: Objects) -> Objects:
     return derived(table, {"shapes": shapes, "outlines": None, "masks": None}, form=form)
 
 
+def _check_are_inside(table: Objects) -> None:
+    """Warns of labels that are not. What would not even read back as fractions is refused."""
+    is_outside = reach_outside(table)
+    if not is_outside.any():
+        return
+    own = table[is_outside]
+    values = own.shapes.points if isinstance(own.shapes, Polygons) else np.asarray(own.shapes)
+    [image] = shown_images(own, own.images[:1])
+    count = f"{len(own)} of {len(table)} objects reach outside their images, such as {image!r}"
+    advice = "Check that the sizes are (h, w), and pass ", Keyword("clip", True), " to cut them."
+    if values.min() < LOWEST or values.max() >= HIGHEST:
+        raise refusal(f"{count}, and some lie far outside. ", *advice)
+    if table.scores is None:
+        reason = f"{count}, and trainers may then reject the image. "
+        warnings.warn(caution(reason, *advice), stacklevel=4)
+
+
 def _shape_fields(table: Objects) -> list[Field]:
-    table = _as_written(table)
-    if not table.normalized and len(table):
-        table = in_fractions(table, sizes_of_rows(table))
     if isinstance(table.shapes, Polygons):
-        values, starts = table.shapes.points.ravel(), 2 * table.shapes.ring_starts
+        fields = [numbers(" ", table.shapes.points.ravel(), starts=2 * table.shapes.ring_starts)]
     else:
-        values, starts = np.asarray(table.shapes).ravel(), 4 * np.arange(len(table) + 1)
-    if (is_far := (values < LOWEST) | (values >= HIGHEST)).any():
-        row = np.searchsorted(starts, is_far.argmax(), "right") - 1
-        advice = Keyword("image_sizes")
-        raise refusal(f"shape {row} lies far outside its image; is ", advice, " right, as (h, w)?")
-    shapes = numbers(" ", values, starts=starts)
-    return (
-        [shapes]
-        if table.keypoints is None
-        else [shapes, numbers(" ", np.nan_to_num(table.keypoints))]
-    )
+        fields = [numbers(" ", np.asarray(table.shapes))]
+    if table.keypoints is not None:
+        fields.append(numbers(" ", np.nan_to_num(table.keypoints)))
+    return fields
 
 
 def _class_list(names: dict[int, str]) -> bytes:
@@ -87,6 +96,17 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels, names = class_numbers(with_class_indices(table, hints.names), hints.names, 0)
     if labels.min(initial=0) < 0:
         raise ValueError(f"a class is {labels.min()}; YOLO's files need numbers from 0.")
+    table = _as_written(table)
+    if not table.normalized:
+        table = in_fractions(table, sizes_of_rows(table))
+    if hints.clip:
+        table, is_left = clipped(table)
+        if lost := np.sum(~is_left):
+            warnings.warn(
+                f"{lost} objects lie outside their images, and are left out.", stacklevel=3
+            )
+        table, labels = table[is_left], labels[is_left]
+    _check_are_inside(table)
     fields = [numbers("", labels), *_shape_fields(table)]
     if table.scores is not None:
         fields.append(numbers(" ", table.scores))
@@ -97,7 +117,7 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
         )
     if names and not hints.names:
         files[CLASSES_FILE] = _class_list(names)
-    if _is_pose(table) and table.keypoints is not None:
+    if table.keypoints is not None:
         files[SETTINGS_FILE] = f"kpt_shape: {json.dumps(table.keypoints.shape[1:])}\n".encode()
     return files
 

@@ -1,0 +1,73 @@
+"""Shapes that reach outside their image, in a table of fractions.
+
+Its shapes are "cxcywh" boxes, or polygons of one ring, as YOLO's lines hold them.
+"""
+
+import numpy as np
+
+from npuops._geometry.polygons import Polygons, with_rows
+from npuops._table.objects import Objects, derived
+from npuops._table.shapes import bounds_of
+from npuops._types import Array, Indices, Mask
+
+_ROUNDING = 1e-4  # labels with four decimals reach this far past a border that they touch
+
+
+def _are_outside(fractions: Array) -> Mask:
+    """Along the last axis."""
+    return np.asarray((np.abs(fractions - 0.5) > 0.5 + _ROUNDING).any(axis=-1))
+
+
+def reach_outside(table: Objects) -> Mask:
+    is_outside = _are_outside(bounds_of(table))
+    if table.keypoints is not None:
+        is_outside |= _are_outside(table.keypoints[..., :2]).any(axis=1)
+    return is_outside
+
+
+def _cut_ring(ring: Array) -> Array:
+    """By Sutherland and Hodgman's method. It is empty if nothing is left."""
+    for axis, border, inwards in ((0, 0, 1), (0, 1, -1), (1, 0, 1), (1, 1, -1)):
+        depths = inwards * (ring[:, axis] - border)
+        next_points, next_depths = np.roll(ring, -1, axis=0), np.roll(depths, -1)
+        crosses = depths * next_depths < 0
+        shares = depths / np.where(crosses, depths - next_depths, 1)
+        crossings = ring + shares[:, None] * (next_points - ring)
+        crossings[:, axis] = border
+        ring = np.stack([ring, crossings], axis=1)[np.column_stack([depths >= 0, crosses])]
+    return ring
+
+
+def _clipped_polygons(polygons: Polygons, rows: Indices) -> tuple[Polygons, Mask]:
+    """Also whether anything is left of each of these rows. Rotated boxes keep four corners."""
+    whole = [np.asarray(ring) for ring in polygons[rows]]
+    rings = [_cut_ring(ring) for ring in whole]
+    is_left = np.array([len(ring) > 2 and np.ptp(ring, axis=0).all() for ring in rings], bool)
+    if (np.diff(polygons.ring_starts) == 4).all():
+        rings = [ring.clip(0, 1) for ring in whole]
+    return with_rows(polygons, rows, Polygons(rings)), is_left
+
+
+def _clipped_boxes(table: Objects, rows: Indices) -> tuple[Array, Mask]:
+    low, high = np.hsplit(bounds_of(table)[rows].clip(0, 1), 2)
+    boxes = np.array(table.shapes, float)
+    boxes[rows] = np.hstack([(low + high) / 2, high - low])
+    return boxes, np.asarray((high > low).all(axis=1))
+
+
+def clipped(table: Objects) -> tuple[Objects, Mask]:
+    """The table cut to its images, and for each row whether anything is left of it.
+
+    Keypoints outside become zeros, which mean that they are not labelled.
+    """
+    bounds = bounds_of(table)
+    rows = np.flatnonzero(((bounds < 0) | (bounds > 1)).any(axis=1))
+    is_left = np.ones(len(table), bool)
+    shapes: Polygons | Array
+    if isinstance(table.shapes, Polygons):
+        shapes, is_left[rows] = _clipped_polygons(table.shapes, rows)
+    else:
+        shapes, is_left[rows] = _clipped_boxes(table, rows)
+    if (keypoints := table.keypoints) is not None:
+        keypoints = np.where(_are_outside(keypoints[..., :2])[..., None], 0, keypoints)
+    return derived(table, {"shapes": shapes, "keypoints": keypoints}), is_left
