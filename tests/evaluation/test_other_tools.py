@@ -392,3 +392,28 @@ def test_fields_of_a_coco_file_that_no_table_holds_are_named(here):
     here({"t.json": {"licenses": [{}], "categories": categories, "annotations": rows}})
     with pytest.warns(UserWarning, match="the fields 'licenses', 'skeleton', 'track_id' are left"):
         write(read("t.json"), "out.json", "coco")
+
+
+def test_a_data_set_without_its_images(here):
+    here(
+        {
+            "data.yaml": "val: images/val\nnames: [cat]",
+            "labels/val/a.txt": "0 .5 .5 .1 .1",
+            "labels/val/classes.txt": "cat",
+        }
+    )
+    assert read("data.yaml").labels.tolist() == ["cat"]
+
+
+def test_a_score_is_no_track_id(here):
+    here({"a.txt": "0 .5 .5 .2 .2 .9"})
+    with pytest.raises(ValueError, match=r"line 1: the track id is 0\.9"):
+        read("a.txt", columns="class,box,track")
+
+
+def test_masks_go_to_dota_only_as_their_bounds(here):
+    table = Objects(npuops.Masks([np.tri(4)]), "a", "ship")
+    with pytest.raises(ValueError, match="boxes_only=True"):
+        write(table, "out", "dota")
+    write(table, "out", "dota", boxes_only=True)
+    assert npuops.box_bounds(read("out").shapes).tolist() == [[0, 0, 4, 4]]

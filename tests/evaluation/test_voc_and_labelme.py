@@ -80,6 +80,9 @@ def test_rotated_boxes_in_voc_files(here, box):
         (voc("<name>a</name>" + BOX.replace("20.5", "20,5")), "<ymin> is '20,5'"),
         (voc("<name>a</name>" + BOX.replace("50", "5")), "inverted"),
         (voc("<name>a</name><angle>30</angle>" + BOX), "<angle>"),
+        (voc("<name>a</name>" + BOX + BOX), "it has 2 <bndbox>"),
+        (f"<annotation><objects><object>{BOX}</object></objects></annotation>", "nested"),
+        (voc(start='<?xml version="1.0" encoding="ansi"?>'), "a.xml: .*save it as UTF-8"),
     ],
 )
 def test_bad_voc_files(here, text, message):
@@ -122,6 +125,9 @@ def test_what_labelme_files_hold(here):
         (shape("polygon", [1, 2, 3]), "not pairs"),
         ({"label": "ship"}, "no 'points'"),
         ({"label": None, "points": [[0, 0], [4, 4], [0, 4]]}, "label is empty"),
+        (shape("polygon", [[0, 0], [4, 4, 1], [0]]), "not pairs"),
+        (shape("polygon", [[0, 0], [4, np.nan], [0, 4]]), "finite numbers"),
+        (shape("rectangle", [[0, 0], [4, 4]], score=np.nan), "score is not a finite"),
     ],
 )
 def test_bad_labelme_files(here, bad, message):
@@ -163,3 +169,19 @@ def test_outlines_go_to_labelme_and_their_bounds_to_voc(here):
     with pytest.warns(UserWarning, match="the shapes become their upright bounds"):
         write(Objects(frame, "a", "ship"), "boxes", "voc")
     assert ElementTree.parse("boxes/a.xml").findtext("object/bndbox/xmax") == "8"
+
+
+def test_what_is_not_read_or_not_known_is_named(here):
+    box = shape("rectangle", [[0, 0], [4, 4]])
+    here({"a.xml": voc(f"<name>a</name><truncated>1</truncated>{BOX}")})
+    here({"a.json": labelme(box, box | {"score": 0.9})})
+    for name, lost in {"a.xml": "the field 'truncated'", "a.json": "the scores"}.items():
+        with pytest.warns(UserWarning, match=lost):
+            write(read(name), "out.json", "coco")
+    with pytest.warns(UserWarning, match="1 images have no size.*image_sizes"):
+        write(Objects([[0, 0, 4, 4]], "a", "ship"), "out", "voc")
+
+
+def test_a_labelling_tools_list_of_names_is_no_label_file(here):
+    here({"in/a.json": labelme(shape("rectangle", [[0, 0], [4, 4]])), "in/labels.txt": "_\nship"})
+    assert read("in").labels.tolist() == ["ship"]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from npuops._table.names import IMAGE_EXTENSION, stem
 from npuops.files._classes import settings_in
-from npuops.files._source import File, Source, check_size, plain_file
+from npuops.files._source import File, Source, check_size, holds_objects, plain_file
 
 
 def _labels_for(images: Path) -> Path:
@@ -60,7 +60,10 @@ def validation_split(file: File) -> tuple[Source, dict[str, Path]]:
         own = _pictures_of(split)
         pictures |= {picture.name: picture for picture in own if picture.is_file()}
         files = [_labels_for(one.parent) / f"{stem(one.name)}.txt" for one in own]
-        for label in files or _labels_for(split).glob("*.txt"):
+        if not own:  # the labels came without their images
+            texts = _labels_for(split).glob("[!.]*.txt")
+            files = [text for text in texts if holds_objects(plain_file(text))]
+        for label in files:
             if (other := labels.setdefault(label.name, label)) != label:
                 raise ValueError(f"{other} and {label} have one name; score each folder alone.")
     if not any(map(Path.is_file, labels.values())):

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from npuops._geometry.masks import Masks
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.names import Name, class_key, numbered
 from npuops._table.objects import Objects, image_places
@@ -178,9 +179,10 @@ def _read_results(source: Source, hints: Hints) -> Objects:
 
 
 def _corners(table: Objects) -> Array:
-    if has_polygons(table):
+    if has_polygons(table) or isinstance(table.shapes, Masks):
         raise refusal(
-            "DOTA's files hold four corners, and these are polygons. Pass ",
+            "DOTA's files hold four corners, and "
+            "these are polygons or masks. Choose coco, or pass ",
             Keyword("boxes_only", True),
             " for their upright bounds; in Python, npuops.box_from_corners gives rotated ones.",
         )

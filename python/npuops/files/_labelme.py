@@ -1,10 +1,10 @@
 """labelme's JSON: a file an image. Shapes with one label and `group_id` are parts of one object."""
 
-import contextlib
 import itertools
 import json
 import math
 import re
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,7 +21,7 @@ from npuops.files._formatting import fixed, formatted, numbers, pieces, texts_of
 from npuops.files._image_files import Picture, described_files, picture_table
 from npuops.files._source import File, Source, parsed_json
 
-Ring = list[float]  # x, y, x, y, ...
+Ring = tuple[Sequence[float], Sequence[float]]  # its x and its y
 
 _OWN_KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)  # its area is within 0.2% of a true circle's
@@ -37,35 +37,37 @@ class _Object(NamedTuple):
     rings: list[Ring]
 
 
-def _ring_of(kind: str, points: Ring) -> Ring:
-    if kind == "rectangle" and len(points) in (4, 8):
-        xs, ys = points[0::2], points[1::2]
-        left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
-        return [left, top, right, top, right, bottom, left, bottom]
-    if kind == "circle" and len(points) == 4:
-        centre, on_circle = complex(*points[:2]), complex(*points[2:])
-        ring: Ring = (centre + abs(on_circle - centre) * _CIRCLE).view(float).tolist()
-        return ring
-    if kind in ("polygon", "rotation", "oriented_rectangle"):
-        return points
-    raise ValueError(f"it is a {kind!r} of {len(points) // 2} points, which is not read.")
-
-
 def _points_of(pairs: Any) -> Ring:
-    with contextlib.suppress(TypeError, ValueError, OverflowError):
-        points = [*map(float, itertools.chain.from_iterable(pairs))]
-        if {*map(len, pairs)} == {2} and str not in map(type, pairs) and math.isfinite(sum(points)):
-            return points
+    try:
+        xs, ys = zip(*pairs, strict=True)
+        if math.isfinite(sum(xs) + sum(ys)):
+            return xs, ys
+    except (TypeError, ValueError, OverflowError):
+        pass
     raise ValueError("its points are not pairs of finite numbers.")
 
 
+def _ring_of(kind: str, points: Ring) -> Ring:
+    if kind in ("polygon", "rotation", "oriented_rectangle"):
+        return points
+    xs, ys = points
+    if kind == "rectangle" and len(xs) in (2, 4):
+        left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+        return (left, right, right, left), (top, top, bottom, bottom)
+    if kind == "circle" and len(xs) == 2:
+        centre, on_circle = map(complex, xs, ys)
+        ring = centre + abs(on_circle - centre) * _CIRCLE
+        return ring.real.tolist(), ring.imag.tolist()
+    raise ValueError(f"it is a {kind!r} of {len(xs)} points, which is not read.")
+
+
 def _object_of(shape: Any, kind: str, image: str) -> _Object:
-    points = _points_of(shape["points"])
-    score = None if shape.get("score") is None else float(shape["score"])
+    rings = [_ring_of(kind, _points_of(shape["points"]))]
+    if (score := shape.get("score")) is not None and not math.isfinite(score := float(score)):
+        raise ValueError("its score is not a finite number.")
     is_difficult = bool(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
     if shape["label"] is None or not (label := str(shape["label"]).strip()):
         raise ValueError("its label is empty.")
-    rings = [_ring_of(kind, points)]
     return _Object(image, label, score, is_difficult, kind == "rectangle", rings)
 
 
@@ -98,8 +100,11 @@ def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
 def _shapes(objects: list[_Object]) -> Any:
     """In the simplest format that holds them all."""
     rings = [ring for one in objects for ring in one.rings]
-    points = np.fromiter(itertools.chain.from_iterable(rings), float).reshape(-1, 2)
-    corners = np.array([*map(len, rings)], np.int64) // 2
+    corners = np.array([len(xs) for xs, _ in rings], np.int64)
+    points = np.empty((corners.sum(), 2))
+    for axis in range(2):
+        values = itertools.chain.from_iterable(ring[axis] for ring in rings)
+        points[:, axis] = np.fromiter(values, float, len(points))
     if len(rings) == len(objects) and (corners == 4).all():
         quads = points.reshape(-1, 4, 2)
         return quads[:, ::2].reshape(-1, 4) if all(one.is_rectangle for one in objects) else quads
@@ -112,12 +117,16 @@ def _read(source: Source, hints: Hints) -> Objects:
     unread: set[str] = set()
     pictures = [_read_file(file, objects, unread) for file in hints.watch(source.files)]
     scores = [one.score for one in objects if one.score is not None]
+    if (
+        0 < len(scores) < len(objects)
+    ):  # labels that began as a model's, beside others drawn by hand
+        scores = []
+        unread.add("scores")
     table = Objects(
         _shapes(objects),
         np.array([one.image for one in objects], str),
         np.array([one.label for one in objects], str),
-        # Labels that began as a model's keep its scores, beside others that have none.
-        np.array(scores) if scores and len(scores) == len(objects) else None,
+        np.array(scores) if scores else None,
         ignore=np.array([one.is_difficult for one in objects]),
     )
     return derived(table, images=picture_table(pictures), origin=Origin(unread=frozenset(unread)))
@@ -140,11 +149,8 @@ def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels, places = written_labels(table, hints.names)
     table = as_outlines(table)
     if table.format in UPRIGHT:
-        kind, points, starts = (
-            "rectangle",
-            bounds_of(table).reshape(-1, 2),
-            starts_of([2] * len(table)),
-        )
+        kind, points = "rectangle", bounds_of(table).reshape(-1, 2)
+        starts = 2 * np.arange(len(table) + 1)
     else:
         rings = single_rings(as_polygons(as_corners(table).shapes))
         kind, points, starts = "polygon", rings.points, rings.ring_starts

@@ -1,9 +1,11 @@
 """The text files of a file, a folder or a zip."""
 
+import codecs
 import contextlib
 import functools
 import json
 import mmap
+import operator
 import os
 import re
 import warnings
@@ -23,7 +25,10 @@ _FREE_BYTES = 64 << 20
 CLASSES_FILE = "classes.txt"
 SETTINGS_FILE = "data.yaml"
 _SETTINGS_LEVELS = 3  # it may lie beside the labels, or above them as for labels/val
-_NOTES = re.compile(r"(readme|licen[cs]e)\b.*\.txt", re.IGNORECASE)
+# Files that hold no objects unless they hold numbers: notes, and labelling tools' lists of names.
+_NOTES = re.compile(
+    r"((readme|licen[cs]e)\b.*|labels|class_names|predefined_classes)\.txt", re.IGNORECASE
+)
 _NUMBERS = re.compile(rb"\d[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.e+]+[ \t,;]+[-\d.]")
 _DARKNET_CLASSES = (".names", "_darknet.labels")
 _SPLITS = re.compile(r"(train|val|valid|validation|test|default)[\w-]*\.txt", re.IGNORECASE)
@@ -66,7 +71,7 @@ class File(NamedTuple):
 
     def decoded(self, content: bytes) -> str:
         try:
-            return content.decode("utf-8-sig")
+            return content.removeprefix(codecs.BOM_UTF8).decode()  # quicker than "utf-8-sig"
         except UnicodeDecodeError as error:
             line = error.object.count(b"\n", 0, error.start) + 1
             raise ValueError(
@@ -201,9 +206,10 @@ def check_size(path: Path, count: int, size: int) -> None:
         )
 
 
-def _holds_objects(file: File) -> bool:
-    is_about_them = file.name == SETTINGS_FILE or _lists_classes(file.name)
-    return not (is_about_them or _is_prose(file) or _lists_images(file))
+def holds_objects(file: File) -> bool:
+    if file.name == SETTINGS_FILE or _lists_classes(file.name):
+        return False
+    return not _is_prose(file) and not _lists_images(file)
 
 
 def _settings_above(path: Path) -> File | None:
@@ -214,7 +220,7 @@ def _settings_above(path: Path) -> File | None:
 
 def _chosen(folders: dict[PurePath, list[File]], path: Path, suffixes: tuple[str, ...]) -> Source:
     """Those of the topmost folder that has any, with the first suffix that it has."""
-    kept = {folder: [*filter(_holds_objects, files)] for folder, files in folders.items()}
+    kept = {folder: [*filter(holds_objects, files)] for folder, files in folders.items()}
     filled = sorted(folder for folder in kept if kept[folder])
     topmost = [folder for folder in filled if not any(map(kept.get, folder.parents))]
     if not topmost:
@@ -229,13 +235,14 @@ def _chosen(folders: dict[PurePath, list[File]], path: Path, suffixes: tuple[str
             f"only the files right in {folder} are read, and not those in {filled[1]}.",
             stacklevel=2,
         )
-    by_suffix = ([file for file in kept[folder] if file.suffix == one] for one in suffixes)
-    files = sorted(next(filter(None, by_suffix)), key=lambda file: file.name)
+    by_suffix: dict[str, list[File]] = {suffix: [] for suffix in suffixes}
+    for file in sorted(kept[folder], key=operator.attrgetter("name")):
+        by_suffix[file.suffix].append(file)
+    files = next(filter(None, by_suffix.values()))
     check_size(path, len(files), sum(file.size for file in files))
     near = [file for above in (folder, *folder.parents) for file in folders.get(above, [])]
-    others = [file for file in near if file.suffix != files[0].suffix or _lists_classes(file.name)]
-    class_list = next((file for file in others if _lists_classes(file.name)), None)
-    settings = next((file for file in others if file.name == SETTINGS_FILE), None)
+    class_list = next((file for file in near if _lists_classes(file.name)), None)
+    settings = next((file for file in near if file.name == SETTINGS_FILE), None)
     own_folders = (folder,) if path.is_dir() else ()
     return Source(path, files, class_list, settings or _settings_above(path), own_folders)
 

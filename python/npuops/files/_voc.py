@@ -3,12 +3,14 @@
 import html
 import itertools
 import math
+import warnings
 from collections.abc import Sequence
 from xml.etree import ElementTree
 
 import numpy as np
 
 from npuops._geometry.convert import box_corners
+from npuops._inputs.errors import Keyword, caution
 from npuops._table.catalogs import Origin, stated_size
 from npuops._table.objects import Objects, derived
 from npuops._table.shapes import bounds_of
@@ -22,66 +24,119 @@ from npuops.files._source import File, Source
 _CORNERS = "xmin", "ymin", "xmax", "ymax"
 _ROTATED = "cx", "cy", "w", "h", "angle"  # roLabelImg's, in radians and clockwise
 _FLAGS = {"0": False, "1": True, "false": False, "true": True, "unspecified": False, "": False}
+# What a table does not hold, by how it starts. A search of the text is quicker than of the tree.
+_UNREAD = {
+    b"<part>": "parts",
+    b"<polygon": "polygons",
+    b"<truncated>1": "field 'truncated'",
+    b"<occluded>1": "field 'occluded'",
+}
 
 
-def _root_of(file: File) -> ElementTree.Element:
-    content = file.load()
+def _root_of(content: bytes) -> ElementTree.Element:
     if b"<!ENTITY" in content:
         raise ValueError("it declares XML entities, which are not read.")
     try:
         root = ElementTree.fromstring(content)
     except ElementTree.ParseError as error:
         raise ValueError(f"this is not XML: {error}.") from None
+    except (LookupError, ValueError) as error:
+        raise ValueError(f"{error}; save it as UTF-8, and declare that.") from None
     if root.tag != "annotation":
         raise ValueError(f"its root is <{root.tag}>; expected Pascal VOC's <annotation>.")
+    if root.find("object") is None and next(root.iter("object"), None) is not None:
+        raise ValueError("its objects are nested; expected each <object> right in <annotation>.")
     return root
 
 
-def _number(parent: ElementTree.Element, tag: str) -> float:
-    text = parent.findtext(tag)
-    try:
-        value = float(text or "nan")
-    except ValueError:
-        value = math.nan
-    if not math.isfinite(value):
-        raise ValueError(f"<{tag}> is {text!r}; expected a number, with decimals after a point.")
-    return value
+def _numbers(parent: ElementTree.Element, tags: Sequence[str]) -> list[float]:
+    values = []
+    for tag in tags:
+        try:
+            value = float(text := parent.findtext(tag, ""))
+        except ValueError:
+            value = math.nan
+        if not math.isfinite(value):
+            raise ValueError(
+                f"<{tag}> is {text!r}; expected a number, with decimals after a point."
+            )
+        values.append(value)
+    return values
+
+
+def _rotation_in(attributes: ElementTree.Element) -> float:
+    """CVAT's, which it writes in degrees."""
+    for attribute in attributes:
+        if attribute.findtext("name") == "rotation":
+            return math.radians(_numbers(attribute, ["value"])[0])
+    return 0
 
 
 def _box_of(element: ElementTree.Element) -> list[float]:
-    """Four corners, or a rotated box."""
+    """Four sides, or a rotated box."""
     if (rotated := element.find("robndbox")) is not None:
-        return [_number(rotated, tag) for tag in _ROTATED]
-    if (box := element.find("bndbox")) is None:
-        raise ValueError("it has no <bndbox>.")
-    if box.find("angle") is not None or element.find("angle") is not None:
+        return _numbers(rotated, _ROTATED)
+    boxes = element.findall("bndbox")
+    if len(boxes) != 1:
+        raise ValueError(f"it has {len(boxes) or 'no'} <bndbox>; expected one.")
+    if boxes[0].find("angle") is not None or element.find("angle") is not None:
         raise ValueError("it has an <angle>, whose unit and direction the file does not tell.")
-    left, top, right, bottom = [_number(box, tag) for tag in _CORNERS]
+    left, top, right, bottom = box = _numbers(boxes[0], _CORNERS)
     if right < left or bottom < top:
         raise ValueError("its <bndbox> is inverted.")
-    attributes = element.find("attributes")  # CVAT's, with degrees
-    for attribute in () if attributes is None else attributes:
-        if attribute.findtext("name") == "rotation" and (degrees := _number(attribute, "value")):
-            centre = (left + right) / 2, (top + bottom) / 2
-            return [*centre, right - left, bottom - top, math.radians(degrees)]
-    return [left, top, right, bottom]
+    attributes = element.find("attributes")
+    if attributes is not None and (angle := _rotation_in(attributes)):
+        return [(left + right) / 2, (top + bottom) / 2, right - left, bottom - top, angle]
+    return box
 
 
-def _object_of(element: ElementTree.Element) -> tuple[list[float], str, bool, float | None]:
-    if not (name := element.findtext("name", "").strip()):
-        raise ValueError("it has no <name>.")
-    if (flag := element.findtext("difficult", "").strip().lower()) not in _FLAGS:
-        raise ValueError(f"<difficult> is {flag!r}; expected 0 or 1.")
-    tag = "confidence" if element.find("score") is None else "score"
-    score = None if element.find(tag) is None else _number(element, tag)
-    return _box_of(element), name, _FLAGS[flag], score
+class _Columns:
+    """What has been read so far."""
+
+    def __init__(self) -> None:
+        self.pictures: list[Picture] = []
+        self.counts: list[int] = []  # of each file's objects
+        self.boxes: list[tuple[float, ...]] = []  # tuples, which the garbage collector skips
+        self.labels: list[str] = []
+        self.flags: list[bool] = []
+        self.scores: list[float] = []
+        self.unread: set[str] = set()
+
+    def _add_object(self, element: ElementTree.Element) -> None:
+        if not (name := element.findtext("name", "").strip()):
+            raise ValueError("it has no <name>.")
+        if (flag := element.findtext("difficult", "").strip().lower()) not in _FLAGS:
+            raise ValueError(f"<difficult> is {flag!r}; expected 0 or 1.")
+        self.boxes.append(tuple(_box_of(element)))
+        self.labels.append(name)
+        self.flags.append(_FLAGS[flag])
+        if element.find("score") is not None:
+            self.scores += _numbers(element, ["score"])
+        elif element.find("confidence") is not None:
+            self.scores += _numbers(element, ["confidence"])
+
+    def add_file(self, file: File) -> None:
+        content = file.load()
+        try:
+            root = _root_of(content)
+        except ValueError as error:
+            raise ValueError(f"{file.place}: {error}") from None
+        elements = root.findall("object")
+        for number, element in enumerate(elements, 1):
+            try:
+                self._add_object(element)
+            except ValueError as error:
+                raise ValueError(f"{file.place}, object {number}: {error}") from None
+        self.counts.append(len(elements))
+        self.pictures.append(_picture_of(file, root))
+        self.unread.update([name for start, name in _UNREAD.items() if start in content])
 
 
-def _shapes(boxes: Sequence[list[float]]) -> Floats:
+def _shapes(boxes: Sequence[tuple[float, ...]]) -> Floats:
     """Corners, if any box is rotated."""
     is_rotated = np.array([*map(len, boxes)]) == len(_ROTATED)
     if not is_rotated.any():
-        return np.reshape(boxes, (-1, 4))
+        return np.fromiter(itertools.chain.from_iterable(boxes), float).reshape(-1, 4)
     corners = np.empty((len(boxes), 4, 2))
     for rows in (is_rotated, ~is_rotated):
         if rows.any():
@@ -96,30 +151,20 @@ def _picture_of(file: File, root: ElementTree.Element) -> Picture:
 
 
 def _read(source: Source, hints: Hints) -> Objects:
-    objects, images, pictures, unread = [], [], [], set()
+    found = _Columns()
     for file in hints.watch(source.files):
-        number = 0
-        try:
-            root = _root_of(file)
-            for number, element in enumerate(root.findall("object"), 1):  # noqa: B007
-                objects.append(_object_of(element))
-        except ValueError as error:
-            place = f"{file.place}, object {number}" if number else file.place
-            raise ValueError(f"{place}: {error}") from None
-        images += [file.stem] * number
-        unread |= {f"{tag}s" for tag in ("part", "polygon") if [*root.iter(tag)]}
-        pictures.append(_picture_of(file, root))
-    boxes, labels, flags, scores = zip(*objects, strict=True) if objects else ((), (), (), ())
-    if len({score is None for score in scores}) > 1:
+        found.add_file(file)
+    if len(found.scores) not in (0, len(found.boxes)):
         raise ValueError(f"only some objects in {source.path} have a score.")
     table = Objects(
-        _shapes(boxes),
-        np.array(images, str),
-        np.array(labels, str),
-        np.array(scores) if scores and scores[0] is not None else None,
-        ignore=np.array(flags),
+        _shapes(found.boxes),
+        np.repeat([picture.stem for picture in found.pictures], found.counts),
+        np.array(found.labels, str),
+        np.array(found.scores) if found.scores else None,
+        ignore=np.array(found.flags),
     )
-    return derived(table, images=picture_table(pictures), origin=Origin(unread=frozenset(unread)))
+    origin = Origin(unread=frozenset(found.unread))
+    return derived(table, images=picture_table(found.pictures), origin=origin)
 
 
 def _escaped(name: str) -> str:
@@ -150,6 +195,9 @@ def _write(table: Objects, hints: Hints) -> dict[str, bytes]:
     if table.scores is not None:
         fields += [numbers("    <score>", table.scores), fixed("</score>\n")]
     objects = formatted(len(table), *fields, fixed("  </object>\n"))
+    if lacking := len(set(table.all_images.tolist()) - set(table.image_sizes)):
+        reason = f"{lacking} images have no size, and are written as 0 by 0; pass "
+        warnings.warn(caution(reason, Keyword("image_sizes"), "."), stacklevel=3)
     return {
         f"{picture.stem}.xml": _opening(picture).encode() + text + b"</annotation>\n"
         for picture, text in described_files(table, objects)

@@ -13,17 +13,9 @@ from npuops._table.columns import Column
 from npuops._table.objects import Objects, ShapeForm, assembled
 from npuops._types import Array, Format, Indices, Mask
 from npuops.files import _dota, _yolo_writer
-from npuops.files._classes import (
-    keypoint_shape_in,
-    repeated_name,
-)
+from npuops.files._classes import keypoint_shape_in, repeated_name
 from npuops.files._format import FileFormat, Hints, Sample
-from npuops.files._lines import (
-    Row,
-    first_fields,
-    fits,
-    numbers,
-)
+from npuops.files._lines import Row, first_fields, fits, numbers
 from npuops.files._rows import LineLayout, Rows, read_rows, refuse_rows
 from npuops.files._source import Source
 from npuops.files._yolo_columns import HIGHEST, LOWEST, WIDTHS, Columns, likely_columns
@@ -60,7 +52,7 @@ def _field_starts(rows: Rows, columns: Columns, check: Check) -> tuple[dict[str,
     counts = rows.counts
     rest = counts - sum(WIDTHS[name] or 0 for name in columns)
     if "polygon" in columns:
-        is_wrong = (rest < 4) | (rest & 1 == 1)
+        is_wrong = (rest < 4) | (rest % 2 == 1)
     else:
         is_wrong = rest < 2 if "keypoints" in columns else rest != 0
     check(is_wrong, lambda row: f"its {counts[row]} fields do not fit {', '.join(columns)}.")
@@ -125,6 +117,12 @@ def _labels(values: Array, names: dict[int, str], check: Check) -> Array:
     return np.array([names[number] for number in numbers])[np.searchsorted(numbers, labels)]
 
 
+def _track_ids(values: Array, check: Check) -> Array:
+    is_whole = (np.trunc(values) == values) & (np.abs(values) < 2**53)
+    check(~is_whole, lambda row: f"the track id is {values[row]:g}; expected a whole number.")
+    return values.astype(np.int64)
+
+
 def _columns_of(
     rows: Rows, source: Source, keypoint_shape: tuple[int, int] | None, check: Check
 ) -> Columns:
@@ -132,7 +130,7 @@ def _columns_of(
     if not len(counts):
         return "class", "box"
     check(
-        (counts ^ counts[0]) & 1 == 1,
+        counts % 2 != counts[0] % 2,
         lambda row: (
             f"its {counts[row]} fields give it {'no' if counts[row] % 2 else 'a'} score, "
             "unlike earlier lines."
@@ -169,7 +167,7 @@ def _keypoints(
 
 
 def _keypoint_shape(rows: Rows, source: Source, hints: Hints) -> tuple[int, int] | None:
-    is_needed = len(rows.starts) > 1 and rows.starts[1] > 6
+    is_needed = len(rows.starts) > 1 and rows.starts[1] > 6  # more than a class, a box and a score
     if hints.keypoint_shape is None and source.settings is not None and is_needed:
         return keypoint_shape_in(source.settings)
     return hints.keypoint_shape
@@ -186,18 +184,20 @@ def _read(source: Source, hints: Hints) -> Objects:
     else:
         shapes, format = _shapes(rows.values, starts["polygon"], rest, check)
     images = np.array([file.stem for file in source.files])
+    own = {
+        "shapes": shapes,
+        "images": images[rows.file_of_row],
+        "labels": _labels(rows.values[starts["class"]], hints.names, check),
+        "ignore": np.zeros(len(rest), bool),
+    }
+    if "score" in columns:
+        own["scores"] = rows.values[starts["score"]]
+    if "keypoints" in columns:
+        own["keypoints"] = _keypoints(rows, starts["keypoints"], rest, keypoint_shape, check)
+    if "track" in columns:
+        own["track"] = _track_ids(rows.values[starts["track"]], check)
     return assembled(
-        {
-            "shapes": shapes,
-            "images": images[rows.file_of_row],
-            "labels": _labels(rows.values[starts["class"]], hints.names, check),
-            "scores": rows.values[starts["score"]] if "score" in columns else None,
-            "ignore": np.zeros(len(rest), bool),
-            "keypoints": _keypoints(rows, starts["keypoints"], rest, keypoint_shape, check)
-            if "keypoints" in columns
-            else None,
-            "track": rows.values[starts["track"]].astype(np.int64) if "track" in columns else None,
-        },
+        own,
         ShapeForm(format, normalized=True),
         ImageTable(sorted_ids(images)),
         ClassTable(

@@ -166,8 +166,7 @@ def likely_columns(
             raise _refuse_poses(place)
         return _with_ending(("class", "polygon"), extra, has_ids, place)
     columns = _with_ending(("class", "box"), extra, has_ids, place)
-    if (
-        np.abs(table[:, :4]).max() < HIGHEST
-    ):  # otherwise they are no fractions, which the reader says
+    are_fractions = np.abs(table[:, :4]).max() < HIGHEST  # if not, the reader says so
+    if are_fractions:
         _check_boxes(table, place, columns)
     return columns
