@@ -74,3 +74,14 @@ def test_the_command_reads_offsets_from_a_file(here, failure):
     assert "--offsets does not say" in failure("merge tiles new --offsets others.json")
     assert "list.json holds a list" in failure("merge tiles new --offsets list.json")
     assert "broken.json: Expecting" in failure("merge tiles new --offsets broken.json")
+
+
+def test_names_with_extensions_and_tiles_of_tiles():
+    images = ["a.tif__0.5__10___0.PNG", "a__1024__0___0__512__5___-5", "b.jpg"]
+    expected = [("a", [40, 40]), ("a__1024__0___0", [15, 15]), ("b", [10, 20])]
+    assert merged(images, None) == expected
+
+
+def test_an_empty_table_can_still_be_joined():
+    empty = npuops.merge_tiles(Objects([], [], [], []))
+    assert (len(empty), empty.images.dtype) == (0, np.int64)

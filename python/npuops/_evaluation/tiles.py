@@ -13,19 +13,28 @@ from npuops._detection.nms import merge_boxes, nms
 from npuops._geometry.masks import Masks, placed
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.errors import Keyword, refusal
-from npuops._table.catalogs import ImageTable, only_size, sorted_ids
-from npuops._table.names import ByImageName, Name, class_key, distinct, image_key, numbered, stem
+from npuops._table.catalogs import ImageTable, only_size
+from npuops._table.names import (
+    IMAGE_EXTENSION,
+    ByImageName,
+    Name,
+    class_key,
+    distinct,
+    image_key,
+    numbered,
+    stem,
+)
 from npuops._table.objects import Objects, check_is_table, derived, has_column, image_places
 from npuops._table.shapes import how_written, moved
 from npuops._table.spelling import Spelling
-from npuops._types import Array, Mode
+from npuops._types import Array, Indices, Mode
 
-_TILE = re.compile(r"(.+)__(\d+\.?\d*|\.\d+)__(-?\d+)___(-?\d+)")
+_TILE = re.compile(rf"(.+?)__(\d+\.?\d*|\.\d+)__(-?\d+)___(-?\d+)(?i:{IMAGE_EXTENSION.pattern})?")
 _LEAST_WINDOW = 32
 
 
 def is_tile(image: Name) -> bool:
-    return bool(_TILE.fullmatch(str(image_key(image))))
+    return bool(_TILE.fullmatch(str(image)))
 
 
 class _Placement(NamedTuple):
@@ -38,13 +47,14 @@ class _Placement(NamedTuple):
 
 
 def _placement(image: Name) -> _Placement:
-    if not (tile := _TILE.fullmatch(str(image_key(image)))):
+    if not (tile := _TILE.fullmatch(str(image))):
         return _Placement(image_key(image))
-    number = float(tile[2])
+    scene, size_or_rate, x, y = tile.group(1, 2, 3, 4)
+    number = float(size_or_rate)
     if number == 0:
         raise ValueError(f"the tile {image!r} has a rate of 0; expected scene__rate__x___y.")
     is_window = number.is_integer() and number >= _LEAST_WINDOW
-    return _Placement(image_key(tile[1]), int(tile[3]), int(tile[4]), 1 if is_window else number)
+    return _Placement(stem(scene), float(x), float(y), 1 if is_window else number)
 
 
 def _read_offset(tile: Name, offset: Any) -> _Placement:
@@ -95,7 +105,8 @@ class _Offsets:
 
 
 def _placements(detections: Objects, tiles: list[Name], offsets: Any) -> list[_Placement]:
-    files = [detections.image_files.get(tile, tile) for tile in tiles]
+    file_of = detections.image_files.get
+    files = [file_of(tile, tile) for tile in tiles]
     if offsets is None:
         return [_placement(file) for file in files]
     return list(map(_Offsets(offsets).placement, tiles, files))
@@ -117,15 +128,55 @@ def _scene_sizes(given: Any, scenes: list[Name]) -> Array:
     return np.array(sizes).reshape(-1, 2)
 
 
-def _masks_in_scenes(masks: Masks, scenes: Array, shifts: Array, rates: Array, given: Any) -> Masks:
+def _masks_in_scenes(
+    masks: Masks, scenes: list[Name], scene_of_row: Indices, shifts: Array, rates: Array, given: Any
+) -> Masks:
     """The arrays have a row for each mask. Without sizes, a scene just holds the masks' tiles."""
-    names, scene_of_row = distinct(scenes)
+    sizes = np.zeros((len(scenes), 2))
     if given is None:
-        sizes = np.zeros((len(names), 2))
         np.maximum.at(sizes, scene_of_row, np.rint((masks.image_sizes + shifts[:, ::-1]) / rates))
     else:
-        sizes = _scene_sizes(given, names)
+        used = np.unique(scene_of_row).tolist()
+        sizes[used] = _scene_sizes(given, [scenes[place] for place in used])
     return placed(masks, shifts, rates[:, 0], sizes[scene_of_row])
+
+
+def _in_scenes(detections: Objects, offsets: Any, scene_sizes: Any) -> tuple[Objects, Array]:
+    """The table in its scenes' pixels, and the scenes. Its images are places among those."""
+    tiles, tile_of_row = image_places(detections)
+    placements = _placements(detections, tiles, offsets)
+    own_scenes, xs, ys, own_rates = zip(*placements, strict=True) if tiles else ((), (), (), ())
+    scenes, scene_of_tile = np.unique(own_scenes or detections.images, return_inverse=True)
+    scene_of_row = scene_of_tile[tile_of_row]
+    shifts = np.array([xs, ys], float).T.take(tile_of_row, axis=0)
+    rates = np.array([own_rates, own_rates], float).T.take(tile_of_row, axis=0)
+    table = moved(detections, shifts, np.divide, rates)
+    masks = {
+        name: _masks_in_scenes(column, scenes.tolist(), scene_of_row, shifts, rates, scene_sizes)
+        for name, column in table._rows.items()
+        if isinstance(column, Masks)
+    }
+    return derived(table, {"images": scene_of_row, **masks}), scenes
+
+
+def _merged(table: Objects, iou_threshold: float, mode: Mode, method: Any) -> Objects:
+    """Within each class and image. The images are numbers."""
+    labels, label_of_row = distinct(table.labels)
+    spelling = Spelling(class_key, table.names.values())
+    classes = numbered([spelling(label) for label in labels], {})[label_of_row]
+    groups = table.images * len(labels) + classes
+    scores = np.ones(len(table)) if table.scores is None else table.scores
+    options: dict[str, Any] = {"labels": groups, "mode": mode, **how_written(table)}
+    if method == "nms":
+        return table[nms(table.shapes, scores, iou_threshold, **options)]
+    merged = merge_boxes(table.shapes, scores, iou_threshold, method=method, **options)
+    table = derived(table[merged.keep], {"shapes": merged.boxes})
+    if method == "mean":
+        return table
+    # The kept row's own outline or mask would be only a fragment of the union.
+    lost = {name for name in ("outlines", "masks") if has_column(table, name)}
+    origin = replace(table._origin, unread=table._origin.unread | lost)
+    return derived(table, dict.fromkeys(lost), origin=origin)
 
 
 def merge_tiles(
@@ -190,33 +241,6 @@ def merge_tiles(
         raise refusal(
             "the shapes are fractions of their tiles; read them with ", Keyword("image_sizes"), "."
         )
-    tiles, tile_of_row = image_places(detections)
-    placements = _placements(detections, tiles, offsets)
-    scenes = np.array([placement.scene for placement in placements])
-    shifts = np.array([(one.x, one.y) for one in placements], float).reshape(-1, 2)
-    rates = np.array([(one.rate, one.rate) for one in placements], float).reshape(-1, 2)
-    shifts, rates, scene_of_row = shifts[tile_of_row], rates[tile_of_row], scenes[tile_of_row]
-    table = moved(detections, shifts, np.divide, rates)
-    masks = {
-        name: _masks_in_scenes(column, scene_of_row, shifts, rates, scene_sizes)
-        for name, column in table._rows.items()
-        if isinstance(column, Masks)
-    }
-    table = derived(table, {"images": scene_of_row, **masks}, images=ImageTable(sorted_ids(scenes)))
-
-    labels, label_of_row = distinct(table.labels)
-    spelling = Spelling(class_key, table.names.values())
-    classes = numbered([spelling(label) for label in labels], {})[label_of_row]
-    groups = distinct(scenes)[1][tile_of_row] * len(labels) + classes
-    scores = np.ones(len(table)) if table.scores is None else table.scores
-    options: dict[str, Any] = {"labels": groups, "mode": mode, **how_written(table)}
-    if method == "nms":
-        return table[nms(table.shapes, scores, iou_threshold, **options)]
-    merged = merge_boxes(table.shapes, scores, iou_threshold, method=method, **options)
-    table = derived(table[merged.keep], {"shapes": merged.boxes})
-    if method == "mean":
-        return table
-    # The kept row's own outline or mask would be only a fragment of the union.
-    lost = {name for name in ("outlines", "masks") if has_column(table, name)}
-    origin = replace(table._origin, unread=table._origin.unread | lost)
-    return derived(table, dict.fromkeys(lost), origin=origin)
+    table, scenes = _in_scenes(detections, offsets, scene_sizes)
+    merged = _merged(table, iou_threshold, mode, method)
+    return derived(merged, {"images": scenes.take(merged.images)}, images=ImageTable(scenes))

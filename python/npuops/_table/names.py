@@ -59,18 +59,28 @@ def class_key(label: Name) -> Name:
     return label.casefold().replace(" ", "-") if isinstance(label, str) else label
 
 
+def runs_of(values: Array) -> tuple[Array, Indices]:
+    """Each run of equal values, and its length. Files list the rows of one name together."""
+    is_border = np.ones(len(values) + 1, bool)
+    is_border[1:-1] = values[1:] != values[:-1]
+    borders = is_border.nonzero()[0]
+    return values.take(borders[:-1]), borders[1:] - borders[:-1]
+
+
 def distinct(values: Array) -> tuple[list[Any], Indices]:
     """The sorted distinct values, and the place of each row's value among them."""
     is_int = values.dtype == INT64 and values.size > 0
     if is_int and 0 <= values.min() <= values.max() < _SPARSEST_TO_COUNT * values.size:
         present = np.bincount(values) > 0
         return np.flatnonzero(present).tolist(), (np.cumsum(present, dtype=INT64) - 1)[values]
-    # Files list the rows of one name together, so only the first of each run is sorted.
-    starts_run = np.ones(len(values), bool)
-    starts_run[1:] = values[1:] != values[:-1]
-    starts = np.flatnonzero(starts_run)
-    names, places = np.unique(values[starts], return_inverse=True)
-    return names.tolist(), np.repeat(places.astype(INT64), np.diff(starts, append=len(values)))
+    firsts, lengths = runs_of(values)
+    if values.dtype.kind != "U":
+        names, places = np.unique(firsts, return_inverse=True)
+        return names.tolist(), places.astype(INT64).repeat(lengths)
+    texts = firsts.tolist()  # hashing them beats sorting them all
+    numbers = {text: number for number, text in enumerate(sorted(set(texts)))}
+    places = np.fromiter(map(numbers.__getitem__, texts), INT64, len(texts))
+    return list(numbers), places.repeat(lengths)
 
 
 def numbered(keys: Sequence[Hashable], numbers: dict[Any, int]) -> Indices:

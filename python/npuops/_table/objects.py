@@ -38,7 +38,7 @@ from npuops._table.columns import (
 )
 from npuops._table.deferred import loaded
 from npuops._table.keypoints import as_keypoints, keypoint_bounds
-from npuops._table.names import ByImageName, Name, distinct, stem
+from npuops._table.names import ByImageName, Name, distinct, runs_of, stem
 from npuops._types import Array, ArrayLike, Floats, Format, Indices, Mask, ShapesLike
 
 T = TypeVar("T")
@@ -355,7 +355,7 @@ class Objects:
             else np.atleast_1d(as_array(on_host(rows), "rows"))
         )
         picks = picked_rows(given, len(self))
-        return derived(self, {name: column[picks] for name, column in self._rows.items()})
+        return derived(self, {name: _picked(column, picks) for name, column in self._rows.items()})
 
     def __repr__(self) -> str:
         kind = "objects" if self.scores is None else "detections"
@@ -383,6 +383,11 @@ class Objects:
             joined_classes([part._classes for part in (filled[0], *parts)]),
             joined_origins([part._origin for part in (filled[0], *parts)]),
         )
+
+
+def _picked(column: Any, picks: Indices) -> Any:
+    """`take` copies rows and strings several times as fast as indexing does."""
+    return column.take(picks, axis=0) if isinstance(column, np.ndarray) else column[picks]
 
 
 def _joined_rows(tables: Sequence[Objects], name: str) -> Column | None:
@@ -447,8 +452,9 @@ def check_is_table(value: Any, name: str) -> None:
 def image_places(table: Objects) -> tuple[list[Name], Indices]:
     """All its images, sorted, and the place of each row's image among them."""
     listed = table._images.ids
-    images, places = distinct(joined_column([listed, table.images], "images"))
-    return images, places[len(listed) :]
+    firsts, lengths = runs_of(table.images)
+    images, places = distinct(joined_column([listed, firsts], "images"))
+    return images, places[len(listed) :].repeat(lengths)
 
 
 def shown_labels(table: Objects) -> list[Name]:
