@@ -1,20 +1,20 @@
 """labelme's JSON: a file an image. Shapes with one label and `group_id` are parts of one object."""
 
-import itertools
 import json
 import math
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from npuops._geometry.polygons import from_parts, starts_of
+from npuops._geometry.polygons import Polygons, from_parts, starts_of
 from npuops._geometry.union import with_parts_united
 from npuops._table.catalogs import Origin, stated_size
 from npuops._table.objects import Objects, derived
 from npuops._table.rings import single_rings
 from npuops._table.shapes import UPRIGHT, as_corners, as_outlines, as_polygons, bounds_of
+from npuops._types import Array
 from npuops.files._classes import written_labels
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
 from npuops.files._formatting import fixed, formatted, numbers, pieces, texts_of
@@ -26,15 +26,6 @@ Ring = tuple[Sequence[float], Sequence[float]]  # its x and its y
 _OWN_KEYS = re.compile(r'"(shapes|imagePath|imageData)"\s*:')
 _CIRCLE = np.exp(2j * np.pi * np.arange(64) / 64)  # its area is within 0.2% of a true circle's
 _WITHOUT_AREA = {"point": "points", "points": "points", "line": "lines", "linestrip": "lines"}
-
-
-class _Object(NamedTuple):
-    image: str
-    label: str
-    score: float | None
-    is_difficult: bool
-    is_rectangle: bool
-    rings: list[Ring]
 
 
 def _points_of(pairs: Any) -> Ring:
@@ -61,75 +52,102 @@ def _ring_of(kind: str, points: Ring) -> Ring:
     raise ValueError(f"it is a {kind!r} of {len(xs)} points, which is not read.")
 
 
-def _object_of(shape: Any, kind: str, image: str) -> _Object:
-    rings = [_ring_of(kind, _points_of(shape["points"]))]
-    if (score := shape.get("score")) is not None and not math.isfinite(score := float(score)):
-        raise ValueError("its score is not a finite number.")
-    is_difficult = bool(shape.get("difficult") or (shape.get("flags") or {}).get("difficult"))
-    if shape["label"] is None or not (label := str(shape["label"]).strip()):
-        raise ValueError("its label is empty.")
-    return _Object(image, label, score, is_difficult, kind == "rectangle", rings)
+class _Columns:
+    """What has been read so far."""
+
+    def __init__(self) -> None:
+        self.pictures: list[Picture] = []
+        self.counts: list[int] = []  # of each file's objects
+        self.points: list[Array] = []  # of each file, as (2, P)
+        self.labels: list[str] = []
+        self.flags: list[bool] = []
+        self.scores: list[float] = []
+        self.owners: list[int] = []  # each ring's object
+        self.corners: list[int] = []  # how many each ring has
+        self.kinds: set[str] = set()
+
+    def _add_object(self, shape: Any, label: str) -> None:
+        self.labels.append(label)
+        flags = shape.get("flags") or {}
+        self.flags.append(bool(shape.get("difficult") or flags.get("difficult")))
+        if (score := shape.get("score")) is not None:
+            if not math.isfinite(float(score)):
+                raise ValueError("its score is not a finite number.")
+            self.scores.append(float(score))
+
+    def _add_shape(self, shape: Any, groups: dict[tuple[str, str], int]) -> Ring:
+        """`groups` has the objects of its file that may have further parts."""
+        self.kinds.add(kind := shape.get("shape_type") or "polygon")
+        if kind in _WITHOUT_AREA:
+            return (), ()
+        ring = _ring_of(kind, _points_of(shape["points"]))
+        if shape["label"] is None or not (label := str(shape["label"]).strip()):
+            raise ValueError("its label is empty.")
+        owner = len(self.labels)
+        if (group := shape.get("group_id")) is not None:
+            owner = groups.setdefault((label, str(group)), owner)
+        if owner == len(self.labels):
+            self._add_object(shape, label)
+        self.owners.append(owner)
+        self.corners.append(len(ring[0]))
+        return ring
+
+    def add_file(self, file: File) -> None:
+        content = parsed_json(file)
+        if not isinstance(content, dict) or not isinstance(content.get("shapes"), list):
+            raise ValueError(f"{file.place} has no list of `shapes`, as labelme's files do.")
+        groups: dict[tuple[str, str], int] = {}
+        xs: list[float] = []
+        ys: list[float] = []
+        earlier = len(self.labels)
+        for number, shape in enumerate(content["shapes"]):
+            try:
+                own_xs, own_ys = self._add_shape(shape, groups)
+            except KeyError as error:
+                raise ValueError(f"{file.place}, shape {number}: it has no {error}.") from None
+            except (AttributeError, TypeError, ValueError, OverflowError) as error:
+                raise ValueError(f"{file.place}, shape {number}: {error}") from None
+            xs += own_xs
+            ys += own_ys
+        self.points.append(np.array([xs, ys], float))
+        self.counts.append(len(self.labels) - earlier)
+        size = stated_size(content.get("imageHeight"), content.get("imageWidth"))
+        self.pictures.append(Picture(file.stem, str(content.get("imagePath")), size))
 
 
-def _read_file(file: File, objects: list[_Object], unread: set[str]) -> Picture:
-    content = parsed_json(file)
-    if not isinstance(content, dict) or not isinstance(content.get("shapes"), list):
-        raise ValueError(f"{file.place} has no list of `shapes`, as labelme's files do.")
-    groups: dict[tuple[str, str], _Object] = {}
-    image = file.stem
-    for number, shape in enumerate(content["shapes"]):
-        try:
-            if (kind := shape.get("shape_type") or "polygon") in _WITHOUT_AREA:
-                unread.add(_WITHOUT_AREA[kind])
-                continue
-            own = first = _object_of(shape, kind, image)
-        except KeyError as error:
-            raise ValueError(f"{file.place}, shape {number}: it has no {error}.") from None
-        except (AttributeError, TypeError, ValueError) as error:
-            raise ValueError(f"{file.place}, shape {number}: {error}") from None
-        if shape.get("group_id") is not None:
-            first = groups.setdefault((own.label, str(shape["group_id"])), own)
-        if first is own:
-            objects.append(own)
-        else:
-            first.rings.extend(own.rings)
-    size = stated_size(content.get("imageHeight"), content.get("imageWidth"))
-    return Picture(image, str(content.get("imagePath")), size)
-
-
-def _shapes(objects: list[_Object]) -> Any:
+def _shapes(found: _Columns) -> Array | Polygons:
     """In the simplest format that holds them all."""
-    rings = [ring for one in objects for ring in one.rings]
-    corners = np.array([len(xs) for xs, _ in rings], np.int64)
-    points = np.empty((corners.sum(), 2))
-    for axis in range(2):
-        values = itertools.chain.from_iterable(ring[axis] for ring in rings)
-        points[:, axis] = np.fromiter(values, float, len(points))
-    if len(rings) == len(objects) and (corners == 4).all():
+    points = np.hstack(found.points).T.copy()
+    has_parts = len(found.owners) > len(found.labels)
+    if not has_parts and set(found.corners) <= {4}:
         quads = points.reshape(-1, 4, 2)
-        return quads[:, ::2].reshape(-1, 4) if all(one.is_rectangle for one in objects) else quads
-    ring_counts = [len(one.rings) for one in objects]
-    return with_parts_united(from_parts(points, starts_of(corners), starts_of(ring_counts)))
+        are_rectangles = found.kinds <= {"rectangle", *_WITHOUT_AREA}
+        return quads[:, ::2].reshape(-1, 4) if are_rectangles else quads
+    rings = from_parts(points, starts_of(found.corners))
+    if not has_parts:
+        return rings
+    rings = rings[np.argsort(found.owners, kind="stable")]
+    parts = from_parts(rings.points, rings.ring_starts, starts_of(np.bincount(found.owners)))
+    return with_parts_united(parts)
 
 
 def _read(source: Source, hints: Hints) -> Objects:
-    objects: list[_Object] = []
-    unread: set[str] = set()
-    pictures = [_read_file(file, objects, unread) for file in hints.watch(source.files)]
-    scores = [one.score for one in objects if one.score is not None]
-    if (
-        0 < len(scores) < len(objects)
-    ):  # labels that began as a model's, beside others drawn by hand
-        scores = []
+    found = _Columns()
+    for file in hints.watch(source.files):
+        found.add_file(file)
+    unread = {_WITHOUT_AREA[kind] for kind in found.kinds if kind in _WITHOUT_AREA}
+    # Labels that began as a model's keep its scores, beside others that have none.
+    if 0 < len(found.scores) < len(found.labels):
         unread.add("scores")
     table = Objects(
-        _shapes(objects),
-        np.array([one.image for one in objects], str),
-        np.array([one.label for one in objects], str),
-        np.array(scores) if scores else None,
-        ignore=np.array([one.is_difficult for one in objects]),
+        _shapes(found),
+        np.repeat([picture.stem for picture in found.pictures], found.counts),
+        np.array(found.labels, str),
+        np.array(found.scores) if found.scores and "scores" not in unread else None,
+        ignore=np.array(found.flags),
     )
-    return derived(table, images=picture_table(pictures), origin=Origin(unread=frozenset(unread)))
+    origin = Origin(unread=frozenset(unread))
+    return derived(table, images=picture_table(found.pictures), origin=origin)
 
 
 def _document(picture: Picture, shapes: bytes) -> bytes:
