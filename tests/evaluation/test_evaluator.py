@@ -2,6 +2,7 @@ import pickle
 
 import numpy as np
 import pytest
+import shapely
 
 import npuops
 from npuops import Evaluator, evaluate
@@ -141,3 +142,76 @@ def test_a_format_for_each_side_and_one_image_id():
     assert metric.compute().map == 1
     with pytest.raises(ValueError, match=r"image_ids \[4, 3\]"):
         metric.update([found], [target | {"image_id": 4}])
+
+
+TRIANGLE = [[1, 1], [9, 1], [5, 8]]
+
+
+@pytest.mark.parametrize(
+    "polygons",
+    [
+        [np.array(TRIANGLE)],
+        np.array([TRIANGLE], float),
+        [np.array(TRIANGLE)[:, None]],
+        [[1, 1, 9, 1, 5, 8]],
+        [[[1, 1, 9, 1, 5, 8]]],
+        [[[1, 1, 9, 1, 5, 8], [4, 2, 6, 2, 6, 3, 4, 3]]],
+        [shapely.Polygon(TRIANGLE)],
+        npuops.Polygons([TRIANGLE]),
+    ],
+)
+def test_the_advice_for_polygons_as_masks_leads_to_the_score(polygons):
+    metric = Evaluator(iou_type="segm")
+    found = {"masks": npuops.Masks.from_polygons([TRIANGLE], (9, 12)), "scores": [1], "labels": [1]}
+    with pytest.raises(ValueError, match=r"Masks\.from_polygons\(polygons, \(h, w\)\)"):
+        metric.update([found], [{"masks": polygons, "labels": [1]}])
+    metric.update(
+        [found], [{"masks": npuops.Masks.from_polygons(polygons, (9, 12)), "labels": [1]}]
+    )
+    assert metric.compute().map == 1
+
+
+def test_probabilities_and_boxes_are_not_taken_for_polygons_or_masks():
+    target = {"masks": np.ones((1, 8, 8)), "labels": [1]}
+    found = {"boxes": [BOX], "scores": [1], "labels": [1]}
+    with pytest.raises(ValueError, match="threshold"):
+        Evaluator(iou_type="segm").update([found | {"masks": np.full((1, 8, 8), 0.7)}], [target])
+    with pytest.raises(ValueError, match=r"predictions\[0\] has no masks"):
+        Evaluator(iou_type="segm").update([found], [target])
+
+
+@pytest.mark.parametrize(
+    ("keys", "empty_keys", "iou_type"),
+    [
+        (["boxes"], [], "bbox"),
+        (["boxes", "masks"], ["boxes", "masks"], "bbox"),
+        (["masks"], ["boxes", "masks"], "segm"),
+        (["masks"], [], "segm"),
+    ],
+)
+def test_an_image_without_predictions_does_not_choose_the_iou_type(keys, empty_keys, iou_type):
+    target = {"boxes": [BOX], "masks": np.ones((1, 2, 4)), "labels": [1]}
+    found = {key: target[key] for key in [*keys, "labels"]} | {"scores": [1]}
+    metric = Evaluator("voc")
+    metric.update([found, {key: [] for key in [*empty_keys, "labels"]}], [target, target])
+    assert (metric.compute().map, metric.compute().iou_type) == (0.5, iou_type)
+
+
+def test_bad_targets_are_named():
+    metric = Evaluator()
+    found = {"boxes": [[20, 20, 29, 29]], "scores": [1], "labels": [1]}
+    metric.update([found], [{"boxes": [[20, 20, 9, 9]], "labels": [1]}])
+    with pytest.warns(UserWarning, match="is format right"):
+        assert metric.compute().map == 0
+
+
+def test_bad_keypoints_and_polygons_are_false_too():
+    points, pentagon = np.ones((1, 17, 3)), [*TRIANGLE, [2, 5], [1, 3]]
+    metric = Evaluator(iou_type="keypoints")
+    target = {"boxes": [BOX], "keypoints": points, "labels": [1]}
+    metric.update([{"keypoints": points * np.inf, "scores": [1], "labels": [1]}], [target])
+    assert metric.compute().matches.tolist() == [-1]
+    metric = Evaluator()
+    targets = [{"boxes": [ring], "scores": [1], "labels": [1]} for ring in (TRIANGLE, pentagon)]
+    metric.update([targets[0], targets[1] | {"boxes": np.full((1, 5, 2), np.nan)}], targets)
+    assert metric.compute().matches.tolist() == [0, -1]

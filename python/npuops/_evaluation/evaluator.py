@@ -1,5 +1,6 @@
 """Evaluation batch by batch, as in a training loop."""
 
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
@@ -10,13 +11,14 @@ from npuops._detection.detections import Detections
 from npuops._evaluation.evaluate import scored
 from npuops._evaluation.options import read_options
 from npuops._evaluation.report import Evaluation
-from npuops._geometry.boxes import read_boxes
+from npuops._geometry.boxes import BoxSet, read_boxes
 from npuops._geometry.formats import FLAT, ROWS
 from npuops._geometry.masks import Masks
+from npuops._geometry.polygons import Polygons, with_rows
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import FLOAT64, as_array, cast
 from npuops._inputs.labels import as_labels
-from npuops._table.columns import joined_column, joined_shapes, on_host
+from npuops._table.columns import as_mask_column, joined_column, joined_shapes, on_host
 from npuops._table.names import Name
 from npuops._table.objects import Objects
 from npuops._table.shapes import areas_of
@@ -24,6 +26,7 @@ from npuops._types import Array, ArrayLike, Format
 
 Columns = dict[str, Any]
 _NOTHING: Columns = {"labels": np.empty(0, np.int64)}
+_BESIDE_BOXES = {"segm": "masks", "keypoints": "keypoints"}  # the key that an iou_type reads
 
 
 class _BoxForm(NamedTuple):
@@ -53,7 +56,7 @@ def _masks(value: Any) -> Masks:
     value = on_host(value)
     if getattr(value, "ndim", 0) == 4 and value.shape[1] == 1:  # as torchvision's models give them
         value = value[:, 0]
-    return value if isinstance(value, Masks) else Masks(value)
+    return as_mask_column(value)
 
 
 def _image_id(*sources: Any) -> Name | None:
@@ -90,13 +93,36 @@ def _form_of(parts: list[Columns], of_dicts: _BoxForm) -> _BoxForm:
     return forms.pop() if forms else of_dicts
 
 
-def _without_bad_rows(boxes: Array, form: _BoxForm) -> Array:
-    """They become boxes without an area, which match nothing."""
+def _warn_of_bad_targets(boxes: BoxSet) -> None:
+    """A model may put out anything, but a bad target is often in another format."""
+    try:
+        _core.validate(boxes)
+    except ValueError as error:
+        warnings.warn(
+            f"some targets can never be found; is format right? Of all the targets' {error}",
+            stacklevel=5,
+        )
+
+
+def _without_bad_rows(boxes: Array | Polygons, form: _BoxForm, are_targets: bool) -> Any:
+    """They become shapes without an area, which match nothing."""
     own = read_boxes(boxes, "boxes", form.format, FLAT, form.degrees, form.clockwise)
+    if are_targets:
+        _warn_of_bad_targets(own)
     own.bad_rows = _core.BAD_ROWS["padding"]
     _core.to_sizes(own, sizes := np.empty(len(boxes)))
+    if isinstance(boxes, Polygons):
+        rows = np.flatnonzero(sizes == 0)
+        return with_rows(boxes, rows, Polygons(np.zeros((len(rows), 3, 2))))
     boxes[sizes == 0] = 0
     return boxes
+
+
+def _has_no_boxes(prediction: Any) -> bool:
+    """Or else it is empty, and may come from a model that has only masks or keypoints."""
+    boxes = _field(prediction, "boxes")
+    has_others = any(_field(prediction, key) is not None for key in _BESIDE_BOXES.values())
+    return boxes is None or (not len(boxes) and has_others)
 
 
 class Evaluator:
@@ -192,6 +218,8 @@ class Evaluator:
                 raise ValueError(f"{name} has {count} labels and {len(column)} {key}.")
         if count and columns.keys().isdisjoint(["boxes", "masks", "keypoints"]):
             raise ValueError(f"{name} has no boxes, masks or keypoints.")
+        if count and (needed := _BESIDE_BOXES.get(str(iou_type))) and needed not in columns:
+            raise ValueError(f'{name} has no {needed}, which iou_type "{iou_type}" compares.')
         columns["is_decoded"] = isinstance(source, Detections)
         return columns
 
@@ -207,7 +235,7 @@ class Evaluator:
         batch = []
         for k, (prediction, target) in enumerate(zip(predictions, targets, strict=True)):
             # By default the boxes are scored, if the predictions have any.
-            keeps_all = self._options.iou_type is None and _field(prediction, "boxes") is None
+            keeps_all = self._options.iou_type is None and _has_no_boxes(prediction)
             found = self._columns(prediction, f"predictions[{k}]", ["scores"], keeps_all)
             if "scores" not in found and len(found["labels"]):
                 raise ValueError(f"predictions[{k}] has no scores.")
@@ -238,15 +266,17 @@ class Evaluator:
         ids = sorted(by_id, key=lambda image: (isinstance(image, str), image))
         return [by_id[one] for one in ids] + [image for image in self._images if image.id is None]
 
-    def _table(self, parts: list[Columns], are_predictions: bool) -> Objects:
+    def _table(self, parts: list[Columns], are_predictions: bool, keeps_all: bool) -> Objects:
         counts = [len(part["labels"]) for part in parts]
         form = _form_of(parts, self._forms[0 if are_predictions else 1])
         boxes, scores = _joined(parts, "boxes"), _joined(parts, "scores")
-        masks, keypoints = _joined(parts, "masks"), _joined(parts, "keypoints")
+        masks = keypoints = None
+        if keeps_all or boxes is None:
+            masks, keypoints = _joined(parts, "masks"), _joined(parts, "keypoints")
         if not sum(counts):
             boxes, scores, masks, keypoints = np.empty(0), np.empty(0), None, None
         table = Objects(
-            None if boxes is None else _without_bad_rows(boxes, form),
+            None if boxes is None else _without_bad_rows(boxes, form, not are_predictions),
             np.repeat(np.arange(len(parts)), counts),
             joined_column([part["labels"] for part in parts], "labels"),
             np.where(np.isnan(scores), -np.inf, scores) if are_predictions else None,
@@ -261,11 +291,7 @@ class Evaluator:
         )
         if (areas := _joined(parts, "area")) is not None:
             if not (is_given := areas > 0).all():
-                own = (
-                    table
-                    if masks is None or self._options.iou_type != "segm"
-                    else Objects(masks, 0, 0)
-                )
+                own = table if masks is None or keypoints is not None else Objects(masks, 0, 0)
                 areas = np.where(is_given, areas, areas_of(own))
             table.areas = areas
         return table
@@ -273,6 +299,12 @@ class Evaluator:
     def compute(self) -> Evaluation:
         """The score of all images so far. Without any object to find, `map` is -1."""
         images = self._counted_images() or [_Image(None, _NOTHING, _NOTHING)]
-        detections = self._table([image.predictions for image in images], are_predictions=True)
-        truth = self._table([image.targets for image in images], are_predictions=False)
+        predictions = [image.predictions for image in images]
+        targets = [image.targets for image in images]
+        # By default the boxes are scored, unless there are predictions without any.
+        keeps_all = self._options.iou_type is not None or any(
+            len(part["labels"]) and "boxes" not in part for part in predictions
+        )
+        detections = self._table(predictions, are_predictions=True, keeps_all=keeps_all)
+        truth = self._table(targets, are_predictions=False, keeps_all=keeps_all)
         return scored(detections, truth, self._options, is_strict=False)

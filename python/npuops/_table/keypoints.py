@@ -36,6 +36,7 @@ def with_visibility(keypoints: Array) -> Floats:
 def keypoint_bounds(keypoints: Array) -> Floats:
     """In "xyxy". As in pycocotools, keypoints count whatever their visibility."""
     points = np.asarray(keypoints[..., :2], np.float64)
+    points = np.where(np.isinf(points), np.nan, points)
     if not points.size:
         return np.zeros((len(points), 4))
     bounds: Floats = np.hstack([np.fmin.reduce(points, 1), np.fmax.reduce(points, 1)])
