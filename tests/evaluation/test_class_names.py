@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from pycocotools.coco import COCO
 
-from npuops import Objects
+from npuops import Objects, evaluate
 from npuops._cli.main import main
 from npuops.files import read, write
 
@@ -76,3 +76,10 @@ def test_names_for_unnamed_categories_from_1(here):
 def test_a_folder_is_no_list_of_names(here, failure):
     here({"labels/a.txt": "0 .5 .5 .1 .1"})
     assert "--names is the folder" in failure("convert labels out --to yolo --names labels")
+
+
+def test_a_class_that_only_the_detections_have_keeps_its_name():
+    found = Objects([BOX] * 2, "a", [0, 1], 1, names=["cat", "emu"])
+    result = evaluate(found, Objects([BOX] * 2, "a", [0, 1], names=["cat", "dog"]), protocol="voc")
+    assert [*map(result.name_of, result.labels)] == ["cat", "dog", "emu"]
+    assert "classes without objects: emu." in str(result)

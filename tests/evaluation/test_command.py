@@ -187,3 +187,13 @@ def test_masks_and_keypoints_are_drawn(npuops, here):
     middle = (rows.min() + rows.max()) // 2, (columns.min() + columns.max()) // 2
     assert pixels[middle].tolist() == [31, 119, 180]
     assert pixels[middle[0] - np.ptp(rows) // 8, middle[1] - np.ptp(columns) // 8].min() == 255
+
+
+def test_what_is_not_measured_is_said_in_words(npuops, here, score):
+    here({"truth/a.txt": "0 .5 .5 .1 .1", "found/a.txt": "0 .5 .5 .1 .1 .9"})
+    text = npuops("eval", "found", "truth", "--image-sizes", 100, "--iou", 0.5)
+    assert "-1" not in text
+    assert "AP75      n/a (that threshold is not scored)\nAP_small  1.000\n" in text
+    assert "AP_large  n/a (no large objects)\n" in text
+    assert "AP_small  n/a (needs the images' sizes)\n" in npuops("eval", "found", "truth")
+    assert score("found truth --image-sizes 100")["summary"]["AP_large"] == -1

@@ -83,7 +83,8 @@ def test_nothing_ends_a_run():
         metric = Evaluator()
         metric.update([found], [truth])
         result = metric.compute()
-        assert (result.map, str(result).split()[-24:-22]) == (expected, ["AP", f"{expected:.3f}"])
+        shown = "AP        n/a (no objects)" if expected == -1 else "AP        0.000"
+        assert (result.map, str(result).splitlines()[-12]) == (expected, shown)
 
 
 def test_it_keeps_copies_and_takes_a_batch_whole_or_not_at_all():

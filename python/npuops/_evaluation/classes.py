@@ -117,6 +117,13 @@ def common_classes(detections: Objects, truth: Objects, needs_one: bool) -> Comm
         )
     numbers: dict[Any, int] = {}
     of_known, of_own = numbered(known_keys, numbers), numbered(own_keys, numbers)
+    if truth.names:
+        # A class that only the detections have must not be shown as the truth's of that number.
+        own_names = [found.aliases.get(label, label) for label in own]
+        own = [
+            label if truth.names.get(label) == name else name
+            for label, name in zip(own, own_names, strict=True)
+        ]
     labels: dict[int, Name] = {}
     for number, label in zip([*of_known.tolist(), *of_own.tolist()], known + own, strict=True):
         labels.setdefault(number, label)

@@ -15,6 +15,8 @@ from npuops._table.names import Name, printable
 from npuops._table.shapes import boxes_of
 from npuops._types import Array, Indices, Mask
 
+UNMEASURED = -1  # in a summary, as pycocotools has it
+
 _POOR_FIT = 0.1  # a false positive that overlaps an object of its class by more is a poor fit
 _LEAST_OVERLAP = 1e-9  # that COCO's matcher takes
 _MOST_CLASSES_NAMED = 10  # in a note below the table
@@ -204,5 +206,22 @@ class Evaluation:
         found = self._counts(self._found.classes[self._found.classes >= 0])
         table = self._table(found) if self._scored else ["There is no object to find."]
         digits = _core.rules_of(_core.PROTOCOLS[self.protocol]).digits
-        summary = [f"{name:10}{value:.{digits}f}" for name, value in self.summary.items()]
+        summary = [
+            f"{name:10}n/a ({why_unmeasured(self, name)})"
+            if value == UNMEASURED
+            else f"{name:10}{value:.{digits}f}"
+            for name, value in self.summary.items()
+        ]
         return "\n".join([*table, *self._notes(found), "", *summary])
+
+
+def why_unmeasured(result: Evaluation, name: str) -> str:
+    """Of a row of the summary that is UNMEASURED."""
+    size = name.partition("_")[2]
+    if not result.objects:
+        return "no objects"
+    if size not in ("small", "medium", "large"):
+        return "that threshold is not scored"
+    if result.truth.normalized or result.detections.normalized:
+        return "needs the images' sizes"
+    return f"no {size} objects"

@@ -8,7 +8,7 @@ from npuops._cli.report.markup import Html, element
 from npuops._cli.report.scenes import worst_images
 from npuops._cli.report.tables import class_table, confusion_table, error_bars
 from npuops._evaluation.comparing import IOU_TYPES
-from npuops._evaluation.report import Evaluation
+from npuops._evaluation.report import UNMEASURED, Evaluation, why_unmeasured
 from npuops.files._output import replacing
 
 _HEAD = (
@@ -21,11 +21,14 @@ def _resource(name: str) -> Html:
     return Html(resources.files("npuops._cli.report").joinpath(name).read_text("utf-8"))
 
 
+def _tile(result: Evaluation, name: str) -> Html:
+    if (value := result.summary[name]) == UNMEASURED:
+        return element("div", name, element("b", "n/a"), why_unmeasured(result, name))
+    return element("div", name, element("b", f"{value:.3f}"))
+
+
 def _section(result: Evaluation, threshold: float, photos: Mapping[str, Path]) -> Html:
-    tiles = [
-        element("div", name, element("b", "-" if value == -1 else f"{value:.3f}"))
-        for name, value in result.summary.items()
-    ]
+    tiles = [_tile(result, name) for name in result.summary]
     about = (
         f"{len(result.detections):,} detections against {len(result.truth):,} objects in "
         f"{len(result.truth.all_images):,} images, matched by {IOU_TYPES[result.iou_type]}."
