@@ -152,7 +152,7 @@ def _read(source: Source, hints: Hints) -> Objects:
 
 def _document(picture: Picture, shapes: bytes) -> bytes:
     height, width = picture.size or (None, None)
-    rest = {
+    rest: dict[str, Any] = {
         "version": "5.0.0",
         "flags": {},
         "imagePath": picture.name,
