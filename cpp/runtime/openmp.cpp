@@ -1,5 +1,6 @@
 #include "runtime/openmp.hpp"
 
+#include <algorithm>
 #include <cctype>
 #include <cstdlib>
 #include <memory>
@@ -77,11 +78,37 @@ void run_openmp_team(int count, const std::function<void(int)>& member) {
   member(first + omp_get_thread_num());
 }
 #else
+// Plain threads take OpenMP's place, and its variable for their count.
+namespace {
+
+int count_in_environment() noexcept {
+  const char* text = std::getenv("OMP_NUM_THREADS");
+  const long count = text == nullptr ? 0 : std::strtol(text, nullptr, 10);
+  return static_cast<int>(std::clamp<long>(count, 0, kMaxThreads));
+}
+
+}  // namespace
+
 bool has_openmp() { return false; }
-int openmp_setting() noexcept { return 1; }
-int openmp_default() noexcept { return 1; }
-int openmp_cores() noexcept { return 1; }
-void run_openmp_team(int /*count*/, const std::function<void(int)>& member) { member(0); }
+
+int openmp_setting() noexcept {
+  static const int setting = count_in_environment() > 0 ? count_in_environment() : affinity_cores();
+  return setting;
+}
+
+int openmp_default() noexcept { return affinity_cores(); }
+
+int openmp_cores() noexcept { return affinity_cores(); }
+
+void run_openmp_team(int count, const std::function<void(int)>& member) {
+  std::vector<std::thread> others;
+  try {
+    for (int number = 1; number < count; ++number) others.emplace_back(std::cref(member), number);
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a smaller team does the work
+  }
+  member(0);
+  for (std::thread& thread : others) thread.join();
+}
 #endif
 
 }  // namespace npuops

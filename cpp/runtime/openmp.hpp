@@ -1,12 +1,13 @@
 // The only OpenMP in the library. It needs nothing newer than OpenMP 4.0, since the libgomp that
-// another library has loaded first may be an old one.
+// another library has loaded first may be an old one. A build without OpenMP gives the same
+// service with plain threads.
 #pragma once
 
 #include <functional>
 
 namespace npuops {
 
-// OpenMP's thread count for this thread, which other libraries may have set. 1 without OpenMP.
+// OpenMP's thread count for this thread, which other libraries may have set.
 int openmp_setting() noexcept;
 
 // The cores as OpenMP counts them for its default setting: on Windows, only one group of 64.

@@ -35,7 +35,7 @@ int default_threads(int setting) {
 }  // namespace
 
 int get_num_threads() {
-  if (stays_serial || !has_openmp()) return 1;
+  if (stays_serial) return 1;
   const int setting = std::min(openmp_setting(), kMaxThreads);
   const int chosen = std::min<int>(chosen_threads, thread_limit);
   if (chosen == 0) return default_threads(setting);

@@ -1478,7 +1478,7 @@ def info() -> Info:
 def set_num_threads(n: int) -> None:
     r"""Use up to `n` threads in every later call. Results do not depend on `n`.
 
-    Other libraries' OpenMP threads are left alone. A build without OpenMP stays at one.
+    Other libraries' OpenMP threads are left alone.
 
     Parameters
     ----------

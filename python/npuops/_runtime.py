@@ -63,7 +63,7 @@ def get_num_threads() -> int:
 def set_num_threads(n: int) -> None:
     """Use up to `n` threads in every later call. Results do not depend on `n`.
 
-    Other libraries' OpenMP threads are left alone. A build without OpenMP stays at one.
+    Other libraries' OpenMP threads are left alone.
 
     Parameters
     ----------

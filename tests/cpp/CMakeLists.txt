@@ -14,12 +14,20 @@ add_executable(npuops_tests seeded.cpp)
 target_link_libraries(npuops_tests PRIVATE checks)
 add_test(NAME seeded COMMAND npuops_tests)
 
-# It calls `parallel_for`, which a shared library hides.
-if(OpenMP_CXX_FOUND AND NOT BUILD_SHARED_LIBS)
-  add_executable(npuops_threads threads.cpp)
-  target_include_directories(npuops_threads PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
-  target_link_libraries(npuops_threads PRIVATE npuops)
-  add_test(NAME threads COMMAND npuops_threads)
+# These call `parallel_for`, which a shared library hides.
+function(add_threads_test name expects_openmp)
+  add_executable(npuops_${name} threads.cpp ${ARGN})
+  target_compile_definitions(npuops_${name} PRIVATE NPUOPS_EXPECTS_OPENMP=${expects_openmp})
+  target_include_directories(npuops_${name} PRIVATE ${PROJECT_SOURCE_DIR}/cpp)
+  target_link_libraries(npuops_${name} PRIVATE npuops)
+  add_test(NAME ${name} COMMAND npuops_${name})
+endfunction()
+if(NOT BUILD_SHARED_LIBS)
+  if(OpenMP_CXX_FOUND)
+    add_threads_test(threads true)
+  endif()
+  # Its own openmp.cpp, built without OpenMP as on macOS, takes the library's place.
+  add_threads_test(plain_threads false ${PROJECT_SOURCE_DIR}/cpp/runtime/openmp.cpp)
 endif()
 
 if(NPUOPS_FUZZ)

@@ -117,7 +117,7 @@ void operators_agree_with_one_thread() {
 
 int main() try {
   using namespace npuops::tests;
-  expect(npuops::has_openmp(), "the build has OpenMP");
+  expect(npuops::has_openmp() == NPUOPS_EXPECTS_OPENMP, "the team is of the expected kind");
   npuops::set_num_threads(3);
   helpers_take_part();
   helpers_spin_sleep_and_end();

@@ -7,17 +7,17 @@ import pytest
 import npuops
 from support import linux_only, optional, posix_only, run_code, unavailable
 
-needs_openmp = pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
-
 
 def test_the_build_has_openmp():
     if not npuops.info()["openmp"]:
-        unavailable("built without OpenMP, so no test uses threads")
+        unavailable("built without OpenMP")
+
+
+def test_the_thread_count_can_be_set():
     npuops.set_num_threads(2)
     assert npuops.get_num_threads() == 2
 
 
-@needs_openmp
 def test_defaults_are_the_widest_target_and_every_core(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     info = eval(run_code("import npuops; print(npuops.info())", NPUOPS_SIMD="").stdout)
@@ -26,7 +26,6 @@ def test_defaults_are_the_widest_target_and_every_core(monkeypatch):
     assert info["threads"] == min(cores, npuops._core.quota_cores(""))
 
 
-@needs_openmp
 @linux_only
 def test_the_default_follows_the_affinity_as_it_is_now(monkeypatch):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
@@ -70,7 +69,6 @@ def test_no_symbol_needs_a_recent_libgomp():
     assert all(float(version) <= 4.0 for version in versions)
 
 
-@needs_openmp
 def test_the_environment_sets_threads_and_target():
     code = "import npuops; print(npuops.get_num_threads(), npuops.info()['simd'])"
     assert run_code(code, OMP_NUM_THREADS="3", NPUOPS_SIMD="generic").stdout == "3 generic\n"
@@ -82,7 +80,6 @@ def test_a_target_that_the_cpu_lacks_is_an_error():
     assert f"ValueError: NPUOPS_SIMD is '{foreign}'; expected a SIMD target" in done.stderr
 
 
-@needs_openmp
 @linux_only
 def test_threadpoolctl_limits_the_threads():
     optional("threadpoolctl")

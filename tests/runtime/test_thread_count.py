@@ -254,7 +254,6 @@ def thread_ids():
     return set(os.listdir(TASKS)) if CAN_LIST_THREADS else set()
 
 
-@pytest.mark.skipif(not npuops.info()["openmp"], reason="built without OpenMP")
 @pytest.mark.parametrize("name", CALLS)
 def test_results_do_not_depend_on_the_thread_count(simd_target, name):
     npuops.set_num_threads(1)
