@@ -2,7 +2,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 
 import npuops
 from reference import slow, workloads
@@ -174,6 +174,27 @@ def test_rows_below_the_score_threshold_are_not_validated():
 )
 def test_labels_of_any_dtype(labels):
     assert_array_equal(npuops.nms([BOX] * 3, [3, 2, 1], 0.5, labels=labels), [0, 1])
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("view", [np.s_[:], np.s_[::-1], np.s_[::2], np.s_[:0]])
+@pytest.mark.parametrize("order", "CF")
+def test_columns_of_a_detectors_rows(dtype, view, order, rng):
+    boxes, scores = workloads.detections(60)
+    rows = np.column_stack([boxes, scores, rng.integers(-1, 2, 60)]).astype(dtype, order)[view]
+    boxes, scores, labels = rows[:, :5], rows[:, 5], rows[:, 6]
+    overlaps = slow.overlap_matrix(boxes, boxes, "iou")
+    assert_allclose(npuops.box_iou(boxes, boxes), overlaps, atol=1e-6)
+    expected, _ = slow.greedy(overlaps, scores, 0.5, labels)
+    for given in (labels, labels.astype(np.int32), labels.astype(np.int64).repeat(2)[::2]):
+        assert_array_equal(npuops.nms(boxes, scores, 0.5, labels=given), expected)
+
+
+@pytest.mark.parametrize("label", [0.5, np.nan, np.inf, 1e30])
+def test_a_label_must_be_whole(label):
+    rows = np.float32([[*BOX, 0.9, 1], [*BOX, 0.8, label]])
+    with pytest.raises(ValueError, match=r"labels\[1\] is .*; expected an integer"):
+        npuops.nms(rows[:, :5], rows[:, 5], 0.5, labels=rows[:, 6])
 
 
 def test_empty_input():

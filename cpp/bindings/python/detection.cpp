@@ -1,4 +1,5 @@
 #include "bindings/python/module.hpp"
+#include "bindings/python/plain.hpp"
 #include "npuops/label_map.hpp"
 #include "npuops/nms.hpp"
 
@@ -28,21 +29,23 @@ auto suppress(py::handle call, Work work) {
 }
 
 // None unless all is plain, and there is a score and any label for each box.
-py::object plain_nms(py::handle rows, py::handle scores, py::handle threshold, py::handle labels,
-                     py::handle formats) {
-  const std::optional<Boxes> boxes = plain_boxes(rows, formats, "boxes");
-  if (!boxes || !PyFloat_CheckExact(threshold.ptr())) return py::none();
-  const auto is_column = [count = boxes->count]<class... T>(py::handle x, T... /*types*/) {
-    return is_packed<T...>(x, 1) && as_array(x).shape(0) == count;
-  };
-  if (!is_column(scores, float{}, double{}) || (!labels.is_none() && !is_column(labels, Index{})))
-    return py::none();
-  const Detections detections{
-      *boxes, floats_in(as_array(scores)),
-      labels.is_none() ? std::span<const Index>{} : span_of<const Index>(as_array(labels))};
+py::object plain_nms(py::handle given_boxes, py::handle given_scores, py::handle threshold,
+                     py::handle given_labels, py::handle formats) {
+  const std::optional<PlainBoxes> rows = plain_boxes(given_boxes, formats, "boxes");
+  if (!rows || !PyFloat_CheckExact(threshold.ptr())) return py::none();
+  const Index count = rows->boxes.count;
+  const std::optional<py::array> scores = plain_floats(given_scores, 1);
+  if (!scores || scores->size() != count) return py::none();
+  Detections detections{rows->boxes, floats_in(*scores), {}};
+  std::optional<py::array> labels;
+  if (!given_labels.is_none()) {
+    labels = plain_labels(given_labels);
+    if (!labels || labels->size() != count) return py::none();
+    detections.labels = span_of<const Index>(*labels);
+  }
   const NmsOptions options{.iou_threshold = PyFloat_AS_DOUBLE(threshold.ptr())};
   std::vector<Index> kept;
-  without_gil_if_large(boxes->count * boxes->count / 2, [&] { kept = nms(detections, options); });
+  without_gil_if_large(count * count / 2, [&] { kept = nms(detections, options); });
   return array_of(kept);
 }
 

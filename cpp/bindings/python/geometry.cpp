@@ -1,5 +1,6 @@
 #include "bindings/python/lists.hpp"
 #include "bindings/python/module.hpp"
+#include "bindings/python/plain.hpp"
 #include "npuops/convert.hpp"
 #include "npuops/loss.hpp"
 
@@ -21,15 +22,14 @@ py::array dense_overlap(py::handle a, py::handle b, int mode, bool aligned,
 
 // None unless both sets are plain.
 py::object plain_iou(py::handle a, py::handle b, py::handle formats) {
-  const std::optional<Boxes> first = plain_boxes(a, formats, "a");
-  const std::optional<Boxes> second = plain_boxes(b, formats, "b");
-  if (!first || !second) return py::none();
-  py::array result =
-      new_array(result_dtype(*first, *second), std::array{first->count, second->count});
-  without_gil_if_large(first->count * second->count,
-                       [&, &first = *first, &second = *second, to = floats_out(result)] {
-                         overlap(first, second, to);
-                       });
+  const std::optional<PlainBoxes> rows_a = plain_boxes(a, formats, "a");
+  const std::optional<PlainBoxes> rows_b = plain_boxes(b, formats, "b");
+  if (!rows_a || !rows_b) return py::none();
+  const Boxes& first = rows_a->boxes;
+  const Boxes& second = rows_b->boxes;
+  py::array result = new_array(result_dtype(first, second), std::array{first.count, second.count});
+  without_gil_if_large(first.count * second.count,
+                       [&, to = floats_out(result)] { overlap(first, second, to); });
   return result;
 }
 

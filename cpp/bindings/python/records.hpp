@@ -66,15 +66,6 @@ inline Boxes boxes_of(py::handle set) {
   return {outlines_of(set).polygons(), options_of(set, rows)};
 }
 
-// Packed rows, if `formats` has the number of a format for their count of columns.
-inline std::optional<Boxes> plain_boxes(py::handle rows, py::handle formats, const char* name) {
-  if (!is_packed<float, double>(rows, 2)) return std::nullopt;
-  const py::array array = as_array(rows);
-  PyObject* format = PyDict_GetItem(formats.ptr(), py::int_(array.shape(1)).ptr());
-  if (format == nullptr) return std::nullopt;
-  return Boxes(floats_in(array), static_cast<Format>(PyLong_AsLong(format)), {.name = name});
-}
-
 inline Scores scores_of(const py::array& scores) {
   const char kind = scores.dtype().kind();
   if (kind == 'i') return span_of<const std::int64_t>(scores);
