@@ -1,6 +1,6 @@
 add_library(checks STATIC check_reductions.cpp check_boxes.cpp check_polygons.cpp check_masks.cpp
   check_heads.cpp check_label_map.cpp check_options.cpp check_pooling.cpp
-  plain_overlap.cpp)
+  check_coders.cpp plain_overlap.cpp)
 target_link_libraries(checks PUBLIC npuops)
 # The file readers are no part of the library, and call functions that a shared one hides.
 if(NOT BUILD_SHARED_LIBS)

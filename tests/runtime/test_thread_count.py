@@ -137,6 +137,16 @@ def pooling_inputs(given, shape, columns):
     return features, np.column_stack([np.arange(600) % shape[0], boxes])
 
 
+def coded(given):
+    npu, rows = npuops.npu, npuops.box_bounds(given.many)
+    planes = np.column_stack([rows, given.many[:, 4]]).T[None]
+    scales = 0, 0, 0, 0, 0.1, 0.1, 0.2, 0.2
+    deltas = npu.npu_bounding_box_encode(rows, rows[::-1], *scales)
+    turns = npu.npu_rotated_box_encode(planes, planes[..., ::-1], [1] * 5)
+    boxes = npu.npu_bounding_box_decode(rows, deltas, *scales, (999, 999), 0.016)
+    return [deltas, turns, boxes, npu.npu_rotated_box_decode(planes, turns, [1] * 5)]
+
+
 def pooled(given):
     features, rois = pooling_inputs(given, (2, 40, 90, 90), 6)
     channels_last = np.moveaxis(np.moveaxis(features, 1, 3).copy(), 3, 1)
@@ -229,6 +239,7 @@ CALLS = {
     "box_loss of polygons": lambda g: gradients(
         "box_loss", np.tile(g.rings, (4, 1, 1)), g.boxes, kind="giou"
     ),
+    "npu coders": coded,
     "roi_align": pooled,
     "roi_align gradients": lambda g: pooling_gradient(g, (1, 70, 90, 90), 6),
     "roi_align gradients of many images": lambda g: pooling_gradient(g, (9, 20, 90, 90), 5),

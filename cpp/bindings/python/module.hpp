@@ -13,6 +13,7 @@ void bind_masks(py::module_& module);
 void bind_index(py::module_& module);
 void bind_detection(py::module_& module);
 void bind_heads(py::module_& module);
+void bind_coders(py::module_& module);
 void bind_pooling(py::module_& module);
 void bind_evaluation(py::module_& module);
 void bind_files(py::module_& module);

@@ -1,66 +1,30 @@
-"""torch_npu's coders: between boxes, and their offsets from anchors.
+"""torch_npu's coders: between boxes, and their offsets from anchors."""
 
-The helpers take coordinates along the first axis, so that NumPy's loops run along the boxes.
-"""
-
-import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from npuops import _core
 from npuops._inputs.arguments import as_number
-from npuops._inputs.arrays import FLOAT32, FLOAT64, as_array
+from npuops._inputs.arrays import FLOAT32, as_array, cast, like
 from npuops._types import Array, ArrayLike, Floats
-from npuops.npu._device import result_like, shaped
-
-_BLOCK = 4096  # boxes whose intermediate arrays stay in cache
+from npuops.npu._device import result_dtype, shaped
 
 
-def _centres_and_sides(boxes: Array, extra: int) -> tuple[Array, Array]:
-    """`extra` is 1 where a box includes its last pixel."""
-    return 0.5 * (boxes[:2] + boxes[2:4]), boxes[2:4] - boxes[:2] + extra
+def _numbers(kind: str, *values: Any) -> list[float]:
+    return [as_number(value, f"{kind}{k}") for k, value in enumerate(values)]
 
 
-def _encoded(anchors: Array, boxes: Array, extra: int) -> list[Array]:
-    anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
-    centres, sides = _centres_and_sides(boxes, extra)
-    return [(centres - anchor_centres) / anchor_sides, np.log(sides / anchor_sides)]
-
-
-def _decoded(anchors: Array, offsets: Array, extra: int) -> list[Array]:
-    anchor_centres, anchor_sides = _centres_and_sides(anchors, extra)
-    centres = anchor_centres + offsets[:2] * anchor_sides
-    halves = 0.5 * (anchor_sides * np.exp(offsets[2:4]) - extra)
-    return [centres - halves, centres + halves]
-
-
-def _slopes(boxes: Array) -> Array:
-    slopes: Array = np.tan(np.radians(boxes[4:]))
-    return slopes
-
-
-def _numbers(kind: str, *values: Any) -> Array:
-    return np.array([as_number(value, f"{kind}{k}") for k, value in enumerate(values)])
-
-
-@np.errstate(all="ignore")
-def _in_blocks(
-    code: Callable[[Array, Array], Any], given: Any, anchors: Array, others: Array
+def _coded(
+    code: Callable[..., Array], first: Any, anchors: Array, others: Array, *options: Any
 ) -> Array:
-    """Calls `code` on parts of both arrays, in float64 and with the coordinates' axis moved first.
-
-    The result takes its type from `given`, the anchors as the caller passed them.
-    """
-    is_float32 = as_array(given, "self").dtype == FLOAT32  # then it needs no second pass
-    result = np.empty(anchors.shape, FLOAT32 if is_float32 else FLOAT64)
-    step = max(_BLOCK // max(math.prod(anchors.shape[2:]), 1), 1)
-    for start in range(0, len(anchors), step):
-        rows = slice(start, start + step)
-        parts = [x[rows].swapaxes(0, 1).astype(float, order="C") for x in (anchors, others)]
-        for k, coordinate in enumerate(code(*parts)):
-            result[rows, k] = coordinate
-    return result_like(given, result)
+    """The result takes its type from `first`, the anchors as the caller passed them."""
+    dtype = result_dtype(as_array(first, "self"))
+    if dtype == FLOAT32:
+        return like(first, code(anchors, others, False, *options))
+    with np.errstate(over="ignore"):  # as on the device
+        return like(first, cast(code(anchors, others, True, *options), dtype))
 
 
 def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayLike) -> Floats:
@@ -94,13 +58,7 @@ def npu_rotated_box_encode(self: ArrayLike, gt_bboxes: ArrayLike, weight: ArrayL
     """
     anchors = shaped(self, "self", "B", 5, "N")
     boxes = shaped(gt_bboxes, "gt_bboxes", *anchors.shape)
-    weights = shaped(weight, "weight", 5)[:, None, None]
-
-    def encode(anchors: Array, boxes: Array) -> Any:
-        offsets = [*_encoded(anchors, boxes, 0), _slopes(boxes) - _slopes(anchors)]
-        return np.concatenate(offsets) * weights
-
-    return _in_blocks(encode, self, anchors, boxes)
+    return _coded(_core.encode_rotated, self, anchors, boxes, shaped(weight, "weight", 5).tolist())
 
 
 def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike) -> Floats:
@@ -131,16 +89,9 @@ def npu_rotated_box_decode(self: ArrayLike, deltas: ArrayLike, weight: ArrayLike
     >>> npu_rotated_box_decode(anchor, deltas, [1] * 5).ravel().tolist()
     [2.0, 0.0, 6.0, 2.0, 45.0]
     """
-    anchors, weights = shaped(self, "self", "B", 5, "N"), shaped(weight, "weight", 5)
-    if not weights.all():
-        raise ValueError(f"weight is {weights.tolist()}; expected no 0, since it divides.")
-
-    def decode(anchors: Array, deltas: Array) -> Any:
-        offsets = deltas / weights[:, None, None]
-        angles = np.degrees(np.arctan(_slopes(anchors) + offsets[4:]))
-        return np.concatenate([*_decoded(anchors, offsets, 0), angles])
-
-    return _in_blocks(decode, self, anchors, shaped(deltas, "deltas", *anchors.shape))
+    anchors = shaped(self, "self", "B", 5, "N")
+    rows = shaped(deltas, "deltas", *anchors.shape)
+    return _coded(_core.decode_rotated, self, anchors, rows, shaped(weight, "weight", 5).tolist())
 
 
 def npu_bounding_box_encode(
@@ -199,13 +150,7 @@ def npu_bounding_box_encode(
     boxes = shaped(ground_truth_box, "ground_truth_box", *anchors.shape)
     means = _numbers("means", means0, means1, means2, means3)
     stds = _numbers("stds", stds0, stds1, stds2, stds3)
-    if not stds.all():
-        raise ValueError(f"the stds are {stds.tolist()}; expected no 0, since they divide.")
-
-    def encode(anchors: Array, boxes: Array) -> Any:
-        return (np.concatenate(_encoded(anchors, boxes, 1)) - means[:, None]) / stds[:, None]
-
-    return _in_blocks(encode, anchor_box, anchors, boxes)
+    return _coded(_core.encode_upright, anchor_box, anchors, boxes, means, stds)
 
 
 def npu_bounding_box_decode(
@@ -270,16 +215,6 @@ def npu_bounding_box_decode(
     means = _numbers("means", means0, means1, means2, means3)
     stds = _numbers("stds", stds0, stds1, stds2, stds3)
     rows = shaped(deltas, "deltas", *anchors.shape)
-    if not as_number(wh_ratio_clip, "wh_ratio_clip") > 0:
-        raise ValueError(f"wh_ratio_clip is {wh_ratio_clip}; expected a number above 0.")
-    limit = abs(math.log(wh_ratio_clip))
-    height, width = shaped(max_shape, "max_shape", 2)
-    last = np.array([[width - 1], [height - 1]] * 2, float)
-
-    def decode(anchors: Array, deltas: Array) -> Any:
-        offsets = deltas * stds[:, None] + means[:, None]
-        offsets[2:].clip(-limit, limit, out=offsets[2:])
-        corners = np.concatenate(_decoded(anchors, offsets, 1))
-        return np.minimum(np.maximum(corners, 0, out=corners), last, out=corners)
-
-    return _in_blocks(decode, rois, anchors, rows)
+    height, width = shaped(max_shape, "max_shape", 2).tolist()
+    clip = as_number(wh_ratio_clip, "wh_ratio_clip")
+    return _coded(_core.decode_upright, rois, anchors, rows, means, stds, height, width, clip)
