@@ -9,6 +9,7 @@
 #include "geometry/losses/upright_penalty.hpp"
 #include "geometry/shapes/bad_pairs.hpp"
 #include "geometry/shapes/pairing.hpp"
+#include "runtime/arithmetic.hpp"
 #include "runtime/checks.hpp"
 #include "runtime/parallel.hpp"
 
@@ -92,6 +93,8 @@ struct LossInput {
 };
 
 void losses_of_boxes(LossInput& a, LossInput& b, Loss kind, std::span<double> values) {
+  if (is_upright(a.set.kind()) && a.out.data == nullptr && b.out.data == nullptr)
+    return upright_losses(kind, a.set, a.sizes, b.set, b.sizes, values);
   Penalties penalties(kind, a.set.kind());
   double by_iou[kBlock] = {};
   for (Index k = 0; k < std::ssize(values); ++k) {
@@ -165,24 +168,28 @@ void box_loss(const Boxes& predicted, const Boxes& target, Loss kind, FloatOutpu
   validate(target);
   const Broadcast pairs(predicted.axes(), target.axes());
   std::atomic<bool> is_clean{true};
-  parallel_blocks(
-      losses.size, kBlock, nanoseconds_for(pair_cost(predicted, target), 2 * work::kGeometry),
-      [&](Index begin, Index end) {
-        PairBlock block(predicted, target, pairs);
-        if (!block.assign(begin, end)) is_clean = false;
-        double room[kBlock];
-        const std::span<double> values(room, end - begin);
-        block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(),
-                                              end - begin, Measure::OverUnion, values, 0);
-        LossInput a(predicted, block.first, gradients.by_a, begin, end - begin);
-        LossInput b(target, block.second, gradients.by_b, begin, end - begin);
-        if (shapes == ShapeKind::Indirect) {
-          losses_of_polygons(a, b, kind, values);
-        } else {
-          losses_of_boxes(a, b, kind, values);
-        }
-        for (Index k = begin; k < end; ++k) put(losses, k, values[k - begin]);
-      });
+  const auto run_block = [&](PairBlock& block, Index begin, Index end) {
+    if (!block.assign(begin, end)) is_clean = false;
+    double room[kBlock];
+    const std::span<double> values(room, end - begin);
+    block.first.kernels().overlap_aligned(block.first.shapes(), block.second.shapes(), end - begin,
+                                          Measure::OverUnion, values, 0);
+    LossInput a(predicted, block.first, gradients.by_a, begin, end - begin);
+    LossInput b(target, block.second, gradients.by_b, begin, end - begin);
+    if (shapes == ShapeKind::Indirect) {
+      losses_of_polygons(a, b, kind, values);
+    } else {
+      losses_of_boxes(a, b, kind, values);
+    }
+    for (Index k = begin; k < end; ++k) put(losses, k, values[k - begin]);
+  };
+  const double each = nanoseconds_for(pair_cost(predicted, target), 2 * work::kGeometry);
+  parallel_for(divide_up(losses.size, kBlock), nanoseconds_for(losses.size, each),
+               [&](Index begin, Index end) {
+                 PairBlock block(predicted, target, pairs);
+                 for (Index k = begin; k < end; ++k)
+                   run_block(block, k * kBlock, std::min((k + 1) * kBlock, losses.size));
+               });
   if (is_clean) return;
   mark_bad_results(predicted, target, true, losses);
   mark_bad_gradients(predicted, target, true, nullptr, gradients);

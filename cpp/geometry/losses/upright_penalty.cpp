@@ -104,4 +104,15 @@ Penalty upright_penalty(Loss kind, double iou, UprightLossBox& a, UprightLossBox
   return {distance_penalty(a, b) + proportion.value, proportion.by_iou};
 }
 
+// With all its calls inlined, the compiler drops the derivatives, which are most of the work.
+__attribute__((flatten)) void upright_losses(Loss kind, const ShapeSet& a, const double* areas_a,
+                                             const ShapeSet& b, const double* areas_b,
+                                             std::span<double> values) {
+  for (Index k = 0; k < std::ssize(values); ++k) {
+    UprightLossBox first{a.edges_from(a.origin(k), k), areas_a[k]};
+    UprightLossBox second{b.edges_from(a.origin(k), k), areas_b[k]};
+    values[k] = 1 - values[k] + upright_penalty(kind, values[k], first, second).value;
+  }
+}
+
 }  // namespace npuops

@@ -1,7 +1,10 @@
 // What a loss adds to 1 - IoU for a pair of upright boxes, and its derivatives by their edges.
 #pragma once
 
+#include <span>
+
 #include "geometry/losses/penalty.hpp"
+#include "geometry/shapes/shape_set.hpp"
 
 namespace npuops {
 
@@ -13,5 +16,9 @@ struct UprightLossBox {
 };
 
 Penalty upright_penalty(Loss kind, double iou, UprightLossBox& a, UprightLossBox& b);
+
+// Replaces each pair's IoU by its loss, where no derivative is wanted.
+void upright_losses(Loss kind, const ShapeSet& a, const double* areas_a, const ShapeSet& b,
+                    const double* areas_b, std::span<double> values);
 
 }  // namespace npuops
