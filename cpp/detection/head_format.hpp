@@ -11,6 +11,8 @@
 
 namespace npuops {
 
+inline constexpr Index kMaskCoefficients = 32;  // of every published segment model
+
 enum class BoxCoding : std::uint8_t {
   CentreAndSides,  // cx, cy, w, h
   Corners,         // x1, y1, x2, y2

@@ -11,7 +11,40 @@ namespace {
 constexpr double kCoarsestScoreStep = 0.25;
 
 constexpr const char* kSwapAdvice =
-    " If the model gives them in the other order, pass outputs[::-1].";
+    " If the model gives them in the other order, pass outputs[::-1], or for a dict "
+    "list(outputs.values())[::-1].";
+
+constexpr const char* kChannelsLastAdvice =
+    " The prototypes look like (B, h, w, M): pass prototypes.transpose(0, 3, 1, 2), which copies "
+    "nothing.";
+
+// For prototypes of shape (B, n, n, n), such as those of a 128 x 128 input. Neighbouring cells of a
+// prototype are alike, and neighbouring prototypes are not. In a trained YOLO11, the squared steps
+// along the last axis were a fifth of those along the second, and with channels last about twice.
+bool steps_most_along_last_axis(const ArrayView& prototypes) {
+  constexpr double kClearRatio = 1.25;  // noise gives 1
+  constexpr Index kSide = 32;           // of the corner of the first image that is read
+  if (prototypes.size == 0 || prototypes.shape[1] < kSide / 2) return false;  // too few to judge
+  const Index side = std::min(prototypes.shape[1], kSide);
+  const ArrayView first_image(prototypes.data, prototypes.dtype, {prototypes.shape + 1, 3},
+                              {prototypes.strides + 1, 3}, prototypes.byte_swapped);
+  const HeadArray cube(first_image, "prototypes", {}, HeadLayout::Anchors);
+  double along_second = 0;
+  double along_last = 0;
+  double line[kSide + kMaxVectorLanes];
+  double next_line[kSide + kMaxVectorLanes];
+  for (Index plane = 0; plane + 1 < side; ++plane) {
+    for (Index row = 0; row < side; ++row) {
+      cube.read(plane, row, 0, side, line);
+      cube.read(plane + 1, row, 0, side, next_line);
+      for (Index k = 0; k + 1 < side; ++k) {
+        along_second += (next_line[k] - line[k]) * (next_line[k] - line[k]);
+        along_last += (line[k + 1] - line[k]) * (line[k + 1] - line[k]);
+      }
+    }
+  }
+  return along_last > kClearRatio * along_second;
+}
 
 std::string shape_text(const ArrayView& array) {
   return text_of(std::span(array.shape, array.rank));
@@ -110,11 +143,23 @@ void HeadOutputs::check_prototypes(const DecodeOptions& options) const {
     return static_cast<double>(height) * input.width == static_cast<double>(width) * input.height;
   };
   if (has_inputs_proportions(shape[1], shape[2]) && !has_inputs_proportions(shape[2], shape[3])) {
-    refuse(
-        " The prototypes look like (B, h, w, M): pass prototypes.transpose(0, 3, 1, 2), which "
-        "copies nothing. If they are not, the Head needs the right input_size.");
+    refuse(kChannelsLastAdvice +
+           std::string(" If they are not, the Head needs the right input_size."));
   }
-  if (!options.masks || !options.input_size) return;
+  // Too large an M would take class scores for coefficients, and no score would look wrong.
+  const bool has_only_shapes = !options.input_size && !head_.num_classes;
+  if (has_only_shapes && shape[3] == kMaskCoefficients && shape[1] > kMaskCoefficients) {
+    refuse(kChannelsLastAdvice +
+           std::string(" If they are not, give the Head its input_size or num_classes."));
+  }
+  if (!options.masks) return;
+  if (shape[1] == shape[2] && shape[2] == shape[3] && steps_most_along_last_axis(prototypes)) {
+    refuse(
+        " That shape fits both (B, M, h, w) and (B, h, w, M), but the values change most along the "
+        "last axis." +
+        std::string(kChannelsLastAdvice));
+  }
+  if (!options.input_size) return;
   // One stride serves both axes, though a network may round a side up or down by a cell.
   const auto rows = static_cast<double>(shape[2]);
   const auto columns = static_cast<double>(shape[3]);

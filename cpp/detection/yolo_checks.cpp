@@ -20,7 +20,6 @@ constexpr double kBackgroundChannelsFirst = 0.005;
 // The smallest real one, of a 64 x 64 input, has 84.
 constexpr Index kFewestRealAnchors = 64;
 constexpr Index kMostUnsortedRows = 2000;  // exports sort their final rows
-constexpr Index kMaskCoefficients = 32;
 
 constexpr const char* kObjectnessAdvice =
     " Use decode with Head(\"yolov5\") or Head(\"yolox\", input_size=...). If it is neither, a "
@@ -29,12 +28,18 @@ constexpr const char* kObjectnessAdvice =
 Objection check_units(const HeadReader& head, const Anchors& sample, const DecodeOptions& options) {
   if (options.normalized && most(sample, [](const Anchor& a) { return a.sides.x > 8; }))
     return looks_like(head, "boxes in pixels, but normalized=True says fractions. Leave it out.");
-  if (!options.normalized && !options.image_sizes.empty() && nearly_all(sample, is_in_fractions)) {
+  const bool makes_masks = head.described().task == Task::Segment && options.masks;
+  const bool needs_pixels = makes_masks || !options.image_sizes.empty();
+  if (options.normalized || !needs_pixels || !nearly_all(sample, is_in_fractions))
+    return std::nullopt;
+  if (makes_masks) {
     return looks_like(head,
-                      "boxes in fractions of the input, which image_size would take for pixels. "
-                      "Pass normalized=True, or for RT-DETR use decode with Head(\"rtdetr\").");
+                      "boxes in fractions of the input, which the masks would take for pixels. "
+                      "Pass normalized=True.");
   }
-  return std::nullopt;
+  return looks_like(head,
+                    "boxes in fractions of the input, which image_size would take for pixels. "
+                    "Pass normalized=True, or for RT-DETR use decode with Head(\"rtdetr\").");
 }
 
 // Whether the array's second axis lists detections: falling scores, and whole numbers as classes.

@@ -80,8 +80,8 @@ def decode(outputs: ArrayLike | Sequence[ArrayLike] | Mapping[str, Any], head: H
     ----------
     outputs : array_like, or list of array_like
         The model's output, or all its outputs in the order that `Head` gives. They are read in
-        place. Of a dict, the values are used. Of the result of a transformers model, `logits` and
-        `pred_boxes` are used.
+        place. Of a dict, the values are used; but of a DETR's, only `logits` or `pred_logits`,
+        and `pred_boxes`.
     head : Head
         What the outputs mean.
     image_size : (h, w) or (B, 2), optional

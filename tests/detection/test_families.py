@@ -240,9 +240,16 @@ def test_tensors_give_tensors(name, rng):
             assert_array_equal(getattr(ours, column).numpy(), values, strict=True)
 
 
+@pytest.mark.parametrize("label", [-1, 3])
+def test_a_class_that_the_head_lacks(label, rng):
+    with pytest.raises(ValueError, match=f"3 classes, counted from 0, but classes holds {label}"):
+        decode(heads.model(heads.yolo, rng, 3), Head("yolo", num_classes=3), classes=[1, label])
+
+
 def test_outputs_may_be_a_dict(rng):
     logits, boxes = heads.model(heads.detr, rng, 3)
-    for outputs in ({"a": logits, "b": boxes}, {"x": 0, "pred_boxes": boxes, "logits": logits}):
+    named = [{"x": 0, "pred_boxes": boxes, name: logits} for name in ("logits", "pred_logits")]
+    for outputs in ({"a": logits, "b": boxes}, *named):
         assert_allclose(decode(outputs, Head("detr"))[0].scores, heads.SCORES, 1e-5)
 
 

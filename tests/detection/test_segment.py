@@ -175,3 +175,46 @@ def test_a_real_export_gives_ultralytics_masks(simd_target, exports):
     ):
         assert npuops.box_iou(ours.masks, Masks(theirs["masks"]), aligned=True).min() > 0.98
         assert_masks(ours, prototypes, theirs["image_size"], head.input_size)
+
+
+def assert_channels_last_is_refused(rows, prototypes, head):
+    """Both layouts have the shape (B, 32, 32, 32)."""
+    [image] = decode([rows, prototypes], head)
+    assert_masks(image, prototypes[0], (128, 128), (128, 128))
+    last = prototypes.transpose(0, 2, 3, 1).copy()
+    with pytest.raises(ValueError, match=r"both \(B, M, h, w\) and \(B, h, w, M\).*transpose"):
+        decode([rows, last], head)
+    [again] = decode([rows, last.transpose(0, 3, 1, 2)], head)
+    assert_array_equal(again.masks.to_dense(), image.masks.to_dense())
+
+
+def test_values_tell_the_layout_of_a_cube_of_prototypes(simd_target, rng):
+    head = Head("yolo", "segment", input_size=(128, 128))
+    rows, noise = final_rows(rng, 9, 32, (128, 128))[None], rng.normal(0, 1, (1, 32, 32, 32))
+    assert_channels_last_is_refused(rows, noise.cumsum(2).cumsum(3), head)
+    assert_masks(decode([rows, noise], head)[0], noise[0], (128, 128), (128, 128))
+
+
+@pytest.mark.parametrize("image", [0, 1])
+def test_a_real_cube_of_prototypes(exports, image):
+    arrays = np.load(exports / "segment.npz")
+    outputs = [arrays[name][image][None] for name in ("head", "prototypes")]
+    assert_channels_last_is_refused(*outputs, Head("yolo", "segment", input_size=(128, 128)))
+
+
+def test_rows_of_prototypes_are_not_taken_for_their_number(rng):
+    """With 48 coefficients, the last 16 classes would be lost."""
+    rows, last = heads.segment(rng, 80)[None], np.ones((1, 48, 64, 32))
+    with pytest.raises(ValueError, match=r"transpose\(0, 3, 1, 2\)"):
+        decode([rows, last], Head("yolo", "segment"), masks=False)
+    [image] = decode([rows, last.transpose(0, 3, 1, 2)], Head("yolo", "segment"), masks=False)
+    assert image.labels.tolist() == [79, 0, 40]
+
+
+def test_boxes_in_fractions_give_no_empty_masks(rng):
+    outputs = [heads.in_fractions(heads.segment(rng, 3))[None], rng.normal(0, 1, (1, 32, 16, 16))]
+    head = Head("yolo", "segment", input_size=INPUT)
+    with pytest.raises(ValueError, match="Pass normalized=True"):
+        decode(outputs, head)
+    [image] = decode(outputs, head, normalized=True)
+    assert npuops.box_area(image.masks).min() > 100

@@ -48,11 +48,17 @@ class Decoding:
     masks: bool
 
 
-def _classes(value: Any) -> list[int]:
+def _classes(value: Any, count: int | None) -> list[int]:
     labels = as_labels(list(value) if isinstance(value, (set, frozenset)) else value, "classes")
     if labels.dtype.kind in "Ub" and labels.size:
         raise TypeError(f"classes is {value!r}; expected the numbers of classes.")
-    return [as_integer(label, "classes") for label in labels.ravel().tolist()]
+    numbers = [as_integer(label, "classes") for label in labels.ravel().tolist()]
+    for number in numbers:
+        if count is not None and not 0 <= number < count:
+            raise ValueError(
+                f"the model has {count} classes, counted from 0, but classes holds {number}."
+            )
+    return numbers
 
 
 def read_decoding(
@@ -89,7 +95,7 @@ def read_decoding(
         as_flag(agnostic, "agnostic"),
         as_flag(degrees, "degrees"),
         as_flag(clockwise, "clockwise"),
-        None if classes is None else _classes(classes),
+        None if classes is None else _classes(classes, head.num_classes),
         as_flag(multi_label, "multi_label"),
         head.input_size if input_size is None else read_sizes(input_size, "input_size", False)[0],
         [] if image_size is None else read_sizes(image_size, "image_size", True),
@@ -107,8 +113,10 @@ def _listed(outputs: Any) -> Sequence[Any]:
         if not outputs or hasattr(outputs[0], "shape") or as_array(outputs[0], "outputs").ndim > 2:
             return outputs
     elif isinstance(outputs, Mapping):
-        if "logits" in outputs and "pred_boxes" in outputs:  # transformers adds its hidden states
-            return [outputs["logits"], outputs["pred_boxes"]]
+        # As transformers and the DETRs' own code name them, beside other values.
+        for logits in ("logits", "pred_logits"):
+            if logits in outputs and "pred_boxes" in outputs:
+                return [outputs[logits], outputs["pred_boxes"]]
         return list(outputs.values())
     return [outputs]
 
@@ -148,8 +156,8 @@ def decode(
     ----------
     outputs : array_like, or list of array_like
         The model's output, or all its outputs in the order that `Head` gives. They are read in
-        place. Of a dict, the values are used. Of the result of a transformers model, `logits` and
-        `pred_boxes` are used.
+        place. Of a dict, the values are used; but of a DETR's, only `logits` or `pred_logits`,
+        and `pred_boxes`.
     head : Head
         What the outputs mean.
     image_size : (h, w) or (B, 2), optional

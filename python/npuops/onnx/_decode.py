@@ -249,11 +249,6 @@ def append_decode(
     inputs = _as_floats(graph, outputs, head)
     call = read_decoding(head, _dtype(outputs[0]), **decode_keywords)
     _core.check_decoding(record_of(head), call)
-    if head.num_classes and call.classes and max(call.classes) >= head.num_classes:
-        raise ValueError(
-            f"the model has {head.num_classes} classes, counted from 0, but classes holds "
-            f"{max(call.classes)}."
-        )
     if head.task == "segment" and call.image_sizes:
         raise ValueError(
             "image_size would part a segment model's boxes from its prototypes, which stay in the "
