@@ -116,3 +116,16 @@ def test_batch_nms_goes_class_by_class(q, transposed, rng):
 def test_batch_nms_refuses_what_upstream_does(shape, options, message):
     with pytest.raises(ValueError, match=message):
         npu.npu_batch_nms(np.ones(shape), np.ones((2, 9, 3)), 0.3, 0.5, 4, 4, **options)
+
+
+def test_integer_boxes_against_boxes_that_need_a_gradient():
+    torch = optional("torch")
+    truth = torch.tensor([[0.0], [0], [10], [7]], requires_grad=True)
+    assert npu.npu_giou(torch.tensor([[0], [0], [10], [10]]), truth).item() == pytest.approx(0.7)
+
+
+def test_a_float32_threshold_means_what_was_written():
+    """The IoU is 0.7, and the nearest float32 is below that."""
+    scores, threshold = [0.9, 0.8], np.float32(0.7)
+    assert npu.npu_nms_v4([[0, 0, 10, 10], [0, 0, 10, 7]], scores, 2, threshold, 0)[1] == 2
+    assert npu.npu_nms_rotated([[5, 5, 10, 10, 0], [5, 3.5, 10, 7, 0]], scores, threshold)[1] == 2

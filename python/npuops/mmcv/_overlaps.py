@@ -6,14 +6,9 @@ from torch import Tensor
 
 import npuops
 import npuops.torch
+from npuops._geometry.padding import BoxFormat, despite_bad_rows, with_bad_rows_emptied
 from npuops._types import Mode
-from npuops.mmcv._boxes import (
-    BoxFormat,
-    despite_bad_rows,
-    on_host,
-    with_bad_rows_emptied,
-    with_offset,
-)
+from npuops.mmcv._boxes import on_host, with_offset
 
 _MODES: dict[int, Mode] = {0: "iou", 1: "iof"}
 

@@ -5,7 +5,8 @@ import torch
 from torch import Tensor
 
 import npuops
-from npuops.mmcv._boxes import despite_bad_rows, on_host, with_bad_rows_emptied
+from npuops._geometry.padding import despite_bad_rows, with_bad_rows_emptied
+from npuops.mmcv._boxes import on_host
 
 
 def _where(inside: Tensor) -> list[Tensor]:

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 
 import npuops
-from npuops.mmcv._boxes import BoxFormat, despite_bad_rows, on_host, with_offset
+from npuops._geometry.padding import BoxFormat, despite_bad_rows
+from npuops.mmcv._boxes import on_host, with_offset
 
 _NAIVE, _LINEAR = 0, 1  # Soft-NMS's methods; 2 is the Gaussian one
 
@@ -37,9 +38,8 @@ def _keep(
 
 
 def nms(boxes: Tensor, scores: Tensor, iou_threshold: float, offset: int) -> Tensor:
-    return _keep(with_offset(on_host(boxes), offset), scores, iou_threshold, "xyxy").to(
-        boxes.device
-    )
+    shapes = with_offset(on_host(boxes), offset)
+    return _keep(shapes, scores, iou_threshold, "xyxy").to(boxes.device)
 
 
 def nms_rotated(

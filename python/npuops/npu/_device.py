@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from npuops._inputs.arguments import as_number
 from npuops._inputs.arrays import (
     FLOAT32,
     as_array,
@@ -14,7 +15,7 @@ from npuops._inputs.arrays import (
     native,
     packed,
 )
-from npuops._types import Array, DType
+from npuops._types import Array, DType, Shape
 
 
 def as_float32(value: Any, name: str, only_indices: bool = False) -> Array:
@@ -37,22 +38,22 @@ def result_like(first: Any, result: Array) -> Array:
     return like(first, cast(np.ascontiguousarray(result), dtype))
 
 
+def check_shape(shape: Shape, name: str, *axes: int | str) -> None:
+    """A name among the axes stands for any extent."""
+    if shape == axes:
+        return
+    pairs = zip(axes, shape, strict=False)
+    if len(shape) != len(axes) or any(type(axis) is int and axis != size for axis, size in pairs):
+        raise ValueError(f"{name} has shape {shape}; expected ({', '.join(map(str, axes))}).")
+
+
 def shaped(value: Any, name: str, *axes: int | str, only_indices: bool = False) -> Array:
-    """In float32. A name among the axes stands for any extent."""
+    """In float32, once `check_shape` has passed it."""
     array = as_float32(value, name, only_indices)
-    fits = array.ndim == len(axes) and all(
-        isinstance(axis, str) or axis == n for axis, n in zip(axes, array.shape, strict=True)
-    )
-    if not fits:
-        raise ValueError(f"{name} has shape {array.shape}; expected ({', '.join(map(str, axes))}).")
+    check_shape(array.shape, name, *axes)
     return array
 
 
-def with_padding_emptied(boxes: Array, has_negative_side: Array | bool = False) -> Array:
-    """Zeros, which overlap nothing, in place of the rows that npuops' own functions refuse.
-
-    Those are the rows that are not finite, and the ones that `has_negative_side` marks. Looking for
-    them takes as long as a small call, so callers do it only after a refusal.
-    """
-    is_padding = has_negative_side | ~np.all(np.isfinite(boxes), axis=1)
-    return np.where(is_padding[:, None], 0, boxes)
+def as_written(value: Any, name: str) -> float:
+    """The shortest decimal that rounds to the same float32, so that 0.3 in a tensor means 0.3."""
+    return float(np.format_float_scientific(np.float32(as_number(value, name))))

@@ -4,9 +4,10 @@ from typing import Any
 
 import npuops
 from npuops._inputs.arguments import as_choice, as_integer
+from npuops._inputs.arrays import FLOAT32, as_array, element_code
 from npuops._inputs.tensors import is_tensor, to_tensor
 from npuops._types import ArrayLike, Floats
-from npuops.npu._device import result_like, shaped
+from npuops.npu._device import as_float32, check_shape, result_like, shaped
 
 # Whether each roi_end_mode is aligned. torch_npu's documents and tests settle only these two.
 _IS_ALIGNED = {0: False, 3: True}
@@ -61,7 +62,9 @@ def npu_roi_align(
     )
     ratio = as_integer(sample_num, "sample_num")
     aligned = as_choice(as_integer(roi_end_mode, "roi_end_mode"), "roi_end_mode", _IS_ALIGNED)
-    features = shaped(self, "self", "N", "C", "H", "W", only_indices=True)
+    features = as_array(self, "self", only_indices=True)
+    element_code(features.dtype, "self")
+    check_shape(features.shape, "self", "N", "C", "H", "W")
     regions = shaped(rois, "rois", "K", 5, only_indices=True)
     options: dict[str, Any] = {
         "spatial_scale": spatial_scale,
@@ -69,6 +72,8 @@ def npu_roi_align(
         "aligned": aligned,
     }
     if not is_tensor(self):
+        if features.dtype != FLOAT32:  # which is read in place, also with its channels last
+            features = as_float32(features, "self")
         return result_like(self, npuops.roi_align(features, regions, size, **options))
     tensor: Any = self
     rows = to_tensor(regions.copy())

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 import npuops
+from npuops._geometry.padding import despite_bad_rows
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import as_array, cast, like, narrowed
 from npuops._inputs.nodes import run_custom
 from npuops._types import Array, ArrayLike, Floats, Indices32
-from npuops.npu._device import as_float32, result_dtype, shaped, with_padding_emptied
+from npuops.npu._device import as_float32, as_written, result_dtype, shaped
 
 
 def _overlaps(node: str, self: Any, query_boxes: Any, **attributes: Any) -> Array:
@@ -117,13 +118,6 @@ def _from_corners(rows: Array) -> Array:
         return np.column_stack([(first + second) / 2, second - first, rows[:, 4]])
 
 
-def _valid_for_nms(rows: Array) -> Array:
-    """Two negative sides count as two positive ones, and one alone marks padding."""
-    boxes = rows.copy()
-    boxes[:, 2:4] = np.abs(rows[:, 2:4])
-    return with_padding_emptied(boxes, (rows[:, 2] < 0) != (rows[:, 3] < 0))
-
-
 def npu_nms_rotated(
     self: ArrayLike,
     scores: ArrayLike,
@@ -176,14 +170,11 @@ def npu_nms_rotated(
     nms = functools.partial(
         npuops.nms,
         scores=shaped(scores, "scores", len(rows), only_indices=True),
-        iou_threshold=iou_threshold,
+        iou_threshold=as_written(iou_threshold, "iou_threshold"),
         score_threshold=as_number(scores_threshold, "scores_threshold"),
         max_output=None if size == -1 else size,
         degrees=True,
         clockwise=not has_corners,
     )
-    try:
-        kept = nms(rows)
-    except ValueError:  # there is padding
-        kept = nms(_valid_for_nms(rows))
+    kept = despite_bad_rows(nms, "cxcywhr", rows)
     return like(self, kept.astype(np.int32)), like(self, np.array([len(kept)], np.int32))

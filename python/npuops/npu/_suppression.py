@@ -5,15 +5,11 @@ from typing import Any
 import numpy as np
 
 import npuops
+from npuops._geometry.padding import despite_bad_rows
 from npuops._inputs.arguments import as_flag, as_integer, as_number
 from npuops._inputs.arrays import like
 from npuops._types import Array, ArrayLike, Floats, Indices, Indices32
-from npuops.npu._device import result_like, shaped, with_padding_emptied
-
-
-def _as_written(value: Any, name: str) -> float:
-    """The shortest decimal that rounds to the same float32, so that 0.3 in a tensor means 0.3."""
-    return float(str(np.float32(as_number(value, name))))
+from npuops.npu._device import as_written, result_like, shaped
 
 
 def _nms(
@@ -24,14 +20,12 @@ def _nms(
     max_output: int | None = None,
 ) -> Indices:
     """Each row of `corners` holds any two opposite corners of a box."""
-    threshold = _as_written(iou_threshold, "iou_threshold")
-    try:
-        return npuops.nms(corners, scores, threshold, labels=labels, max_output=max_output)
-    except ValueError:  # there is padding, or corners in another order
-        first, second = corners[:, :2], corners[:, 2:]
-        boxes = np.hstack([np.minimum(first, second), np.maximum(first, second)])
-    boxes = with_padding_emptied(boxes)
-    return npuops.nms(boxes, scores, threshold, labels=labels, max_output=max_output)
+    threshold = as_written(iou_threshold, "iou_threshold")
+
+    def suppress(boxes: Array) -> Indices:
+        return npuops.nms(boxes, scores, threshold, labels=labels, max_output=max_output)
+
+    return despite_bad_rows(suppress, "two corners", corners)
 
 
 def _places_in_class(labels: Array) -> Indices:

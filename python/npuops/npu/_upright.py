@@ -1,5 +1,6 @@
 """torch_npu's overlaps of upright boxes."""
 
+import functools
 from typing import Any, Literal
 
 import numpy as np
@@ -8,15 +9,11 @@ import npuops
 from npuops import _core
 from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import BATCHES
+from npuops._geometry.padding import despite_bad_rows
 from npuops._inputs.arguments import as_flag, as_integer
 from npuops._inputs.tensors import is_tensor
 from npuops._types import Array, ArrayLike, Floats, Mode
-from npuops.npu._device import result_like, shaped, with_padding_emptied
-
-
-def _valid_xyxy(boxes: Array) -> Array:
-    x1, y1, x2, y2 = boxes.T
-    return with_padding_emptied(boxes, (x2 < x1) | (y2 < y1))
+from npuops.npu._device import result_like, shaped
 
 
 def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
@@ -47,10 +44,9 @@ def npu_iou(bboxes: ArrayLike, gtboxes: ArrayLike, mode: int = 0) -> Floats:
     """
     truth, boxes = shaped(gtboxes, "gtboxes", "N", 4), shaped(bboxes, "bboxes", "N", 4)
     measure: Mode = "iof" if as_integer(mode, "mode", 0, 1) == 1 else "iou"
-    try:
-        overlap = npuops.box_iou(truth, boxes, mode=measure)
-    except ValueError:  # there is padding
-        overlap = npuops.box_iou(_valid_xyxy(truth), _valid_xyxy(boxes), mode=measure)
+    overlap = despite_bad_rows(
+        functools.partial(npuops.box_iou, mode=measure), "xyxy", truth, boxes
+    )
     return result_like(bboxes, overlap)
 
 
@@ -96,7 +92,7 @@ def _similarity(
         losses = npuops.torch.box_loss(
             *_as_pairs(self, gtboxes, is_cross), kind=kind, format=format
         )
-        result = (1 - losses).to(self.dtype)
+        result = (1 - losses).to(self.dtype) if self.is_floating_point() else (1 - losses).float()
     else:
         result = result_like(self, 1 - _losses(kind, *_as_pairs(a, b, is_cross), format))
     if kind == "giou" and not is_cross:  # upstream gives a column for this one alone
