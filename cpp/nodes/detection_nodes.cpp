@@ -30,7 +30,9 @@ std::vector<Index> labels_in(const ArrayView& x) {
 
 Operation make_nms(const Attributes& attributes) {
   const ShapesReader reader(attributes, "format", "boxes");
-  const NmsOptions options{decimal_in(attributes, "iou_threshold").value_or(NAN),
+  const std::optional<double> iou_threshold = decimal_in(attributes, "iou_threshold");
+  if (!iou_threshold) fail("NMS has no iou_threshold; expected a number, written as a string.");
+  const NmsOptions options{*iou_threshold,
                            decimal_in(attributes, "score_threshold").value_or(-HUGE_VAL),
                            find<Index>(attributes, "max_output"), mode_in(attributes)};
   check_options(options);
@@ -78,7 +80,10 @@ DecodeOptions decode_options(const Attributes& attributes) {
   options.iou_threshold = decimal_in(attributes, "iou_threshold").value_or(options.iou_threshold);
   options.layout = choice_in(attributes, "layout", kHeadLayoutNames);
   options.resize = choice_in(attributes, "resize", kResizeModeNames);
-  for (const ImageSize size : sizes_in(attributes, "input_size")) options.input_size = size;
+  if (const auto sizes = sizes_in(attributes, "input_size"); !sizes.empty()) {
+    if (sizes.size() > 1) fail("input_size has more than two numbers; expected (h, w).");
+    options.input_size = sizes[0];
+  }
   return options;
 }
 

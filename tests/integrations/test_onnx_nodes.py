@@ -116,3 +116,18 @@ def test_an_overlap_equal_to_the_written_threshold_stays():
 def test_bad_nodes(node, count, error, message):
     with pytest.raises(error, match=message):
         npuops.onnx.run_node(node, [np.ones((1, 2, 5))] * count, opset=18)
+
+
+def test_what_a_node_lacks_or_has_twice_is_not_guessed():
+    def run(kind, inputs, **attributes):
+        node = make_node(kind, ["x"] * len(inputs), ["y"], domain="npuops", **attributes)
+        return npuops.onnx.run_node(node, inputs, opset=18)[0]
+
+    boxes, column = [[0, 0, 9, 9], [0, 0, 9, 8]], [0, 1]
+    assert run("NMS", [boxes, column, None], format="xyxy", iou_threshold="0.5").tolist() == [1]
+    with pytest.raises(ValueError, match="None before another input"):
+        run("NMS", [boxes, None, column], format="xyxy", iou_threshold="0.5")
+    with pytest.raises(ValueError, match="has no iou_threshold"):
+        run("NMS", [boxes, column], format="xyxy")
+    with pytest.raises(ValueError, match="input_size has more than two numbers"):
+        run("Decode", [np.zeros((1, 6, 9))], input_size=[1, 640, 640, 3])

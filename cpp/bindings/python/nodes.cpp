@@ -61,7 +61,8 @@ class Output {
 
 py::list run_node(std::size_t number, const py::dict& attributes, const std::vector<Array>& arrays,
                   const std::vector<int>& dtypes) {
-  const NodeType& type = node_types()[number % node_types().size()];
+  if (number >= node_types().size()) throw py::index_error("there is no such node.");
+  const NodeType& type = node_types()[number];
   const Operation node = type.make(attributes_of(type, attributes));
   check_in_range("the number of inputs", static_cast<double>(arrays.size()), type.least_inputs,
                  type.most_inputs);

@@ -7,32 +7,34 @@ from npuops import _core
 from npuops._inputs.arguments import as_choice
 from npuops._inputs.arrays import as_array, like
 from npuops._inputs.extras import require
-from npuops._inputs.nodes import run_custom
+from npuops._inputs.nodes import check_attributes, run_custom
 from npuops.onnx._search import arg_max, arg_min, check_top_k_form
 
 _SEARCHES = {"ArgMax": arg_max, "ArgMin": arg_min}
+_SUPPRESSIONS = ("npuops::NMS", "mmdeploy::NMSRotated")
 _NODES = {name: _core.NODES[f"npuops::{name}"] for name in (*_SEARCHES, "TopK")} | _core.NODES
 
 
 def _run(node: Any, inputs: Sequence[Any], attributes: dict[str, Any], opset: int) -> list[Any]:
     name = node.op_type if node.domain in ("", "ai.onnx") else f"{node.domain}::{node.op_type}"
     _, least, most, known = as_choice(name, "node", _NODES)
-    given = [value for value in inputs if value is not None]
+    given = list(inputs)
+    while given and given[-1] is None:  # an optional input that is left out
+        given.pop()
+    if any(value is None for value in given):
+        raise ValueError(f"{name} got None before another input; only the last may be left out.")
     if not least <= len(given) <= most:
         expected = f"{least} to {most}" if most > least else least
         raise ValueError(f"{name} got {len(given)} inputs; expected {expected}.")
     if name == "TopK":
         check_top_k_form(len(given), attributes, opset)
         name = "npuops::TopK"
-    if name not in _SEARCHES:
-        arrays = [
-            as_array(value, f"input {k}", only_indices="NMS" in name)
-            for k, value in enumerate(given)
-        ]
-        return [like(given[0], output) for output in run_custom(name, attributes, arrays)]
-    for attribute in attributes:
-        as_choice(attribute, f"an attribute of {name}", dict.fromkeys(known))
-    return [_SEARCHES[name](*given, **attributes, opset=opset)]
+    if name in _SEARCHES:
+        check_attributes(name, attributes, known)
+        return [_SEARCHES[name](*given, **attributes, opset=opset)]
+    only_indices = name in _SUPPRESSIONS
+    arrays = [as_array(value, f"input {k}", only_indices) for k, value in enumerate(given)]
+    return [like(given[0], output) for output in run_custom(name, attributes, arrays)]
 
 
 def run_node(node: Any, inputs: Sequence[Any], *, opset: int) -> list[Any]:
