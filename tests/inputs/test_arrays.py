@@ -170,3 +170,13 @@ def test_packed_arrays_answer_and_fail_as_lists_do(columns, flaw, rng):
         npuops.nms, boxes.tolist(), scores.tolist(), threshold, labels=labels.tolist()
     )
     assert isinstance(kept, list) == (flaw is None and columns != 7)
+
+
+def test_labels_may_be_any_bytes():
+    labels = np.array(["é".encode(), b"\xff", "é".encode()])
+    assert npuops.nms([[0, 0, 4, 4]] * 3, [3, 2, 1], 0.5, labels=labels).tolist() == [0, 1]
+
+
+def test_a_complex_option_does_not_lose_a_part():
+    with pytest.raises(TypeError, match="expected a number"):
+        npuops.nms([[0, 0, 4, 4]], [1], np.complex64(0.5 + 1j))

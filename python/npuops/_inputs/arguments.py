@@ -5,6 +5,7 @@ import operator
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
+import numpy as np
 from numpy.exceptions import AxisError
 
 T = TypeVar("T")
@@ -33,7 +34,7 @@ def as_number(value: Any, name: str) -> float:
     if type(value) is float and not math.isnan(value):
         return value
     try:
-        number = None if isinstance(value, (str, bytes)) else float(value)
+        number = None if isinstance(value, (str, bytes, np.complexfloating)) else float(value)
     except (TypeError, ValueError, OverflowError):
         number = None
     if number is None:

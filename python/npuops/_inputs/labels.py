@@ -7,7 +7,7 @@ import numpy as np
 from npuops._inputs.arrays import INT64, as_array, cast, is_floating, packed, working_dtype
 from npuops._types import Array
 
-_TEXT_KINDS = "UST"
+_TEXT_KINDS = "UT"
 
 
 def as_labels(value: Any, name: str) -> Array:
@@ -17,6 +17,8 @@ def as_labels(value: Any, name: str) -> Array:
         array = np.array(value, object)  # NumPy would round huge integers, and print a NaN as text
     if array.dtype.kind == "O":
         array = _of_one_type(array, name)
+    if array.dtype.kind == "S":
+        return np.char.decode(array, "utf-8", "surrogateescape")
     if array.dtype.kind in _TEXT_KINDS:
         return array if array.dtype.kind == "U" else np.array(array.tolist(), str)
     if array.dtype.kind == "O" or not is_floating(array.dtype, name):
