@@ -211,3 +211,9 @@ def test_the_gradient_of_more_regions_than_one_batch_holds(rng, channels):
         return torch.autograd.grad(pooled.sum(), features)[0]
 
     assert_allclose(gradient(50), 50 * gradient(1), 1e-10)
+
+
+def test_under_vmap(rng):
+    stack, rois = torch.from_numpy(rng.random((3, 1, 2, 4, 4))), torch.tensor([[0, 0, 1, 3, 4.0]])
+    pooled = torch.vmap(lambda features: roi_align(features, rois, 2))(stack)
+    assert torch.equal(pooled, torch.stack([roi_align(features, rois, 2) for features in stack]))

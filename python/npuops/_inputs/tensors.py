@@ -39,15 +39,15 @@ def check_no_tangent(tensor: Any, name: str) -> None:
 
 
 def is_being_traced(torch: Any) -> bool:
-    proxy_mode = torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY)  # make_fx
-    return bool(torch.jit.is_tracing()) or proxy_mode is not None
+    if torch._C._is_tracing():
+        return True
+    if torch._C._len_torch_dispatch_stack() == 0:
+        return False
+    return torch._C._get_dispatch_mode(torch._C._TorchDispatchModeKey.PROXY) is not None  # make_fx
 
 
 def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
     torch = sys.modules["torch"]
-    if not tensor.is_cpu:
-        raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
-    check_is_dense(tensor, name)
     if is_being_traced(torch):
         raise TypeError(
             f"{name} is being traced, which would freeze this result as a constant. "
@@ -55,18 +55,30 @@ def to_array(tensor: Any, name: str, only_indices: bool = False) -> Array:
         )
     if not only_indices:
         check_no_tangent(tensor, name)
+    if tensor.requires_grad or tensor.dtype is torch.bfloat16:
+        return _detached_array(tensor, name, only_indices)
+    try:
+        array: Array = tensor.numpy()
+    except (TypeError, RuntimeError):  # asking first would take as long as the call
+        array = _detached_array(tensor, name, only_indices)
+    return array
+
+
+def _detached_array(tensor: Any, name: str, only_indices: bool) -> Array:
+    """For a tensor that `numpy()` refuses: its values, or the reason why it has none to give."""
+    torch = sys.modules["torch"]
+    if not tensor.is_cpu:
+        raise TypeError(f"{name} is a tensor on {tensor.device}; expected the CPU. Call .cpu().")
+    check_is_dense(tensor, name)
     if tensor.requires_grad and torch.is_grad_enabled() and not only_indices:
         raise TypeError(
-            f"{name} requires a gradient, which this function would cut. "
-            "Call .detach(), or use npuops.torch for a differentiable IoU."
+            f"{name} requires a gradient, which this function would cut. Call .detach(), or work "
+            "under torch.no_grad(). npuops.torch has overlaps, losses and RoI align with gradients."
         )
-    if tensor.dtype == torch.bfloat16:
+    if tensor.dtype is torch.bfloat16:
         bits: Array = tensor.detach().resolve_neg().view(torch.int16).numpy()
         return bits.view(TENSOR_BFLOAT16)
-    try:
-        return np.asarray(tensor.numpy(force=tensor.requires_grad))  # forcing takes twice as long
-    except RuntimeError:  # it is a view whose values are not yet worked out, such as a negated one
-        return np.asarray(tensor.numpy(force=True))
+    return np.asarray(tensor.numpy(force=True))  # which also works out a lazily negated view
 
 
 def to_tensor(array: Array) -> Any:

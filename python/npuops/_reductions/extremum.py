@@ -29,9 +29,9 @@ def search_axes(axis: Any, ndim: int) -> int:
 
 def _arg_extremum(x: Any, axis: Any, keepdims: bool, largest: bool, last: bool, out: Any) -> Array:
     is_plain = keepdims is False and last is False and out is None
-    if is_plain and (found := _core.plain_search(x, axis, largest)) is not None:
-        return found
     array = x if type(x) is np.ndarray else as_array(x, "x", only_indices=True)
+    if is_plain and (found := _core.plain_search(array, axis, largest)) is not None:
+        return found if array is x else scalar_or_like(x, np.asarray(found))
     code, axes = element_code(array.dtype, "x"), search_axes(axis, array.ndim)
     keepdims, last = as_flag(keepdims, "keepdims"), as_flag(last, "last")
     if out is not None:

@@ -45,9 +45,9 @@ def topk(x: ArrayLike, k: int, axis: int = -1, *, largest: bool = True) -> Extre
     >>> topk([1, 7, 9, 7, 3], 3)
     Extremes(values=array([9, 7, 7]), indices=array([2, 1, 3]))
     """
-    if (found := _core.plain_topk(x, k, axis, largest)) is not None:
-        return Extremes(*found)
-    array = as_array(x, "x")
+    array = x if type(x) is np.ndarray else as_array(x, "x")
+    if (found := _core.plain_topk(array, k, axis, largest)) is not None:
+        return Extremes(*found) if array is x else Extremes(like(x, found[0]), like(x, found[1]))
     code, axis = element_code(array.dtype, "x"), as_axis(axis, array.ndim)
     shape = list(array.shape)
     shape[axis] = k = as_integer(k, "k", 0, shape[axis])

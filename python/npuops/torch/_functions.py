@@ -17,6 +17,7 @@ from npuops._types import Format, Formats, Mode
 from npuops.torch import _operators, _portable
 from npuops.torch._arguments import check_tensors, choose_backend, format_of, shape_of
 from npuops.torch._common import UPRIGHT_FORMATS
+from npuops.torch._native import needs_dispatcher
 
 BackendName: TypeAlias = Literal["native", "portable"] | None
 _REDUCTIONS = dict.fromkeys(["none", "mean", "sum"])
@@ -381,7 +382,9 @@ def nms(
             if scores.is_floating_point() and not scores.is_meta:
                 scores = scores.cpu().double()
     options = score_threshold, max_output, mode, degrees, clockwise, named_format
-    keep: Tensor = _operators.nms(boxes, scores, iou_threshold, labels, *options)
+    tensors = (boxes, scores) if labels is None else (boxes, scores, labels)
+    suppress = _operators.nms if needs_dispatcher(*tensors) else _operators.kept_rows
+    keep: Tensor = suppress(boxes, scores, iou_threshold, labels, *options)
     return keep
 
 

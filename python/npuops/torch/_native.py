@@ -14,6 +14,19 @@ from npuops.torch import _operators
 from npuops.torch._common import is_recording, is_tracing
 
 
+def needs_dispatcher(*tensors: Tensor) -> bool:
+    """Whether torch must see the call as an operator. That takes longer than a small call does."""
+    if torch.compiler.is_compiling() or is_being_traced(torch):
+        return True
+    if torch._C._are_functorch_transforms_active():  # such as vmap
+        return True
+    return any(type(x) is not Tensor or x.is_meta for x in tensors)
+
+
+def _needs_gradient(x: Tensor) -> bool:
+    return x.requires_grad and torch.is_grad_enabled()
+
+
 def box_iou(
     a: Tensor,
     b: Tensor,
@@ -23,7 +36,10 @@ def box_iou(
     degrees: bool,
     clockwise: bool,
 ) -> Tensor:
-    overlap: Tensor = _operators.box_iou(a, b, mode, aligned, degrees, clockwise, *formats)
+    options = mode, aligned, degrees, clockwise, *formats
+    if not (_needs_gradient(a) or _needs_gradient(b) or needs_dispatcher(a, b)):
+        return _operators.overlaps(a, b, *options)
+    overlap: Tensor = _operators.box_iou(a, b, *options)
     return overlap
 
 
@@ -40,11 +56,6 @@ def _broadcast_shapes(pred: Tensor, target: Tensor) -> tuple[Tensor, Tensor]:
         axes = _core.overlap_shape(pred_axes, target_axes, True)
     pred_row, target_row = pred.shape[len(pred_axes) :], target.shape[len(target_axes) :]
     return pred.expand(*axes, *pred_row), target.expand(*axes, *target_row)
-
-
-def _needs_dispatcher(a: Tensor, b: Tensor) -> bool:
-    has_values = type(a) is Tensor and type(b) is Tensor and not a.is_meta
-    return torch.compiler.is_compiling() or not has_values or is_being_traced(torch)
 
 
 class _EagerLoss(torch.autograd.Function):
@@ -81,7 +92,7 @@ def box_loss(
         wanted = [0, 0]
     options = wanted, kind, degrees, clockwise, *formats
     losses: Tensor
-    if _needs_dispatcher(pred, target):
+    if needs_dispatcher(pred, target):
         losses = _operators.box_loss(pred, target, *options)[0]
     else:
         losses = _EagerLoss.apply(pred, target, options)
@@ -96,8 +107,7 @@ def box_contains(
 
 
 def roi_align(features: Tensor, rois: Tensor, options: RoiOptions) -> Tensor:
-    needs_gradient = features.requires_grad and torch.is_grad_enabled()
-    if not needs_gradient and not _needs_dispatcher(features, rois):
+    if not _needs_gradient(features) and not needs_dispatcher(features, rois):
         return _operators.pooled_features(features, rois, options)
     pooled: Tensor = _operators.roi_align(features, rois, *options)
     return pooled

@@ -65,13 +65,7 @@ def _dense_shape(axes_a: Shape, axes_b: Shape, aligned: bool) -> Shape:
     return (*torch.broadcast_shapes(axes_a[:-1], axes_b[:-1]), axes_a[-1], axes_b[-1])
 
 
-@torch.library.custom_op(
-    "npuops::box_iou",
-    mutates_args=(),
-    schema=f'(Tensor a, Tensor b, str mode="iou", bool aligned=False, {_ANGLES}, '
-    "str? format_a=None, str? format_b=None) -> Tensor",
-)
-def box_iou(
+def overlaps(
     a: Tensor,
     b: Tensor,
     mode: str = "iou",
@@ -85,6 +79,15 @@ def box_iou(
     second = _read_boxes(b, "b", format_b, degrees, clockwise)
     overlap = _core.overlap(first, second, as_mode(mode), aligned, None)
     return on_device_of(a, _in_result_dtype(overlap, a.dtype, b.dtype))
+
+
+box_iou = torch.library.custom_op(
+    "npuops::box_iou",
+    overlaps,
+    mutates_args=(),
+    schema=f'(Tensor a, Tensor b, str mode="iou", bool aligned=False, {_ANGLES}, '
+    "str? format_a=None, str? format_b=None) -> Tensor",
+)
 
 
 @box_iou.register_fake
@@ -239,14 +242,7 @@ def _fake_contains(shapes: Tensor, points: Tensor, *options: object) -> Tensor:
     return shapes.new_empty(shape, dtype=torch.bool)
 
 
-@torch.library.custom_op(
-    "npuops::nms",
-    mutates_args=(),
-    schema="(Tensor boxes, Tensor scores, float iou_threshold, Tensor? labels=None, "
-    f'float? score_threshold=None, SymInt? max_output=None, str mode="iou", {_ANGLES}, '
-    "str? format=None) -> Tensor",
-)
-def nms(
+def kept_rows(
     boxes: Tensor,
     scores: Tensor,
     iou_threshold: float,
@@ -267,6 +263,16 @@ def nms(
         shapes, scores.cpu(), iou_threshold, labels, score_threshold, max_output, mode
     )
     return on_device_of(boxes, _core.nms(call))
+
+
+nms = torch.library.custom_op(
+    "npuops::nms",
+    kept_rows,
+    mutates_args=(),
+    schema="(Tensor boxes, Tensor scores, float iou_threshold, Tensor? labels=None, "
+    f'float? score_threshold=None, SymInt? max_output=None, str mode="iou", {_ANGLES}, '
+    "str? format=None) -> Tensor",
+)
 
 
 @nms.register_fake

@@ -40,7 +40,9 @@ def _usable_rows(rois: Tensor, images: int) -> Tensor:
     image, finite = rois[:, 0], is_finite(rois)
     is_listed = (image >= 0) & (image < images) & (image == image.floor())
     if not is_recording() and not rois.is_meta:
-        for row in (finite & ~is_listed).nonzero()[:1, 0].tolist():
+        wrong = (finite & ~is_listed).nonzero()
+        if len(wrong) > 0:
+            row = int(wrong[0, 0])
             raise ValueError(
                 f"rois[{row}] has the image index {image[row].item():g}; expected a whole number "
                 f"from 0 and below {images}, the number of images. The index comes before the box."
