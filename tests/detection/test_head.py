@@ -124,7 +124,7 @@ def test_detections_take_indices_and_masks():
         [2],
         [3],
     ]
-    for index in (4, rows[:3] > 1, [[0]], (0, 1)):
+    for index in (4, True, rows[:3] > 1, [[0]], (0, 1)):
         with pytest.raises(IndexError):
             found[index]
     with pytest.raises(ValueError, match="scores has 3 rows; expected 4"):

@@ -1,14 +1,11 @@
 """The detections of one image."""
 
-import operator
 from collections.abc import Iterator
 from dataclasses import dataclass, fields
 from typing import Any
 
-import numpy as np
-
 from npuops._geometry.masks import Masks
-from npuops._inputs.arrays import as_array
+from npuops._geometry.polygons import picked_row, picked_rows
 from npuops._types import ArrayLike
 
 
@@ -41,6 +38,7 @@ class Detections:
 
     Examples
     --------
+    >>> import numpy as np
     >>> boxes = np.array([[0, 0, 4, 4], [2, 2, 9, 9]])
     >>> found = Detections(boxes, np.array([0.9, 0.4]), np.array([3, 1]))
     >>> len(found), found[found.scores > 0.5].labels
@@ -69,12 +67,8 @@ class Detections:
         return map(self.__getitem__, range(len(self)))
 
     def __getitem__(self, rows: int | slice | ArrayLike) -> "Detections":
-        if isinstance(rows, (int, np.integer)):
-            rows = [operator.index(rows)]
-        index: Any = rows if isinstance(rows, (slice, list)) else as_array(rows, "rows")
-        picks = np.atleast_1d(np.arange(len(self))[index]).copy()  # tensors take no negative step
-        if picks.ndim != 1 or isinstance(rows, tuple):
-            raise IndexError("expected an integer, a slice, a mask, or a list of indices.")
+        row = picked_row(rows, len(self))
+        picks = picked_rows(rows if row is None else [row], len(self))
         columns = vars(self).items()
         return Detections(**{name: column[picks] for name, column in columns if column is not None})
 
