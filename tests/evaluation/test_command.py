@@ -197,3 +197,45 @@ def test_what_is_not_measured_is_said_in_words(npuops, here, score):
     assert "AP_large  n/a (no large objects)\n" in text
     assert "AP_small  n/a (needs the images' sizes)\n" in npuops("eval", "found", "truth")
     assert score("found truth --image-sizes 100")["summary"]["AP_large"] == -1
+
+
+@pytest.mark.parametrize(
+    ("image", "counts"), [("2.jpg", [1, 0, 0, 0]), ("2", [1, 0, 0, 0]), ("1.jpg", [0, 0, 1, 0])]
+)
+def test_an_images_name_is_not_taken_for_anothers_id(npuops, here, image, counts):
+    rows = [{"image_id": k, "category_id": 1, "bbox": [0, 0, 4, 4]} for k in (1, 2)]
+    images = [{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}]
+    here({"t.json": {"images": images, "annotations": rows}, "r.json": [rows[0] | {"score": 1}]})
+    text = npuops("draw", "r.json", "--truth", "t.json", "--image", image, "--out", "a.svg")
+    assert [*map(int, re.findall(r"\d+", text))] == counts
+
+
+def test_merges_advice_for_polygons_can_be_followed(npuops, here, failure):
+    here({"tiles/a__100__50___0.txt": "0 .1 .1 .5 .1 .3 .5 .9"})
+    assert "Choose coco, or pass --boxes-only" in failure("merge tiles out --image-sizes 100")
+    npuops("merge", "tiles", "out", "--image-sizes", 100, "--boxes-only")
+    npuops("merge", "tiles", "out.json", "--image-sizes", 100, "--to", "coco")
+    assert read("out").shapes.tolist() == [[[60, 10], [100, 10], [100, 50], [60, 50]]]
+    assert read("out.json").shapes[0].tolist() == [[60, 10], [100, 10], [80, 50]]
+
+
+@pytest.mark.parametrize("sizes", ["30x40", "."])
+def test_merged_masks_take_the_size_of_their_scene(npuops, here, sizes):
+    row = {"image_id": "a__32__5___0", "category_id": 1, "score": 1}
+    here({"r.json": [row | {"segmentation": Masks(np.ones((1, 8, 8))).to_rle()[0]}]})
+    Image.new("RGB", (40, 30)).save("a.png")
+    npuops("merge", "r.json", "out.json", "--scene-sizes", sizes)
+    assert read("out.json").masks.image_sizes.tolist() == [[30, 40]]
+
+
+def test_merging_what_are_no_tiles_is_pointed_out(here, capsys):
+    here({"found/ship.txt": f"a_0_824 1 {QUAD}"})
+    main(["merge", "found", "out"])
+    assert "pass --offsets" in capsys.readouterr().err
+
+
+def test_an_output_folders_own_names_can_be_passed(npuops, here):
+    here({"in/a.txt": f"{QUAD} ship", "out/classes.txt": "car\nship"})
+    options = "--to", "yolo", "--image-sizes", 99, "--names", "out/classes.txt", "--force"
+    npuops("convert", "in", "out", *options)
+    assert read("out").labels.tolist() == ["ship"]

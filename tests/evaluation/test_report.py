@@ -87,3 +87,12 @@ def test_many_classes_keep_it_small(here, score, failure, rng):
     assert Page("a.html").tags.count("tr") == (1 + 1200) + 5 + (1 + 25)
     assert Path("a.html").stat().st_size < 1 << 20
     assert "end its name in .html" in failure("eval r.json t.json --report t.json")
+
+
+def test_a_background_is_shown_under_its_own_name(here, score):
+    row = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 4, 4]}
+    images = [{"id": 1, "file_name": "2.jpg"}, {"id": 2, "file_name": "1.jpg"}]
+    found = [row | {"image_id": k, "file_name": f"{k}.jpg", "score": 1} for k in (1, 2)]
+    here({"t.json": {"images": images, "annotations": [row]}, "r.json": found})
+    score("r.json t.json --report a.html")
+    assert [text for text in Page("a.html").texts if text.endswith(".jpg")] == ["1.jpg"]

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from npuops import _core
-from npuops._cli import commands, demo
+from npuops._cli import demo, drawing, scoring, writing
 from npuops._cli.options import as_option
 from npuops._evaluation.comparing import IOU_TYPES
 from npuops._evaluation.options import PROTOCOLS
@@ -129,6 +129,10 @@ def _add_force(add: Callable[..., Any]) -> None:
     add("--force", action="store_true", help="write even if the output is not empty")
 
 
+def _add_boxes_only(add: Callable[..., Any]) -> None:
+    add("--boxes-only", action="store_true", help="leave out outlines, masks and keypoints")
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(
         prog="npuops",
@@ -157,7 +161,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command(
         "eval",
-        commands.evaluate,
+        scoring.evaluate,
         "score detections against the ground truth",
         "results.zip labelTxt/ --report report.html",
     )
@@ -193,9 +197,7 @@ def _parser() -> argparse.ArgumentParser:
         help="the score threshold for the report's confusion matrix and images (default 0.25)",
     )
 
-    add = command(
-        "merge", commands.merge, "merge detections on tiles into scenes", "tiles/ merged/"
-    )
+    add = command("merge", writing.merge, "merge detections on tiles into scenes", "tiles/ merged/")
     add(
         "tiles",
         type=Path,
@@ -233,10 +235,17 @@ def _parser() -> argparse.ArgumentParser:
         choices=[name for name in FORMATS if not FORMATS[name].in_fractions],
         help="the output's format; by default the input's, or dota-results for YOLO input",
     )
+    _add_boxes_only(add)
+    add(
+        "--scene-sizes",
+        type=_image_sizes,
+        metavar="HxW|FOLDER",
+        help="for masks: one size for all scenes, or the folder of their images",
+    )
 
     add = command(
         "convert",
-        commands.convert,
+        writing.convert,
         "write objects in another format",
         "labelTxt/ labels/ --to yolo --image-sizes images/",
     )
@@ -244,12 +253,12 @@ def _parser() -> argparse.ArgumentParser:
     add("out", type=Path, help="where to write the result")
     _add_force(add)
     add("--to", choices=FORMATS, required=True, help="the output's format")
-    add("--boxes-only", action="store_true", help="leave out outlines, masks and keypoints")
+    _add_boxes_only(add)
     add("--clip", action="store_true", help="for yolo: cut the shapes to their images")
 
     add = command(
         "draw",
-        commands.draw,
+        drawing.draw,
         "draw one image's true and false positives, and its missed objects",
         "results/ --truth labelTxt/ --image P0003 --out P0003.png",
     )

@@ -1,5 +1,6 @@
 """Which image of the ground truth each detection is on."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,13 @@ from npuops._table.spelling import Named, common_keys
 from npuops._types import Indices, Mask
 
 
+class ListedImages(NamedTuple):
+    """All images of a table, and the number of each."""
+
+    ids: Sequence[Name] = ()
+    numbers: Indices = np.empty(0, np.int64)
+
+
 class CommonImages(NamedTuple):
     """Images as numbers that both tables share. They rise with the ground truth's own."""
 
@@ -22,7 +30,8 @@ class CommonImages(NamedTuple):
     sizes: dict[int, Size]  # where either table knows them
     chosen: Indices | None  # those to be scored, if not all are
     is_skipped: Mask  # for each detection
-    without_results: list[Name]  # the ground truth's images that the detections do not list
+    found_images: ListedImages
+    true_images: ListedImages
 
 
 def _refuse_unknown(is_unknown: Mask, unknown: list[Name], example: Name) -> ValueError:
@@ -59,6 +68,13 @@ def _places_of_chosen(chosen: Any, known: Named) -> Indices:
             f"has {known.values[0]!r}.",
         )
     return np.array([places[key] for key in keys], np.int64)
+
+
+def places_named(table: Objects, name: str) -> Indices:
+    """Among all its images: those whose file has this name, or else whose id it is."""
+    listed = Named(table.all_images.tolist(), table.image_files)
+    [wanted], keys = common_keys(Named([name], {}), listed, image_key)
+    return np.flatnonzero([key == wanted for key in keys])
 
 
 def _files_to_match(detections: Objects, truth: Objects) -> tuple[dict[Name, str], dict[Name, str]]:
@@ -101,9 +117,6 @@ def common_images(
     if chosen is not None:
         chosen = of_known[_places_of_chosen(chosen, Named(known, truth.image_files))]
         is_skipped = ~np.isin(of_detections, chosen)
-    without_results = [
-        known[place] for place in np.flatnonzero(~np.isin(of_known, of_own)).tolist()
-    ]
     return CommonImages(
         of_detections,
         of_known[known_places],
@@ -111,5 +124,6 @@ def common_images(
         sizes,
         chosen,
         is_skipped,
-        without_results,
+        ListedImages(own, of_own),
+        ListedImages(known, of_known),
     )

@@ -54,10 +54,12 @@ def _kitti_set(table: Objects, images: Indices, chosen: Indices | None, name: st
 
 
 def _check_has_results(images: CommonImages) -> None:
-    if images.chosen is None and images.without_results:
+    labelled = images.true_images
+    lacking = np.flatnonzero(~np.isin(labelled.numbers, images.found_images.numbers))
+    if images.chosen is None and len(lacking):
         raise refusal(
-            f"{len(images.without_results)} labelled images have no file of results, such as "
-            f"{images.without_results[0]!r}. KITTI's labels also hold the training split, so pass ",
+            f"{len(lacking)} labelled images have no file of results, such as "
+            f"{labelled.ids[lacking[0]]!r}. KITTI's labels also hold the training split, so pass ",
             Keyword("images"),
             " with the images to score, such as val.txt.",
         )

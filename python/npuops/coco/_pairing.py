@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from npuops._evaluation.comparing import comparable
-from npuops._evaluation.images import CommonImages
+from npuops._evaluation.images import CommonImages, ListedImages
 from npuops._evaluation.keypoints import sigmas_for, unlabelled_objects
 from npuops._evaluation.scoring import Numbered, Pairing, Scoring, scoring_of
 from npuops._table.catalogs import ImageTable
@@ -134,7 +134,9 @@ def prepared(truth: COCO, results: COCO, params: Params, with_ids: bool) -> Prep
         raise ValueError("the results have no scores.")
     by_place = {place: sizes[image] for place, image in enumerate(params.imgIds) if image in sizes}
     none = np.zeros(len(found.table), bool)
-    images = CommonImages(found.images, known.images, none, by_place, None, none, [])
+    images = CommonImages(
+        found.images, known.images, none, by_place, None, none, ListedImages(), ListedImages()
+    )
     tables = comparable(found.table, known.table, images, iou_type)
     sigmas, is_left_out = [], np.zeros(len(known.table), bool)
     if iou_type == "keypoints":

@@ -24,7 +24,7 @@ def pictures_in(folder: Any) -> dict[str, Path]:
     return {path.name: path for path in Path(folder).iterdir() if IMAGE_EXTENSION.search(path.name)}
 
 
-def _size_of_picture(path: Path) -> tuple[int, int]:
+def size_of_picture(path: Path) -> tuple[int, int]:
     """From its header, and as it is shown: a camera may store it turned."""
     pillow = require("PIL.Image", extra="tools")
     limit, pillow.MAX_IMAGE_PIXELS = pillow.MAX_IMAGE_PIXELS, None  # no pixel is decoded
@@ -40,7 +40,7 @@ def _size_of_picture(path: Path) -> tuple[int, int]:
 
 
 def _size_of(entry: Any) -> Size:
-    return _size_of_picture(entry) if isinstance(entry, Path) else as_size(entry)
+    return size_of_picture(entry) if isinstance(entry, Path) else as_size(entry)
 
 
 def _looked_up(

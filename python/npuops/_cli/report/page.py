@@ -1,6 +1,6 @@
 """`npuops eval --report`: one HTML file that needs nothing else."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from npuops._cli.report.scenes import worst_images
 from npuops._cli.report.tables import class_table, confusion_table, error_bars
 from npuops._evaluation.comparing import IOU_TYPES
 from npuops._evaluation.report import UNMEASURED, Evaluation, why_unmeasured
+from npuops._table.names import ByImageName
 from npuops.files._output import replacing
 
 _HEAD = (
@@ -27,7 +28,7 @@ def _tile(result: Evaluation, name: str) -> Html:
     return element("div", name, element("b", f"{value:.3f}"))
 
 
-def _section(result: Evaluation, threshold: float, photos: Mapping[str, Path]) -> Html:
+def _section(result: Evaluation, threshold: float, photos: ByImageName[Path]) -> Html:
     tiles = [_tile(result, name) for name in result.summary]
     about = (
         f"{len(result.detections):,} detections against {len(result.truth):,} objects in "
@@ -48,7 +49,7 @@ def write_report(
     results: Sequence[Evaluation],
     title: str,
     threshold: float,
-    photos: Mapping[str, Path],
+    photos: ByImageName[Path],
     out: Path,
 ) -> None:
     """`threshold` is the least score for the confusion matrix and the images."""

@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,10 +9,12 @@ import numpy as np
 from npuops._cli.layers import Layer, by_verdict
 from npuops._cli.photos import Photo, read_photo
 from npuops._cli.report.markup import Html, element
+from npuops._evaluation.images import CommonImages, common_images
 from npuops._evaluation.report import Evaluation
 from npuops._evaluation.scoring import scores_of
 from npuops._inputs.extras import require
-from npuops._table.names import Name, stem
+from npuops._table.catalogs import Size
+from npuops._table.names import ByImageName, Name
 from npuops._types import Array
 
 _IMAGES = 12
@@ -53,7 +54,7 @@ def _photo(photo: Photo) -> Html:
     )
 
 
-def _frame(layers: list[Layer], size: tuple[float, float] | None) -> str:
+def _frame(layers: list[Layer], size: Size | None) -> str:
     """The image, if its size is known, and otherwise all that is drawn."""
     if size is not None:
         return f"0 0 {size[1]:g} {size[0]:g}"
@@ -64,17 +65,27 @@ def _frame(layers: list[Layer], size: tuple[float, float] | None) -> str:
     )
 
 
+def _name_of(number: int, result: Evaluation, images: CommonImages) -> Name:
+    """As the ground truth has it, if it does. The detections may have other ids."""
+    table, listed = result.truth, images.true_images
+    if number not in listed.numbers:
+        table, listed = result.detections, images.found_images
+    image = listed.ids[int(np.argmax(listed.numbers == number))]
+    return table.image_files.get(image, image)
+
+
 def _figure(
-    result: Evaluation, image: Name, layers: list[Layer], photos: Mapping[str, Path]
+    result: Evaluation,
+    name: Name,
+    size: Size | None,
+    layers: list[Layer],
+    photos: ByImageName[Path],
 ) -> Html:
-    known = result.truth if image in result.truth.image_files else result.detections
-    name = known.image_files.get(image, image)
-    size = result.truth.image_sizes.get(image) or result.detections.image_sizes.get(image)
     contents = []
     if result.truth.format == "3d":
         size = None
-    elif path := photos.get(stem(name)):
-        photo = read_photo(path, _PHOTO_SIDE)
+    elif paths := photos.entries(name):
+        photo = read_photo(min(paths), _PHOTO_SIDE)
         size, contents = (photo.height, photo.width), [_photo(photo)]
     scale = np.array(size[::-1] if size and result.truth.normalized else (1, 1))
     contents += [_layer(layer, scale) for layer in layers[::-1]]
@@ -91,7 +102,7 @@ def _figure(
     )
 
 
-def worst_images(result: Evaluation, threshold: float, photos: Mapping[str, Path]) -> list[Html]:
+def worst_images(result: Evaluation, threshold: float, photos: ByImageName[Path]) -> list[Html]:
     """Those with the most false positives and missed objects."""
     found, truth = result._pairing.found, result._pairing.truth
     counts = (scores_of(found.table) >= threshold) & (found.classes >= 0)
@@ -99,16 +110,16 @@ def worst_images(result: Evaluation, threshold: float, photos: Mapping[str, Path
     is_missed[result.matches[~counts & (result.matches >= 0)]] = True
     is_false = counts & (result.matches == Evaluation.FALSE)
     errors = np.bincount(np.append(found.images[is_false], truth.images[is_missed]))
+    images = common_images(result.detections, result.truth, "empty")
     figures = []
     for number in np.argsort(-errors, kind="stable")[: min(_IMAGES, np.count_nonzero(errors))]:
         rows, objects = np.flatnonzero(counts & (found.images == number)), truth.images == number
         rows = rows[np.argsort(-scores_of(found.table)[rows], kind="stable")]
-        names = truth.table.images[objects] if objects.any() else found.table.images[rows]
-        image = names[0].item()
         layers = by_verdict(
             found.table[rows], result.matches[rows], truth.table[objects & is_missed]
         )
-        figures.append(_figure(result, image, layers, photos))
+        name, size = _name_of(number, result, images), images.sizes.get(number)
+        figures.append(_figure(result, name, size, layers, photos))
     text = f"Detections that score {threshold:g} or more. Point at one for its class and score."
     return [
         element("h3", "The worst images"),

@@ -1,0 +1,98 @@
+"""From the options that several commands share to tables, and to the keywords of `evaluate`."""
+
+import importlib.util
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from npuops._evaluation.options import has_cap
+from npuops._inputs.errors import Keyword, refusal, renamed_keywords
+from npuops._inputs.extras import require
+from npuops._table.names import stem
+from npuops._table.objects import Objects
+from npuops.files._classes import is_settings_file
+from npuops.files._formats import FORMATS
+from npuops.files._lines import lines_of
+from npuops.files._source import File, plain_file
+from npuops.files._tables import read_table
+
+# The options for reading that the ground truth has apart from the first input.
+_OF_TRUTH = {"format": "truth_format", "columns": "truth_columns"}
+
+
+def _with_progress(sources: list[File]) -> Iterator[File]:
+    if not sys.stderr.isatty() or importlib.util.find_spec("tqdm") is None:
+        yield from sources
+        return
+    total = sum(file.size for file in sources)
+    with require("tqdm").tqdm(
+        desc="reading", total=total, unit="B", unit_scale=True, delay=0.5, leave=False
+    ) as bar:
+        for file in sources:
+            yield file
+            bar.update(file.size)
+
+
+def _read_with(path: Path, options: Namespace, **own: Any) -> Objects:
+    """Both inputs share --names, or the ground truth's data.yaml. A folder's list comes first."""
+    names, truth = options.names, getattr(options, "truth", None)
+    if names is None and truth is not None and is_settings_file(truth):
+        names = truth
+    shared = {"names": names, "image_sizes": options.image_sizes}
+    return read_table(path, own_names_first=True, watch=_with_progress, **shared, **own)
+
+
+def read_input(path: Path, options: Namespace) -> Objects:
+    own = {name: getattr(options, name) for name in (*_OF_TRUTH, "class_ids")}
+    return _read_with(path, options, **own)
+
+
+def read_truth(options: Namespace) -> Objects:
+    with renamed_keywords(_OF_TRUTH):
+        own = {name: getattr(options, option) for name, option in _OF_TRUTH.items()}
+        return _read_with(options.truth, options, **own)
+
+
+def _listed_images(path: Path, truth: Objects) -> list[str]:
+    """A name or a path on each line, as in KITTI's val.txt or Darknet's.
+
+    A path keeps only those folders by which the ground truth tells its images apart.
+    """
+    known = {stem(file) for file in truth.image_files.values()}
+    names = []
+    for line in filter(None, map(str.strip, lines_of(plain_file(path)))):
+        parts = line.replace("\\", "/").split("/")
+        endings = ["/".join(parts[first:]) for first in range(len(parts))]
+        names.append(next((one for one in endings if stem(one) in known), parts[-1]))
+    return names
+
+
+def matching_options(truth: Objects, options: Namespace) -> dict[str, Any]:
+    """The keywords of `evaluate`. The ground truth's format has the defaults."""
+    format = FORMATS[str(truth.file_format)]
+    cap: Any
+    protocol, cap = options.protocol or format.protocol, "default" if format.has_cap else None
+    if options.max_detections is not None:
+        cap = None if options.max_detections == "all" else options.max_detections
+        if cap is not None and not has_cap(protocol):
+            advice = Keyword("protocol", "coco")
+            raise refusal(Keyword("max_detections"), " needs ", advice, "; the others have no cap.")
+    return {
+        "protocol": protocol,
+        "sigmas": options.sigmas,
+        "images": None if options.images is None else _listed_images(options.images, truth),
+        "iou_thresholds": options.iou,
+        "max_detections": cap,
+        "recall_positions": options.recall_positions,
+        "count_difficult": options.count_difficult,
+    }
+
+
+def input_paths(options: Namespace, *names: str) -> list[Path]:
+    """What the output may not replace. A folder that is written into keeps its list of names."""
+    out = getattr(options, "out", None)
+    shared = ["image_sizes"] if out is not None and out.is_dir() else ["image_sizes", "names"]
+    paths = [getattr(options, name) for name in (*names, *shared)]
+    return [path for path in paths if isinstance(path, Path)]

@@ -1,0 +1,95 @@
+"""`npuops eval`."""
+
+import functools
+import json
+import math
+import warnings
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from npuops._cli.inputs import input_paths, matching_options, read_input, read_truth
+from npuops._cli.options import as_option
+from npuops._cli.report.page import write_report
+from npuops._evaluation import evaluate as evaluation
+from npuops._evaluation.comparing import offered_iou_types
+from npuops._evaluation.options import has_cap
+from npuops._evaluation.report import Evaluation
+from npuops._inputs.errors import message_of
+from npuops._table.names import ByImageName
+from npuops.files._output import check_spares
+from npuops.files._sizes import pictures_in
+
+
+def _title(result: Evaluation, matching: dict[str, Any]) -> str:
+    title = f"protocol {result.protocol}, {result.iou_type}"
+    if has_cap(result.protocol) and matching["max_detections"] is None:
+        return f"{title}, without a cap on detections"
+    return title
+
+
+def _numbers(result: Evaluation) -> dict[str, Any]:
+    names = {label: result.name_of(label) for label in result.ap}
+    if len(set(names.values())) < len(names):  # some classes share a name
+        names = {label: str(label) for label in names}
+    per_class = {
+        names[label]: {
+            key: value if math.isfinite(value) else None for key, value in own._asdict().items()
+        }
+        for label, own in result.per_class.items()
+    }
+    return {
+        "protocol": result.protocol,
+        "map": result.map,
+        "ap": {names[label]: value for label, value in result.ap.items()},
+        "summary": result.summary,
+        "iou_type": result.iou_type,
+        "per_class": per_class,
+    }
+
+
+def _photos(options: Namespace) -> ByImageName[Path]:
+    """The folder that gives the images' sizes also serves."""
+    folder = options.photos or options.image_sizes
+    return ByImageName(pictures_in(folder) if isinstance(folder, Path) else {})
+
+
+def evaluate(options: Namespace) -> None:
+    inputs = input_paths(options, "detections", "truth")
+    if options.plot:
+        from npuops._cli import pictures
+
+        pictures.check_output(options.plot, inputs)
+    if options.report:
+        if options.report.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(
+                f"the report is a web page, and {options.report} is not; end its name in .html."
+            )
+        check_spares(options.report, inputs)
+        photos = _photos(options)
+    found, truth = read_input(options.detections, options), read_truth(options)
+    if truth.scores is not None and options.detections.resolve().parent == options.truth.resolve():
+        raise ValueError(
+            f"{options.truth} holds the detections themselves; pass the labels as the ground truth."
+        )
+    matching = matching_options(truth, options)
+    score = functools.partial(
+        evaluation.evaluate, found, truth, unknown_images=options.unknown_images, **matching
+    )
+    is_chosen = options.iou_type is not None or matching["protocol"] == "kitti"
+    first, *others = [options.iou_type] if is_chosen else offered_iou_types(found, truth)
+    results = [score(iou_type=first)]
+    for iou_type in others:
+        try:
+            results.append(score(iou_type=iou_type))
+        except ValueError as error:  # the first score still stands
+            warnings.warn(f"{iou_type} is not scored: {message_of(error, as_option)}", stacklevel=1)
+    if options.plot:
+        pictures.draw_curves(results[0], options.plot)
+    if options.report:
+        title = f"{options.detections.name} against {options.truth.name}"
+        write_report(results, title, options.score, photos, options.report)
+    if options.json:
+        print(json.dumps(_numbers(results[0]) | {"others": [*map(_numbers, results[1:])]}))
+    else:
+        print("\n\n".join(f"{_title(result, matching)}\n\n{result}" for result in results))
