@@ -3,11 +3,12 @@
 import re
 from html.parser import HTMLParser
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 from PIL import Image
 
-from npuops import Objects
+from npuops import Objects, box_iou
 from npuops.files import write
 from reference import coco_sets
 
@@ -43,8 +44,9 @@ def test_it_has_each_score_and_needs_no_network(here, score):
         1,
         True,
     )
-    assert len(page.links) == page.tags.count("figure") > 20
-    assert all(link.startswith("data:image/jpeg") for link in page.links)
+    assert len(page.links) == page.tags.count("figure")
+    assert sum(link.startswith("data:image/jpeg") for link in page.links) > 20
+    assert all(link.startswith(("data:image/jpeg", "#axes")) for link in page.links)
     assert not re.search(r"https?:|url\(", Path("a.html").read_text())
 
 
@@ -96,3 +98,34 @@ def test_a_background_is_shown_under_its_own_name(here, score):
     here({"t.json": {"images": images, "annotations": [row]}, "r.json": found})
     score("r.json t.json --report a.html")
     assert [text for text in Page("a.html").texts if text.endswith(".jpg")] == ["1.jpg"]
+
+
+def drawings(path):
+    return [*map(ElementTree.fromstring, re.findall(r"<svg.*?</svg>", Path(path).read_text()))]
+
+
+def test_a_curve_is_drawn_against_its_axes(here, score):
+    """A true, a false and a true detection, of four objects."""
+    boxes = np.add([0, 0, 4, 2], np.arange(5)[:, None] * [9, 0, 9, 0])
+    write(Objects(boxes[:4], "a", "ship"), "truth", "dota")
+    write(Objects(boxes[[0, 4, 1]], "a", "ship", [0.9, 0.8, 0.7]), "found", "dota-results")
+    score("found truth --report a.html")
+    curve, _, axes = drawings("a.html")
+    assert curve.find("use").get("href") == "#" + axes.find("defs/g").get("id")
+    assert curve.find("path").get("d") == "M0 100V0H25V33H50V100H100V100Z"
+    assert curve.find("circle").attrib == {"cx": "50", "cy": "33", "r": "2.5"}
+    assert {text.text for text in axes.iter("text")} == {"0", "0.5", "1", "recall", "precision"}
+
+
+def test_scenes_show_the_classes_by_name_on_tags_that_stay_apart(here, score):
+    write(
+        Objects([[0, 0, 20, 20]], 1, 7, names={7: "ship"}, image_sizes=(99, 99)), "t.json", "coco"
+    )
+    write(Objects([[60, 60, 99, 80]] * 5, 1, 7, [0.9, 0.8, 0.7, 0.6, 0.5]), "r.json", "coco")
+    score("r.json t.json --report a.html")
+    scene = drawings("a.html")[1]
+    assert [text.text for text in scene.iter("text")] == ["ship 0.90", "ship 0.80", "ship"]
+    keys = "x", "y", "width", "height"
+    tags = np.array([[float(tag.get(key)) for key in keys] for tag in scene.iter("rect")])
+    assert (box_iou(tags, tags, format="xywh") > 0).sum() == len(tags)
+    assert 0 <= tags.min() <= (tags[:, :2] + tags[:, 2:]).max() <= 99

@@ -10,7 +10,8 @@ import numpy as np
 from npuops import Polygons, box_contains
 from npuops._cli.layers import Layer
 from npuops._cli.photos import Photo
-from npuops._evaluation.report import Evaluation
+from npuops._evaluation.per_class import interpolated_precision
+from npuops._evaluation.report import Evaluation, curves_threshold
 from npuops._inputs.extras import require
 from npuops._table.names import printable
 from npuops._table.objects import Objects, shown_labels
@@ -59,7 +60,7 @@ def draw_curves(result: Evaluation, out: Path) -> None:
     with _axes(out, (8, 5)) as axes:
         lines = []
         for number, curve in enumerate(result.curves.values()):
-            best = np.maximum.accumulate(np.append(curve.precision, 0)[::-1])[::-1]
+            best = interpolated_precision(curve)
             recall = np.append(0, curve.recall)
             lines += axes.step(
                 np.append(recall, recall[-1]), np.append(best[0], best), color=_colour(number)
@@ -67,7 +68,7 @@ def draw_curves(result: Evaluation, out: Path) -> None:
         _legend(
             axes, lines, [f"{result.name_of(label)}  {ap:.3f}" for label, ap in result.ap.items()]
         )
-        title = f"mAP {result.map:.4f} ({result.protocol}); curves at IoU {result.thresholds[0]:g}"
+        title = f"mAP {result.map:.4f} ({result.protocol}); curves at {curves_threshold(result)}"
         axes.set(xlabel="recall", ylabel="precision", xlim=(0, 1.01), ylim=(0, 1.02), title=title)
 
 

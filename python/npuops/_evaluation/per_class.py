@@ -32,6 +32,11 @@ class ClassScores(NamedTuple):
     score: float
 
 
+def interpolated_precision(curve: Curve) -> Floats:
+    """The best precision from each point on, and then 0 for the recall that is not reached."""
+    return np.maximum.accumulate(np.append(curve.precision, 0)[::-1])[::-1]
+
+
 def _at_best_f1(curve: Curve) -> tuple[float, float, float, float]:
     # No threshold parts equal scores.
     ends = np.flatnonzero(np.append(curve.scores[1:] != curve.scores[:-1], len(curve.scores) > 0))

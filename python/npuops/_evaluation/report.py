@@ -215,6 +215,13 @@ class Evaluation:
         return "\n".join([*table, *self._notes(found), "", *summary])
 
 
+def curves_threshold(result: Evaluation) -> str:
+    """What the curves are for, as a title says it."""
+    if np.isnan(result.thresholds[0]):
+        return "each class's own IoU threshold"
+    return f"{'OKS' if result.iou_type == 'keypoints' else 'IoU'} {result.thresholds[0]:g}"
+
+
 def why_unmeasured(result: Evaluation, name: str) -> str:
     """Of a row of the summary that is UNMEASURED."""
     size = name.partition("_")[2]

@@ -1,10 +1,13 @@
-// Filters and sorts the tables of classes. The page is whole without it.
+// Filters the classes, and sorts their tables. The page is whole without it.
 for (const table of document.querySelectorAll("table.classes")) {
   const body = table.tBodies[0];
-  const filter = table.closest("section").querySelector("input");
+  const section = table.closest("section");
+  const filter = section.querySelector("input");
   filter?.addEventListener("input", () => {
     const wanted = filter.value.toLowerCase();
-    for (const row of body.rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+    for (const name of section.querySelectorAll(".classes tbody th, .curves b")) {
+      name.closest("tr, figure").hidden = !name.textContent.toLowerCase().includes(wanted);
+    }
   });
   for (const button of table.tHead.querySelectorAll("button")) {
     let direction = -1;

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from importlib import resources
 from pathlib import Path
 
+from npuops._cli.report.curves import curve_charts, shared_axes
 from npuops._cli.report.markup import Html, element
 from npuops._cli.report.scenes import worst_images
 from npuops._cli.report.tables import class_table, confusion_table, error_bars
@@ -40,7 +41,8 @@ def _section(result: Evaluation, threshold: float, photos: ByImageName[Path]) ->
         element("div", *tiles, kind="tiles"),
     ]
     if result.ap:
-        parts += [*class_table(result), *error_bars(result), *confusion_table(result, threshold)]
+        parts += [*class_table(result), *curve_charts(result)]
+        parts += [*error_bars(result), *confusion_table(result, threshold)]
         parts += worst_images(result, threshold, photos)
     return element("section", *parts)
 
@@ -60,6 +62,7 @@ def write_report(
         element("h1", "Detection report"),
         element("p", title),
         *(_section(result, threshold, photos) for result in results),
+        shared_axes(),
         element("script", _resource("page.js")),
     ]
     with replacing(out) as new:

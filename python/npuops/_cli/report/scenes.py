@@ -2,6 +2,7 @@
 
 import base64
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,21 @@ import numpy as np
 from npuops._cli.layers import Layer, by_verdict
 from npuops._cli.photos import Photo, read_photo
 from npuops._cli.report.markup import Html, element
+from npuops._cli.report.tags import Rectangle, Tag, placed_tags
 from npuops._evaluation.images import CommonImages, common_images
 from npuops._evaluation.report import Evaluation
-from npuops._evaluation.scoring import scores_of
+from npuops._evaluation.scoring import Numbered, scores_of
 from npuops._inputs.extras import require
 from npuops._table.catalogs import Size
 from npuops._table.names import ByImageName, Name
+from npuops._table.objects import Objects, derived
 from npuops._types import Array
 
 _IMAGES = 12
 _PHOTO_SIDE = 800
 _MOST_SHAPES = 1000  # of a layer in one image, the best first
+_MOST_TO_TAG_ALL = 20  # shapes in an image
+_NOMINAL_SIZE = 1000, 1000  # for fractions, since browsers draw no text that is far below one unit
 
 
 def _path(rings: list[Array], scale: Array) -> str:
@@ -30,13 +35,29 @@ def _path(rings: list[Array], scale: Array) -> str:
     )
 
 
+def _texts(table: Objects) -> list[str]:
+    """Each row's class and score."""
+    names = table.labels.tolist()
+    if table.scores is None:
+        return [*names]
+    return [f"{name} {score:.2f}" for name, score in zip(names, table.scores, strict=True)]
+
+
+def _tags(layers: list[Layer], scale: Array) -> Iterator[Tag]:
+    """Of the errors; and then of the true positives, unless the scene is crowded."""
+    true, false, missed, _ = layers
+    is_crowded = sum(len(layer.table) for layer in layers) > _MOST_TO_TAG_ALL
+    for layer in (false, missed) if is_crowded else (false, missed, true):
+        for rings, text in zip(layer.rings(), _texts(layer.table), strict=True):
+            if any(map(len, rings)):
+                yield Tag(text, layer.colour, np.vstack(rings) * scale)
+
+
 def _layer(layer: Layer, scale: Array) -> Html:
-    layer = layer._replace(table=layer.table[:_MOST_SHAPES])
-    table, shapes = layer.table, []
-    scores = [""] * len(table) if table.scores is None else [f" {one:.2f}" for one in table.scores]
-    for rings, label, score in zip(layer.rings(), table.labels.tolist(), scores, strict=True):
-        title = element("title", f"{table.names.get(label, label)}{score}")
-        shapes.append(element("path", title, d=_path(rings, scale)))
+    shapes = [
+        element("path", element("title", text), d=_path(rings, scale))
+        for rings, text in zip(layer.rings(), _texts(layer.table), strict=True)
+    ]
     if dots := "".join(f"M{x:.5g} {y:.5g}h0" for x, y in (layer.points() * scale).tolist()):
         shapes.append(element("path", d=dots, kind="points"))
     dashes = "4 3" if layer.is_dashed else "none"
@@ -54,15 +75,20 @@ def _photo(photo: Photo) -> Html:
     )
 
 
-def _frame(layers: list[Layer], size: Size | None) -> str:
+def _frame(layers: list[Layer], size: Size | None, scale: Array) -> Rectangle:
     """The image, if its size is known, and otherwise all that is drawn."""
     if size is not None:
-        return f"0 0 {size[1]:g} {size[0]:g}"
-    points = np.vstack([ring for layer in layers for rings in layer.rings() for ring in rings])
-    margin = 0.02 * np.ptp(points, axis=0).max() or 1
-    return " ".join(
-        f"{x:.6g}" for x in [*points.min(axis=0) - margin, *np.ptp(points, axis=0) + 2 * margin]
-    )
+        return Rectangle(0, 0, size[1], size[0])
+    rings = [ring for layer in layers for own in layer.rings() for ring in own if len(ring)]
+    points = np.vstack(rings or [[0, 0]]) * scale
+    margin = 0.06 * np.ptp(points, axis=0).max() or 1
+    return Rectangle(*points.min(axis=0) - margin, *np.ptp(points, axis=0) + 2 * margin)
+
+
+def _with_class_names(own: Numbered, result: Evaluation) -> Objects:
+    """As the tables show them, since the detections' own labels may be bare numbers."""
+    names = np.array([result.name_of(label) for label in result.labels])
+    return derived(own.table, {"labels": names[own.classes]})
 
 
 def _name_of(number: int, result: Evaluation, images: CommonImages) -> Name:
@@ -87,8 +113,11 @@ def _figure(
     elif paths := photos.entries(name):
         photo = read_photo(min(paths), _PHOTO_SIDE)
         size, contents = (photo.height, photo.width), [_photo(photo)]
-    scale = np.array(size[::-1] if size and result.truth.normalized else (1, 1))
-    contents += [_layer(layer, scale) for layer in layers[::-1]]
+    scale = np.array((size or _NOMINAL_SIZE)[::-1] if result.truth.normalized else (1, 1))
+    shown = [layer._replace(table=layer.table[:_MOST_SHAPES]) for layer in layers]
+    frame = _frame(shown, size, scale)
+    contents += [_layer(layer, scale) for layer in shown[::-1]]
+    contents += placed_tags(_tags(shown, scale), frame)
     caption = [element("b", f"{name}, from above" if result.truth.format == "3d" else name)]
     for layer in layers[:3]:
         caption += [
@@ -97,7 +126,7 @@ def _figure(
         ]
     return element(
         "figure",
-        element("svg", *contents, viewBox=_frame(layers, size)),
+        element("svg", *contents, viewBox=" ".join(f"{value:.6g}" for value in frame)),
         element("figcaption", *caption),
     )
 
@@ -111,16 +140,17 @@ def worst_images(result: Evaluation, threshold: float, photos: ByImageName[Path]
     is_false = counts & (result.matches == Evaluation.FALSE)
     errors = np.bincount(np.append(found.images[is_false], truth.images[is_missed]))
     images = common_images(result.detections, result.truth, "empty")
+    named_found, named_truth = _with_class_names(found, result), _with_class_names(truth, result)
     figures = []
     for number in np.argsort(-errors, kind="stable")[: min(_IMAGES, np.count_nonzero(errors))]:
         rows, objects = np.flatnonzero(counts & (found.images == number)), truth.images == number
         rows = rows[np.argsort(-scores_of(found.table)[rows], kind="stable")]
         layers = by_verdict(
-            found.table[rows], result.matches[rows], truth.table[objects & is_missed]
+            named_found[rows], result.matches[rows], named_truth[objects & is_missed]
         )
         name, size = _name_of(number, result, images), images.sizes.get(number)
         figures.append(_figure(result, name, size, layers, photos))
-    text = f"Detections that score {threshold:g} or more. Point at one for its class and score."
+    text = f"Detections that score {threshold:g} or more. Point at a shape if it has no tag."
     return [
         element("h3", "The worst images"),
         element("p", text if figures else "No image has a false positive or a missed object."),

@@ -5,10 +5,8 @@ import math
 import numpy as np
 
 from npuops._cli.report.markup import Html, element
-from npuops._evaluation.per_class import Curve
 from npuops._evaluation.report import Errors, Evaluation
 
-_CURVE_STEPS = 50
 _FEWEST_TO_FILTER = 15  # classes
 _MOST_IN_MATRIX = 24
 _ERRORS = [field.replace("_", " ") for field in Errors._fields]
@@ -18,33 +16,17 @@ def _number(value: float) -> str:
     return f"{value:.3f}" if math.isfinite(value) else "-"
 
 
-def _curve(curve: Curve) -> Html:
-    """Precision against recall, in a square of side 100."""
-    best = np.maximum.accumulate(np.append(curve.precision, 0)[::-1])[::-1]
-    recalls = np.arange(1, _CURVE_STEPS + 1) / _CURVE_STEPS
-    heights = np.rint(100 * (1 - best[np.searchsorted(curve.recall, recalls - 1e-9)])).astype(int)
-    ends = np.flatnonzero(np.diff(heights, append=-1))
-    steps = "".join(f"V{heights[k]}H{100 * recalls[k]:.0f}" for k in ends)
-    path = element("path", d=f"M0 100{steps}V100Z")
-    return element("svg", path, viewBox="0 0 100 100", preserveAspectRatio="none")
-
-
 def class_table(result: Evaluation) -> list[Html]:
     titles = ["class", "objects", "AP", "AP50", "AP75", "precision", "recall", "F1", "threshold"]
     head = [element("th", element("button", title)) for title in [*titles, *_ERRORS]]
     rows = []
     for label, own in result.per_class.items():
-        cells = [
-            result.objects[label],
-            *map(_number, own),
-            *result.errors[label],
-            _curve(result.curves[label]),
-        ]
+        cells = [result.objects[label], *map(_number, own), *result.errors[label]]
         name = element("th", result.name_of(label), title=result.name_of(label))
         rows.append((own.ap, element("tr", name, *(element("td", cell) for cell in cells))))
     table = element(
         "table",
-        element("thead", element("tr", *head, element("th", "precision by recall"))),
+        element("thead", element("tr", *head)),
         element("tbody", *(row for _, row in sorted(rows, key=lambda row: row[0]))),
         kind="classes",
     )
