@@ -80,7 +80,7 @@ def _frame(layers: list[Layer], size: Size | None, scale: Array) -> Rectangle:
     if size is not None:
         return Rectangle(0, 0, size[1], size[0])
     rings = [ring for layer in layers for own in layer.rings() for ring in own if len(ring)]
-    points = np.vstack(rings or [[0, 0]]) * scale
+    points = np.vstack(rings or [np.zeros((1, 2))]) * scale
     margin = 0.06 * np.ptp(points, axis=0).max() or 1
     return Rectangle(*points.min(axis=0) - margin, *np.ptp(points, axis=0) + 2 * margin)
 
