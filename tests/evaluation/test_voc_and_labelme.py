@@ -185,3 +185,8 @@ def test_what_is_not_read_or_not_known_is_named(here):
 def test_a_labelling_tools_list_of_names_is_no_label_file(here):
     here({"in/a.json": labelme(shape("rectangle", [[0, 0], [4, 4]])), "in/labels.txt": "_\nship"})
     assert read("in").labels.tolist() == ["ship"]
+
+
+def test_labelmes_numbers_as_text(here):
+    here({"a.json": labelme(shape("rectangle", [["1", "2.5"], ["4", "5"]]))})
+    assert read("a.json").shapes.tolist() == [[1, 2.5, 4, 5]]

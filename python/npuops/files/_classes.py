@@ -89,7 +89,7 @@ def with_listed_classes(table: Objects, names: dict[int, str]) -> Objects:
         return table
     if set(distinct(table.labels)[0]).isdisjoint(names.values()):
         return table
-    return derived(table, classes=ClassTable({name: name for name in names.values()}))
+    return derived(table, classes=ClassTable({name: name for name in names.values() if name}))
 
 
 def written_labels(table: Objects, given_names: dict[int, str]) -> tuple[list[str], Indices]:

@@ -31,9 +31,11 @@ _WITHOUT_AREA = {"point": "points", "points": "points", "line": "lines", "linest
 def _points_of(pairs: Any) -> Ring:
     try:
         xs, ys = zip(*pairs, strict=True)
+        if isinstance(xs[0], str) and not isinstance(pairs[0], str):  # some converters do that
+            xs, ys = tuple(map(float, xs)), tuple(map(float, ys))
         if math.isfinite(sum(xs) + sum(ys)):
             return xs, ys
-    except (TypeError, ValueError, OverflowError):
+    except (TypeError, ValueError, KeyError, OverflowError):
         pass
     raise ValueError("its points are not pairs of finite numbers.")
 
