@@ -156,3 +156,15 @@ def test_the_letterbox_is_undone():
 def test_bad_options(options, message):
     with pytest.raises(ValueError, match=message):
         npuops.decode_boxes(np.zeros((3, 10, 6)), **options)
+
+
+def test_no_image_sizes_fit_only_no_images():
+    head, options = (
+        np.zeros((2, 84, 100), np.float32),
+        {"image_size": np.empty((0, 2)), "input_size": (64, 64)},
+    )
+    assert npuops.decode_boxes(head[:0], **options) == []
+    with pytest.raises(ValueError, match="image_size has 0 sizes"):
+        npuops.decode_boxes(head, **options)
+    with pytest.raises(ValueError, match="image_size has 0 sizes"):
+        npuops.decode(head, npuops.Head("yolo"), **options)

@@ -121,6 +121,14 @@ def _listed(outputs: Any) -> Sequence[Any]:
     return [outputs]
 
 
+def _refuse_no_sizes(image_size: Any, call: Decoding, images: int) -> None:
+    """The library would take an empty list of sizes for no `image_size`."""
+    if image_size is not None and not call.image_sizes and images:
+        raise ValueError(
+            f"image_size has 0 sizes; expected one, or one for each of {images} images."
+        )
+
+
 def _mask_size(call: Decoding, image: int) -> Shape:
     sizes = call.image_sizes
     size = sizes[image % len(sizes)] if sizes else call.input_size
@@ -242,6 +250,7 @@ def decode(
         clockwise=clockwise,
     )
     found: list[Any] = _core.decode(arrays, codes, record, call)
+    _refuse_no_sizes(image_size, call, len(found))
     if is_tensor(listed[0]):
         found = [[to_tensor(x) if type(x) is np.ndarray else x for x in row] for row in found]
     images: list[Detections] = []
@@ -255,9 +264,11 @@ def _decode(head: Any, rotated: bool, **options: Any) -> list[Decoded]:
     array = as_array(head, "head")
     code = element_code(array.dtype, "head")
     call = read_decoding(_YOLO, array.dtype, **options)
+    found = _core.decode_plain(array, code, call, rotated)
+    _refuse_no_sizes(options["image_size"], call, len(found))
     return [
         Decoded(like(head, boxes), like(head, scores), like(head, labels))
-        for boxes, scores, labels in _core.decode_plain(array, code, call, rotated)
+        for boxes, scores, labels in found
     ]
 
 
