@@ -216,6 +216,22 @@ def test_tables_are_selected_and_joined(kind):
     assert (parts[0].all_images.tolist(), joined.all_images.tolist()) == ([0, 1, 2], [0, 1, 2, 5])
 
 
+def test_rows_are_picked_as_in_numpy():
+    table = Objects([BOX] * 4, 0, [5, 6, 7, 8])
+    for rows in (
+        -1,
+        np.int32(2),
+        [3, 0],
+        np.s_[1::2],
+        table.labels > 6,
+        np.where(table.labels < 7),
+    ):
+        assert_array_equal(table[rows].labels, np.atleast_1d(table.labels[rows]))
+    for rows in (4, (0, 1)):
+        with pytest.raises(IndexError):
+            table[rows]
+
+
 def test_a_table_is_a_copy():
     boxes, scores, images = np.array([BOX], float), np.ones(1), np.ones(1, int)
     table = Objects(boxes, images, 0, scores)

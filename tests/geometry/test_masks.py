@@ -215,6 +215,7 @@ def test_it_is_a_sequence(rng):
     for rows in ((0, 1), True, np.array(1.0)):
         with pytest.raises(IndexError, match="expected an integer"):
             masks[rows]
+    assert np.array_equal(masks[np.where(np.arange(7) % 2)].to_dense(), pixels[1::2])
     mixed = Masks.concatenate([masks[:2], Masks([]), Masks([np.eye(3), np.ones((0, 4))])])
     mixed = pickle.loads(pickle.dumps(mixed))
     assert mixed.image_sizes.tolist() == [[9, 11], [9, 11], [3, 3], [0, 4]]

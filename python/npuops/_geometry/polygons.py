@@ -47,8 +47,10 @@ def picked_rows(rows: Any, count: int) -> Indices:
     """The rows, of `count`, that a slice, a mask or a list of indices picks."""
     if isinstance(rows, slice):
         return np.arange(*rows.indices(count), dtype=INT64)
-    if isinstance(rows, tuple):  # NumPy would take it for an index on each of several axes
-        raise IndexError(_EXPECTED_INDEX)
+    if isinstance(rows, tuple):  # an index for each axis, as np.where gives
+        if len(rows) != 1:
+            raise IndexError(_EXPECTED_INDEX)
+        return picked_rows(rows[0], count)
     index = np.asarray(rows) if isinstance(rows, list) else as_array(rows, "rows")
     picks: Indices
     if not index.size and index.dtype != bool:

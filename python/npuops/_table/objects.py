@@ -12,7 +12,7 @@ from npuops import _core
 from npuops._geometry.boxes import read_boxes
 from npuops._geometry.formats import FLAT, NAMES, POLYGON
 from npuops._geometry.masks import Masks
-from npuops._geometry.polygons import Polygons, picked_rows
+from npuops._geometry.polygons import Polygons, picked_row, picked_rows
 from npuops._inputs.arrays import FLOAT64, as_array, cast
 from npuops._table.catalogs import (
     ClassTable,
@@ -350,12 +350,9 @@ class Objects:
         return len(self.images)
 
     def __getitem__(self, rows: int | slice | ArrayLike) -> "Objects":
-        given = (
-            rows
-            if isinstance(rows, (slice, list))
-            else np.atleast_1d(as_array(on_host(rows), "rows"))
-        )
-        picks = picked_rows(given, len(self))
+        given = rows if isinstance(rows, (slice, list, tuple)) else on_host(rows)
+        row = picked_row(given, len(self))
+        picks = picked_rows(given if row is None else [row], len(self))
         return derived(self, {name: _picked(column, picks) for name, column in self._rows.items()})
 
     def __repr__(self) -> str:
