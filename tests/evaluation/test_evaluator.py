@@ -164,7 +164,9 @@ TRIANGLE = [[1, 1], [9, 1], [5, 8]]
 def test_the_advice_for_polygons_as_masks_leads_to_the_score(polygons):
     metric = Evaluator(iou_type="segm")
     found = {"masks": npuops.Masks.from_polygons([TRIANGLE], (9, 12)), "scores": [1], "labels": [1]}
-    with pytest.raises(ValueError, match=r"Masks\.from_polygons\(polygons, \(h, w\)\)"):
+    with pytest.raises(
+        (TypeError, ValueError), match=r"Masks\.from_polygons\(polygons, \(h, w\)\)"
+    ):
         metric.update([found], [{"masks": polygons, "labels": [1]}])
     metric.update(
         [found], [{"masks": npuops.Masks.from_polygons(polygons, (9, 12)), "labels": [1]}]

@@ -326,7 +326,7 @@ BOX = [[0, 0, 1, 1]]
         (lambda: Masks.paste([[[1.0000001]]], BOX, (4, 4)), "holds 1.0000001;"),
         (lambda: Masks.paste([[[np.nan]]], BOX, (4, 4)), "holds nan;"),
         (lambda: Masks([np.ones((1, 3, 3))] * 2), "Join stacks of masks"),
-        (lambda: Masks([np.ones((5, 1, 2))]), "For outlines, call"),
+        (lambda: Masks([np.ones((5, 1, 2))]), "Pass Masks.from_polygons"),
         (lambda: Masks([Masks([np.eye(2)])]), "Masks.concatenate"),
         (lambda: Masks.concatenate(Masks([np.eye(2)])), "parts is one Masks"),
         (lambda: Masks.from_polygons([[0, 0], [4, 0], [0, 4]], (4, 4)), r"pass \[shapes\]"),

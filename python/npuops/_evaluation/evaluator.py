@@ -18,7 +18,7 @@ from npuops._geometry.polygons import Polygons, with_rows
 from npuops._inputs.arguments import as_choice, as_flag
 from npuops._inputs.arrays import FLOAT64, as_array, cast
 from npuops._inputs.labels import as_labels
-from npuops._table.columns import as_mask_column, joined_column, joined_shapes, on_host
+from npuops._table.columns import joined_column, joined_shapes, on_host
 from npuops._table.names import Name
 from npuops._table.objects import Objects
 from npuops._table.shapes import areas_of
@@ -56,7 +56,7 @@ def _masks(value: Any) -> Masks:
     value = on_host(value)
     if getattr(value, "ndim", 0) == 4 and value.shape[1] == 1:  # as torchvision's models give them
         value = value[:, 0]
-    return as_mask_column(value)
+    return Masks(value)
 
 
 def _image_id(*sources: Any) -> Name | None:

@@ -1,5 +1,6 @@
 """Reading what callers pass to make masks."""
 
+import math
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +13,13 @@ from npuops._inputs.arrays import INT64, as_array, element_code, packed, working
 from npuops._types import Array, Floats, Indices, Shape
 
 NO_SIZE = (0, 0)  # of a set without masks, where nothing tells its image's size
+_FEWEST_NUMBERS = 6  # of a ring
+_MOST_PARTS = 4  # of an outline, whose flat rings then pass for the rows of a mask
+_FOR_ONE_MASK = " For one mask, pass [masks]."
+_FROM_POLYGONS = (
+    "expected pixels or RLE dicts. Pass Masks.from_polygons(polygons, (h, w)), with the polygons "
+    "in pixels and the size of their image."
+)
 
 
 def _whole_numbers(value: Any, name: str) -> Indices:
@@ -79,13 +87,10 @@ def _one_mask(item: Any, name: str) -> Array:
     array = as_array(item, name, only_indices=True)
     if array.ndim == 2:
         return array
-    if array.ndim == 1:
-        advice = "For one mask, pass [masks]; for outlines, call Masks.from_polygons."
-    elif is_geometry(item) or array.shape[1:] == (1, 2):
-        advice = "For outlines, call Masks.from_polygons."
-    else:
-        advice = "Join stacks of masks into one (N, H, W) array first."
-    raise ValueError(f"{name} has shape {array.shape}; expected (H, W). {advice}")
+    advice = _FOR_ONE_MASK if array.ndim == 1 else ""
+    if array.ndim > 2:
+        advice = " Join stacks of masks into one (N, H, W) array first."
+    raise ValueError(f"{name} has shape {array.shape}; expected (H, W).{advice}")
 
 
 def _from_list(items: list[Any]) -> _core.Masks:
@@ -97,12 +102,39 @@ def _from_list(items: list[Any]) -> _core.Masks:
     return _from_arrays([_one_mask(item, f"masks[{row}]") for row, item in enumerate(items)])
 
 
+def _looks_like_polygon(item: Any) -> bool:
+    """Whether it is one flat ring, pairs of x and y, a contour, or a few rings."""
+    if not hasattr(item, "__len__") or isinstance(item, (Mapping, str)):
+        return is_geometry(item)
+    try:
+        shape = np.shape(item)
+    except ValueError:  # parts of different lengths
+        return True
+    if shape[-1:] == (2,):
+        return math.prod(shape) >= _FEWEST_NUMBERS
+    is_flat = len(shape) == 1 or (len(shape) == 2 and shape[0] <= _MOST_PARTS)
+    return is_flat and shape[-1] >= _FEWEST_NUMBERS and shape[-1] % 2 == 0
+
+
 def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
     """Also the image size that an array has even if it holds no masks."""
+    try:
+        return _read_pixels_or_rle(masks)
+    except (TypeError, ValueError):
+        # Polygons may be laid out as small masks are, but need other advice than bad masks do.
+        is_list = isinstance(masks, (list, tuple)) or getattr(masks, "ndim", 0) == 3
+        if is_list and all(map(_looks_like_polygon, masks)):
+            raise ValueError(
+                f"masks seems to hold polygons; {_FROM_POLYGONS}{_FOR_ONE_MASK}"
+            ) from None
+        raise
+
+
+def _read_pixels_or_rle(masks: Any) -> tuple[_core.Masks, Shape]:
     if isinstance(masks, Mapping):
-        raise TypeError("masks is one dict; expected a list. For one mask, pass [masks].")
+        raise TypeError(f"masks is one dict; expected a list.{_FOR_ONE_MASK}")
     if isinstance(masks, Polygons):
-        raise TypeError("masks holds polygons; call Masks.from_polygons, with the image's size.")
+        raise TypeError(f"masks holds polygons; {_FROM_POLYGONS}")
     is_array = hasattr(masks, "__array__") or hasattr(masks, "__dlpack__")
     holds_objects = getattr(getattr(masks, "dtype", None), "kind", None) == "O"
     if isinstance(masks, Iterable) and (holds_objects or not is_array):
@@ -111,7 +143,7 @@ def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
     if array.shape == (0,):
         return _from_arrays([]), NO_SIZE
     if array.ndim != 3:
-        advice = " For one mask, pass [masks]." if array.ndim == 2 else ""
+        advice = _FOR_ONE_MASK if array.ndim == 2 else ""
         if array.ndim == 4 and array.shape[1] == 1:
             advice = " Pass masks[:, 0]."
         raise ValueError(f"masks has shape {array.shape}; expected (N, H, W).{advice}")

@@ -29,7 +29,6 @@ from npuops._table.catalogs import (
 )
 from npuops._table.columns import (
     Column,
-    as_mask_column,
     as_names,
     as_numbers,
     joined_column,
@@ -142,7 +141,7 @@ def _read_sizes(sizes: Any, images: Array) -> dict[Name, Size]:
 def _masks_and_keypoints(masks: Any, keypoints: Any) -> dict[str, Any]:
     columns: dict[str, Any] = {}
     if masks is not None:
-        columns["masks"] = as_mask_column(masks)
+        columns["masks"] = Masks(on_host(masks))
     if keypoints is not None:
         columns["keypoints"] = as_keypoints(keypoints)
     return columns
