@@ -83,3 +83,32 @@ def test_a_class_that_only_the_detections_have_keeps_its_name():
     result = evaluate(found, Objects([BOX] * 2, "a", [0, 1], names=["cat", "dog"]), protocol="voc")
     assert [*map(result.name_of, result.labels)] == ["cat", "dog", "emu"]
     assert "classes without objects: emu." in str(result)
+
+
+def test_unnamed_categories_are_numbered_alike_in_each_split(here):
+    names = ["cat", "dog", "cow"]
+    here(
+        {
+            "train.json": coco_file({"id": 1}, {"id": 2}, {"id": 3}),
+            "val.json": coco_file({"id": 1}, {"id": 2}),
+        }
+    )
+    write(read("train.json"), "train", "yolo", names=names, image_sizes=(8, 8))
+    with pytest.raises(ValueError, match=r'class_ids="from-0".*class_ids="from-1"'):
+        read("val.json", names=names)
+    with pytest.raises(ValueError, match=r'class_ids="from-0".*class_ids="from-1"'):
+        write(read("val.json"), "val", "yolo", names=names, image_sizes=(8, 8))
+    write(read("val.json", class_ids="from-1"), "val", "yolo", names=names, image_sizes=(8, 8))
+    assert Path("train/a.txt").read_text()[0] == Path("val/a.txt").read_text()[0] == "0"
+
+
+def test_a_list_of_results_keeps_its_ids(here):
+    here({"r.json": [{"image_id": 1, "category_id": k, "bbox": BOX, "score": 1} for k in (1, 90)]})
+    write(read("r.json"), "out.json", "coco", names=[f"class {k}" for k in range(80)])
+    assert [row["category_id"] for row in json.loads(Path("out.json").read_text())] == [1, 90]
+
+
+def test_a_dict_of_names_counts_by_its_keys(here):
+    write(Objects([BOX], "a", "ship"), "in", "voc", image_sizes=(9, 9))
+    write(read("in", names={1: "ship", 0: "car"}), "out", "yolo")
+    assert Path("out/classes.txt").read_text() == "car\nship\n"

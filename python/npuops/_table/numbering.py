@@ -1,4 +1,4 @@
-"""How the category ids in a list of COCO results may count a model's classes."""
+"""How the category ids in a COCO file without names may count a model's classes."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Literal, TypeAlias
@@ -59,12 +59,26 @@ def numbering_of_classes(
     }
     if not fitting and (is_complete or not readings):
         raise refusal(
-            f"the detections have the ids {min(ids)} to {max(ids)}, which do not fit ",
+            f"the category ids, {min(ids)} to {max(ids)}, do not fit ",
             f"{len(classes)} classes. Pass ",
             Keyword("names"),
             " with all the classes of the model.",
         )
     return only_numbering(fitting or readings, ids)
+
+
+def are_names_of_ids(names: Mapping[int, str]) -> bool:
+    """Whether they name the ids themselves, as COCO's list of 91 does, and not the classes."""
+    return 0 not in names or (len(names) == COCO_IDS[-1] + 1 and names.get(1) == "person")
+
+
+def names_by_id(names: Mapping[int, str], numbering: Numbering) -> dict[int, str]:
+    """From a model's names, which count from 0."""
+    return {
+        category_id(index, numbering): name
+        for index, name in names.items()
+        if numbering != "coco" or index < len(COCO_IDS)
+    }
 
 
 def only_numbering(readings: Mapping[Numbering, Sequence[object]], ids: Sequence[int]) -> Numbering:
@@ -76,7 +90,7 @@ def only_numbering(readings: Mapping[Numbering, Sequence[object]], ids: Sequence
     for numbering in readings:
         choices += [", or ", Keyword("class_ids", numbering), f" if {NUMBERINGS[numbering]}"]
     raise refusal(
-        f"the detections' ids, {min(ids)} to {max(ids)}, do not tell how their classes are ",
+        f"the category ids, {min(ids)} to {max(ids)}, do not tell how the classes are ",
         "counted. Read them with ",
         *choices[1:],
         ".",

@@ -4,6 +4,7 @@ import numbers
 import os
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,7 @@ from npuops._inputs.errors import Keyword, refusal
 from npuops._inputs.extras import require
 from npuops._table.catalogs import ClassTable
 from npuops._table.names import class_key, distinct
-from npuops._table.numbering import class_index, numbering_of_classes
+from npuops._table.numbering import are_names_of_ids, class_index, names_by_id, numbering_of_classes
 from npuops._table.objects import Objects, derived
 from npuops._table.spelling import Spelling
 from npuops._types import Indices
@@ -55,7 +56,7 @@ def _by_number(names: Any) -> dict[int, str]:
         str(key).isdecimal() and isinstance(name, (str, numbers.Integral)) for key, name in pairs
     ):
         raise ValueError("names must be a list of strings, or map the numbers of classes to them.")
-    return {int(key): str(name) or str(key) for key, name in pairs}
+    return dict(sorted((int(key), str(name) or str(key)) for key, name in pairs))
 
 
 def read_names(names: Any) -> tuple[dict[int, str], tuple[int, int] | None]:
@@ -104,14 +105,36 @@ def written_labels(table: Objects, given_names: dict[int, str]) -> tuple[list[st
     return names, places
 
 
+def has_unnamed_ids(table: Objects) -> bool:
+    """Whether its labels are the ids of a COCO file that gives no names."""
+    is_coco = table._classes.kind in ("results", "ids")
+    return is_coco and not table.names and table.labels.dtype.kind != "U"
+
+
+def with_named_ids(classes: ClassTable, ids: list[int], names: dict[int, str]) -> ClassTable:
+    """Gives such ids a model's names. Raises a ValueError if they could count from 0 or from 1."""
+    if not ids or are_names_of_ids(names):
+        return replace(classes, names=names)
+    numbering = numbering_of_classes(ids, classes.numberings, names, is_complete=True)
+    return replace(classes, names=names_by_id(names, numbering))
+
+
+def ids_of(table: Objects) -> list[Any]:
+    """Those that its file lists, or else those in use."""
+    return [*table._classes.listed] or distinct(table.labels)[0]
+
+
 def with_class_indices(table: Objects, names: dict[int, str]) -> Objects:
-    """With the unnamed ids of COCO results as the classes that they count from 0."""
-    ids, places = distinct(table.labels)
-    if table._classes.kind != "results" or table.names or not ids:
+    """With unnamed ids as the classes that they count from 0."""
+    if not has_unnamed_ids(table) or not len(table):
         return table
+    if table._classes.kind == "ids" and are_names_of_ids(names):
+        return table
+    used, places = distinct(table.labels)
+    ids = ids_of(table)
     classes = names or range(ids[-1] + 1)
     numbering = numbering_of_classes(ids, table._classes.numberings, classes, bool(names))
-    indices = np.array([class_index(number, numbering) for number in ids])
+    indices = np.array([class_index(number, numbering) for number in used])
     return derived(table, {"labels": indices[places]}, classes=ClassTable(kind="indices"))
 
 

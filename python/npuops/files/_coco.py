@@ -27,10 +27,11 @@ from npuops._table.numbering import Numbering, possible_numberings
 from npuops._table.objects import Objects, ShapeForm, assembled, derived, read_shapes
 from npuops._table.shapes import areas_of, boxes_of
 from npuops._types import Array
+from npuops.files._classes import with_named_ids
 from npuops.files._coco_json import Document, Entries, box_key, check_entries, document_in
 from npuops.files._coco_results import classes_of_results, images_of_results
 from npuops.files._coco_shapes import deferred_columns, unread_masks
-from npuops.files._coco_writer import NAMES_MARK, SHAPES_MARK, held, text_of
+from npuops.files._coco_writer import CLASSES_MARK, IDS_MARK, SHAPES_MARK, held, text_of
 from npuops.files._format import CERTAIN, FileFormat, Hints, Sample
 from npuops.files._labelme import is_labelme
 from npuops.files._source import File, Source
@@ -107,13 +108,6 @@ def _listed_images(ids: Array, described: list[dict[str, Any]], used: Array) -> 
     return images_with_paths(ids if len(ids) else used, paths, listed_sizes(by_id.items()))
 
 
-def _names_by_id(names: dict[int, str], ids: list[int]) -> dict[int, str]:
-    """A model's names count from 0, and ids from 1 if they go one further than those."""
-    if ids and 0 in names and 0 not in ids and max(ids) == max(names) + 1:
-        return {index + 1: name for index, name in names.items()}
-    return names
-
-
 def _listed_classes(ids: Array, document: Document, used: Array, hints: Hints) -> ClassTable:
     described = document.categories
     names = {
@@ -121,8 +115,11 @@ def _listed_classes(ids: Array, document: Document, used: Array, hints: Hints) -
         for label, one in zip(ids.tolist(), described, strict=True)
         if one.get("name") not in (None, "")
     }
-    if _has_mark(document.info, NAMES_MARK) and all(names[one] == str(one) for one in names):
-        names = {}
+    if all(names[one] == str(one) for one in names):
+        if _has_mark(document.info, CLASSES_MARK):
+            names = hints.names
+        elif _has_mark(document.info, IDS_MARK):
+            names = {}
     listed = distinct(joined_column([ids, used], "labels"))[0]
     if 0 in names and 0 not in used:
         # Roboflow and others give the id 0 to the classes' common parent, or to the background.
@@ -134,7 +131,8 @@ def _listed_classes(ids: Array, document: Document, used: Array, hints: Hints) -
     )
     numbers = [label for label in listed if isinstance(label, int)]
     possible = possible_numberings(numbers, numberings)
-    return ClassTable(names or _names_by_id(hints.names, numbers), "ids", tuple(listed), possible)
+    classes = ClassTable(names, "ids", tuple(listed), possible)
+    return classes if names else with_named_ids(classes, numbers, hints.names)
 
 
 def entry_table(

@@ -8,9 +8,9 @@ import numpy as np
 from npuops._table.catalogs import ClassTable, ImageTable, Size, images_with_paths
 from npuops._table.names import Name, distinct
 from npuops._table.numbering import (
-    COCO_IDS,
     Numbering,
-    category_id,
+    are_names_of_ids,
+    names_by_id,
     numbering_of_classes,
     possible_numberings,
 )
@@ -65,11 +65,6 @@ def _possible(ids: Sequence[int], files: dict[Name, str]) -> tuple[Numbering, ..
     return possible_numberings(ids, ["from-1", "as-is"])
 
 
-def _are_by_id(names: dict[int, str]) -> bool:
-    """Whether they name the ids themselves, as COCO's list of 91 does, and not the classes."""
-    return 0 not in names or (len(names) == COCO_IDS[-1] + 1 and names.get(1) == "person")
-
-
 def classes_of_results(categories: Array, files: dict[Name, str], hints: Hints) -> ClassTable:
     """With names, the numbering must be settled now; without, the ground truth may settle it."""
     ids = distinct(categories)[0]
@@ -82,12 +77,7 @@ def classes_of_results(categories: Array, files: dict[Name, str], hints: Hints) 
             raise ValueError(f'the ids {ids[0]} to {ids[-1]} cannot be "{hints.class_ids}".')
     if not hints.names:
         return ClassTable(kind="results", numberings=numberings)
-    if hints.class_ids is None and _are_by_id(hints.names):
+    if hints.class_ids is None and are_names_of_ids(hints.names):
         return ClassTable(hints.names, "results", numberings=numberings)
     numbering = numbering_of_classes(ids, numberings, hints.names, is_complete=True)
-    names = {
-        category_id(index, numbering): name
-        for index, name in hints.names.items()
-        if numbering != "coco" or index < len(COCO_IDS)
-    }
-    return ClassTable(names, "results", numberings=(numbering,))
+    return ClassTable(names_by_id(hints.names, numbering), "results", numberings=(numbering,))

@@ -11,7 +11,7 @@ from npuops._geometry.polygons import Polygons
 from npuops._inputs.errors import Keyword, caution
 from npuops._table.keypoints import with_visibility
 from npuops._table.names import Name, distinct
-from npuops._table.objects import Objects
+from npuops._table.objects import Objects, derived
 from npuops._table.shapes import (
     UPRIGHT,
     areas_of,
@@ -22,14 +22,15 @@ from npuops._table.shapes import (
     rows_without_rings,
 )
 from npuops._types import Array
-from npuops.files._classes import class_numbers, with_class_indices
+from npuops.files._classes import class_numbers, has_unnamed_ids, ids_of, with_named_ids
 from npuops.files._format import Hints
 from npuops.files._formatting import Field, Texts, fixed, formatted, numbers, pieces, texts_of
 
 # Where the shapes are not upright, and `bbox` only has their bounds: in `info`, or in each result.
 SHAPES_MARK = {"npuops_shapes": "segmentation"}
-# In `info`, where the classes had no names. COCO's readers need some, so the ids stand in.
-NAMES_MARK = {"npuops_names": "ids"}
+# In `info`, where the classes had no names. COCO's readers need some, so the numbers stand in.
+# Those are another COCO file's ids, or else a model's classes from 0.
+IDS_MARK, CLASSES_MARK = {"npuops_names": "ids"}, {"npuops_names": "classes"}
 
 
 def _is_marked(table: Objects) -> bool:
@@ -147,19 +148,15 @@ def _image_entries(table: Objects) -> list[dict[str, Any]]:
 
 def text_of(table: Objects, hints: Hints) -> bytes:
     """Detections as a list of results wherever their ids are known; else an annotation file."""
-    if hints.names:
-        table = with_class_indices(table, hints.names)
-    keeps_ids = table.labels.dtype.kind != "U" and not hints.names
-    labels, names = (
-        (table.labels, table.names) if keeps_ids else class_numbers(table, hints.names, 1)
-    )
-    are_ids_known = keeps_ids or bool(hints.names)
-    if (
-        table.scores is not None
-        and are_ids_known
-        and not table.ignore.any()
-        and table.areas is None
-    ):
+    given = hints.names
+    fits_a_list = table.scores is not None and not table.ignore.any() and table.areas is None
+    if given and has_unnamed_ids(table):  # they stay, so that they still fit the other files' ids
+        if not fits_a_list:
+            table = derived(table, classes=with_named_ids(table._classes, ids_of(table), given))
+        given = {}
+    keeps_ids = table.labels.dtype.kind != "U" and not given
+    labels, names = (table.labels, table.names) if keeps_ids else class_numbers(table, given, 1)
+    if fits_a_list and (keeps_ids or given):
         return _results(table, labels, keeps_ids)
 
     annotations = _entries(
@@ -174,7 +171,7 @@ def text_of(table: Objects, hints: Hints) -> bytes:
     ids = sorted({*names, *distinct(labels)[0]})
     info = dict(SHAPES_MARK) if _is_marked(table) else {}
     if ids and not names:
-        info |= NAMES_MARK
+        info |= IDS_MARK if has_unnamed_ids(table) else CLASSES_MARK
         reason = "the classes have no names, so the categories are named by their numbers; pass "
         warnings.warn(caution(reason, Keyword("names"), " to name them."), stacklevel=3)
     rest = {
