@@ -10,7 +10,7 @@ from typing import Any
 from npuops._evaluation.options import has_cap
 from npuops._inputs.errors import Keyword, refusal, renamed_keywords
 from npuops._inputs.extras import require
-from npuops._table.names import stem
+from npuops._table.names import KnownPaths, without_folders
 from npuops._table.objects import Objects
 from npuops.files._classes import is_settings_file
 from npuops.files._formats import FORMATS
@@ -60,13 +60,9 @@ def _listed_images(path: Path, truth: Objects) -> list[str]:
 
     A path keeps only those folders by which the ground truth tells its images apart.
     """
-    known = {stem(file) for file in truth.image_files.values()}
-    names = []
-    for line in filter(None, map(str.strip, lines_of(plain_file(path)))):
-        parts = line.replace("\\", "/").split("/")
-        endings = ["/".join(parts[first:]) for first in range(len(parts))]
-        names.append(next((one for one in endings if stem(one) in known), parts[-1]))
-    return names
+    known = KnownPaths(truth.image_files.values())
+    lines = filter(None, map(str.strip, lines_of(plain_file(path))))
+    return [known.spelling_of(line) or without_folders(line) for line in lines]
 
 
 def matching_options(truth: Objects, options: Namespace) -> dict[str, Any]:

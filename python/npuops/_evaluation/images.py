@@ -8,7 +8,15 @@ import numpy as np
 from npuops._evaluation.tiles import is_tile
 from npuops._inputs.errors import Keyword, refusal
 from npuops._table.catalogs import Size
-from npuops._table.names import Name, distinct, image_key, numbered
+from npuops._table.names import (
+    KnownPaths,
+    Name,
+    distinct,
+    image_key,
+    numbered,
+    with_slashes,
+    without_folders,
+)
 from npuops._table.objects import Objects, image_places, read_images
 from npuops._table.spelling import Named, common_keys
 from npuops._types import Indices, Mask
@@ -59,6 +67,9 @@ def _refuse_unknown(is_unknown: Mask, unknown: list[Name], example: Name) -> Val
 
 def _places_of_chosen(chosen: Any, known: Named) -> Indices:
     names = distinct(read_images(chosen, "images", {}).ravel())[0]
+    if known.aliases and names and isinstance(names[0], str):
+        paths = KnownPaths(known.aliases.values())
+        names = [paths.spelling_of(name) or name for name in names]
     keys, known_keys = common_keys(Named(names, {}), known, image_key)
     places = {key: place for place, key in enumerate(known_keys)}
     if lacking := [name for name, key in zip(names, keys, strict=True) if key not in places]:
@@ -78,11 +89,21 @@ def places_named(table: Objects, name: str) -> Indices:
 
 
 def _files_to_match(detections: Objects, truth: Objects) -> tuple[dict[Name, str], dict[Name, str]]:
-    """With their folders if both tables have the same, since either may go by bare names."""
+    """With their folders where both tables have paths, spelled as the ground truth has them."""
     own, known = detections._images.paths, truth._images.paths
-    if own and set(own.values()) <= set(known.values()):
-        return own, known
-    return detections.image_files, truth.image_files
+    have_folders = any("/" in path or "\\" in path for path in [*own.values(), *known.values()])
+    if not (own and known and have_folders):
+        return detections.image_files, truth.image_files
+    paths = KnownPaths(known.values())
+
+    def spelling_of(image: Name, path: str) -> str:
+        is_moved = image in known and without_folders(path) == without_folders(known[image])
+        return paths.spelling_of(path) or with_slashes(known[image] if is_moved else path)
+
+    return (
+        {image: spelling_of(image, path) for image, path in own.items()},
+        {image: with_slashes(path) for image, path in known.items()},
+    )
 
 
 def common_images(
@@ -100,10 +121,10 @@ def common_images(
     admits_unknown = unknown_images != "error" or chosen is not None
     if is_unknown.any() and (is_unknown.all() or not admits_unknown):
         unknown = [own[place] for place in np.unique(own_places[is_unknown]).tolist()]
-        by_file = bool(detections.image_files and truth.image_files)
+        by_file = bool(own_files and known_files)
         if by_file:
-            unknown = [detections.image_files.get(image, image) for image in unknown]
-        example = truth.image_files.get(known[0], known[0]) if by_file else known[0]
+            unknown = [own_files.get(image, image) for image in unknown]
+        example = known_files.get(known[0], known[0]) if by_file else known[0]
         raise _refuse_unknown(is_unknown, unknown, example)
 
     sizes = {}

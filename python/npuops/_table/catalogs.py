@@ -9,7 +9,7 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 
 from npuops._table.columns import joined_column
-from npuops._table.names import Name, distinct, without_folders
+from npuops._table.names import Name, distinct, with_slashes, without_folders
 from npuops._table.numbering import Numbering
 from npuops._types import Array
 
@@ -57,7 +57,7 @@ def images_with_paths(images: Array, paths: dict[Name, str], sizes: dict[Name, S
     """Files go by their bare names, unless only their folders tell them apart."""
     files = {image: without_folders(path) for image, path in paths.items()}
     if len(set(files.values())) < len(files):
-        files = {image: path.replace("\\", "/") for image, path in paths.items()}
+        files = {image: with_slashes(path) for image, path in paths.items()}
     return ImageTable(sorted_ids(images), files, sizes, paths=paths)
 
 

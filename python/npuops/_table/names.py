@@ -1,7 +1,7 @@
 """The names of images and classes, and which of them differ only in spelling."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 from typing import Any, Generic, TypeVar
 
@@ -29,26 +29,60 @@ def image_key(image: Name) -> Name:
     return stem(image) if isinstance(image, str) else image
 
 
+def with_slashes(path: Name) -> str:
+    """Files that were written on Windows have its backslashes."""
+    return str(path).replace("\\", "/")
+
+
 def without_folders(path: str) -> str:
-    """Files that were written on Windows have its slashes."""
-    return path.replace("\\", "/").rpartition("/")[2]
+    return with_slashes(path).rpartition("/")[2]
+
+
+def _endings(path: str) -> list[str]:
+    """The path, and then with one folder less each time."""
+    parts = with_slashes(path).split("/")
+    return ["/".join(parts[first:]) for first in range(len(parts))]
+
+
+class KnownPaths:
+    """Finds an image among these paths, where one side has more of its folders than the other."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        self._folders: dict[str, set[str]] = {}  # that come before each ending
+        for path in paths:
+            endings = _endings(path)
+            for ending in endings:
+                self._folders.setdefault(stem(ending), set()).add(endings[0].removesuffix(ending))
+
+    def spelling_of(self, path: str) -> str | None:
+        """With the folders that it has here. None if no path fits it, or several do."""
+        endings = _endings(path)
+        for ending in endings:
+            if "" in self._folders.get(stem(ending), ()):
+                return ending
+        folders = self._folders.get(stem(endings[0]), set())
+        return min(folders) + endings[0] if len(folders) == 1 else None
 
 
 class ByImageName(Generic[T]):
-    """A caller's dict by image. Keys are compared as text, since JSON's are; a path by its name."""
+    """A caller's dict by image. Keys are compared as text, since JSON's are.
+
+    A `Path` is also found with fewer of its folders, or with none.
+    """
 
     def __init__(self, mapping: Mapping[Any, T]) -> None:
         self._by_name: dict[str, list[T]] = {}
         self._by_stem: dict[str, list[T]] = {}
         for key, value in mapping.items():
-            name = key.name if isinstance(key, PurePath) else str(key)
-            self._by_name.setdefault(name, []).append(value)
-            self._by_stem.setdefault(stem(name), []).append(value)
+            for name in _endings(str(key)) if isinstance(key, PurePath) else [with_slashes(key)]:
+                self._by_name.setdefault(name, []).append(value)
+                self._by_stem.setdefault(stem(name), []).append(value)
 
     def entries(self, *names: Name) -> list[T]:
         """Those under these very names, or else under names that differ only by an extension."""
-        exact = [value for name in names for value in self._by_name.get(str(name), ())]
-        return exact or [value for name in names for value in self._by_stem.get(stem(name), ())]
+        texts = [with_slashes(name) for name in names]
+        exact = [value for name in texts for value in self._by_name.get(name, ())]
+        return exact or [value for name in texts for value in self._by_stem.get(stem(name), ())]
 
 
 def class_key(label: Name) -> Name:

@@ -54,7 +54,8 @@ def _looked_up(
     by_name, sizes, files = ByImageName(image_sizes), {}, {}
     for image in images:
         name = table.image_files.get(image, image)
-        if entries := by_name.entries(name):
+        path = table._images.paths.get(image, name)
+        if entries := by_name.entries(path) or by_name.entries(name):
             sizes[image] = only_size(name, map(_size_of, entries))
         match entries:
             case [Path() as picture] if stem(picture.name) == name:
