@@ -80,3 +80,13 @@ def test_keypoints_outside_become_unlabelled(here):
 def test_a_table_without_objects_needs_no_sizes(here, shapes):
     write(Objects(shapes, [], [], all_images=["a"]), "out", "yolo", clip=True)
     assert lines() == []
+
+
+def test_outlines_are_cut_also_if_they_have_four_corners(here):
+    wedge = [[-50, 0], [50, 10], [50, 20], [-50, 40]]
+    around_a_corner = [[0, 25], [-9, 25], [-9, -9], [50, -9], [50, 0], [0, 0]]
+    write(Objects(npuops.Polygons([wedge]), "a", 0), "out", "yolo", image_sizes=SIZE, clip=True)
+    assert sorted(lines()[0][2::2]) == pytest.approx([0.1, 0.2, 0.4, 0.6])
+    with pytest.warns(UserWarning, match="1 objects lie outside"):
+        write(Objects([around_a_corner], "a", 0), "none", "yolo", image_sizes=SIZE, clip=True)
+    assert lines("none/a.txt") == []

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from npuops import Objects
+from npuops import Objects, evaluate
 from npuops._cli.main import main
 from npuops.files import read, write
 from support import posix_only
@@ -35,7 +35,7 @@ def files_in(folder):
 def test_labels_mirror_the_folders_that_tell_images_apart(here, above, format):
     here({"t.json": coco_file(f"{above}seq1/1.jpg", f"{above}seq2/left/1.jpg")})
     main(["convert", "t.json", "out", "--to", format])
-    stems = [name.partition(".")[0] for name in files_in("out") if name != "classes.txt"]
+    stems = [name.partition(".")[0] for name in files_in("out") if "classes" not in name]
     assert stems == ["seq1/1", "seq2/left/1"]
     for left, folder in enumerate(["out/seq1", "out/seq2/left"]):
         write(read(folder, image_sizes=(10, 10)), "back.json", "coco")
@@ -98,3 +98,45 @@ def test_a_class_list_is_no_leftover(here, recwarn):
             Objects([[0, 0, 1, 1]], "a", "b"), "o", "yolo", image_sizes=(4, 4), overwrite=overwrite
         )
     assert not recwarn
+
+
+def test_each_subfolder_of_yolo_labels_knows_the_classes(here):
+    here({"t.json": coco_file("day/1.jpg", "night/1.jpg")})
+    for overwrite in (False, True):
+        write(read("t.json"), "out", "yolo", overwrite=overwrite)
+        assert read("out/night").labels.tolist() == ["ship"]
+
+
+def results_on(*names):
+    row = {"category_id": 1, "bbox": [0, 0, 5, 5], "score": 1}
+    return [row | {"image_id": 10 + k, "file_name": name} for k, name in enumerate(names)]
+
+
+@pytest.mark.parametrize("known", ["day/1.jpg", "/data/day/1.png", "C:\\data\\day\\1.jpg"])
+def test_results_are_matched_image_by_image(here, known):
+    here(
+        {"t.json": coco_file("day/1.jpg", "night/1.jpg"), "r.json": results_on(known, "day/9.jpg")}
+    )
+    result = evaluate(read("r.json"), read("t.json"), protocol="voc", unknown_images="skip")
+    assert result.map == 0.5
+
+
+def test_one_name_in_another_folder_is_another_image(here):
+    here({"t.json": coco_file("day/1.jpg"), "r.json": results_on("night/1.jpg")})
+    with pytest.raises(ValueError, match=r"such as 'night/1\.jpg'; it has 'day/1\.jpg'"):
+        evaluate(read("r.json"), read("t.json"), protocol="voc")
+    here(
+        {"moved.json": [results_on("copy/1.jpg")[0] | {"image_id": 0}]}
+    )  # unless the id agrees too
+    assert evaluate(read("moved.json"), read("t.json"), protocol="voc").map == 1
+
+
+@pytest.mark.parametrize("other", ["val/night/1.jpg", "val/night/2.jpg"])
+@pytest.mark.parametrize("key", ["val\\day\\1.jpg", "val/day/1.jpg", Path("/x/val/day/1.jpg")])
+def test_an_image_is_found_by_its_path(here, other, key):
+    content = coco_file("val\\day\\1.jpg", other)
+    content["images"][0] |= {"height": 0, "width": 0}
+    here({"t.json": content, "r.json": results_on("day/1.jpg")})
+    truth = read("t.json", image_sizes={key: (20, 30)})
+    assert truth.image_sizes[0] == (20, 30)
+    assert evaluate(read("r.json"), truth, protocol="voc", images=[str(key)]).map == 1

@@ -5,6 +5,7 @@ Its shapes are "cxcywh" boxes, or polygons of one ring, as YOLO's lines hold the
 
 import numpy as np
 
+from npuops._geometry.convert import box_area
 from npuops._geometry.polygons import Polygons, with_rows
 from npuops._table.objects import Objects, derived
 from npuops._table.shapes import bounds_of
@@ -38,14 +39,14 @@ def _cut_ring(ring: Array) -> Array:
     return ring
 
 
-def _clipped_polygons(polygons: Polygons, rows: Indices) -> tuple[Polygons, Mask]:
-    """Also whether anything is left of each of these rows. Rotated boxes keep four corners."""
+def _clipped_polygons(polygons: Polygons, rows: Indices, are_boxes: bool) -> tuple[Polygons, Mask]:
+    """Also whether anything is left of each of these rows."""
     whole = [np.asarray(ring) for ring in polygons[rows]]
-    rings = [_cut_ring(ring) for ring in whole]
-    is_left = np.array([len(ring) > 2 and np.ptp(ring, axis=0).all() for ring in rings], bool)
-    if (np.diff(polygons.ring_starts) == 4).all():
-        rings = [ring.clip(0, 1) for ring in whole]
-    return with_rows(polygons, rows, Polygons(rings)), is_left
+    rings = Polygons([_cut_ring(ring) for ring in whole])
+    is_left = np.asarray(box_area(rings) > 0)
+    if are_boxes:
+        rings = Polygons([ring.clip(0, 1) for ring in whole])
+    return with_rows(polygons, rows, rings), is_left
 
 
 def _clipped_boxes(table: Objects, rows: Indices) -> tuple[Array, Mask]:
@@ -55,17 +56,17 @@ def _clipped_boxes(table: Objects, rows: Indices) -> tuple[Array, Mask]:
     return boxes, np.asarray((high > low).all(axis=1))
 
 
-def clipped(table: Objects) -> tuple[Objects, Mask]:
+def clipped(table: Objects, are_boxes: bool) -> tuple[Objects, Mask]:
     """The table cut to its images, and for each row whether anything is left of it.
 
-    Keypoints outside become zeros, which mean that they are not labelled.
+    Rotated boxes keep four corners. Keypoints outside become zeros, and so unlabelled.
     """
     bounds = bounds_of(table)
     rows = np.flatnonzero(((bounds < 0) | (bounds > 1)).any(axis=1))
     is_left = np.ones(len(table), bool)
     shapes: Polygons | Array
     if isinstance(table.shapes, Polygons):
-        shapes, is_left[rows] = _clipped_polygons(table.shapes, rows)
+        shapes, is_left[rows] = _clipped_polygons(table.shapes, rows, are_boxes)
     else:
         shapes, is_left[rows] = _clipped_boxes(table, rows)
     if (keypoints := table.keypoints) is not None:

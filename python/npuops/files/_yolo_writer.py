@@ -2,13 +2,14 @@
 
 import json
 import warnings
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
 from npuops._geometry.polygons import Polygons
 from npuops._inputs.errors import Keyword, caution, refusal
 from npuops._table.columns import Column
+from npuops._table.names import without_folders
 from npuops._table.objects import Objects, ShapeForm, derived, has_column, shown_images
 from npuops._table.rings import single_rings
 from npuops._table.shapes import (
@@ -37,6 +38,13 @@ def _is_pose(table: Objects) -> bool:
 def held(table: Objects) -> set[str]:
     """A line has a box and keypoints, or else one shape: the finest that there is."""
     return {"empty images", *(("boxes", "keypoints") if _is_pose(table) else ("outlines", "masks"))}
+
+
+def _has_rotated_boxes(table: Objects) -> bool:
+    """Whether its lines are those, and not outlines that happen to have four corners."""
+    if has_column(table, "outlines") or has_column(table, "masks"):
+        return False
+    return isinstance(table.shapes, np.ndarray) and table.shapes.shape[1:] in [(5,), (8,), (4, 2)]
 
 
 def _as_written(table: Objects) -> Objects:
@@ -92,15 +100,22 @@ def _class_list(names: dict[int, str]) -> bytes:
     return "".join(f"{name}\n" for name in names.values()).encode()
 
 
+def _with_class_list(files: dict[str, bytes], class_list: bytes) -> dict[str, bytes]:
+    """Each subfolder gets a copy, since it is read by itself."""
+    folders = {PurePosixPath(), *(PurePosixPath(name).parent for name in files)}
+    return files | {str(folder / CLASSES_FILE): class_list for folder in sorted(folders)}
+
+
 def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     labels, names = class_numbers(with_class_indices(table, hints.names), hints.names, 0)
     if labels.min(initial=0) < 0:
         raise ValueError(f"a class is {labels.min()}; YOLO's files need numbers from 0.")
+    are_boxes = _has_rotated_boxes(table)
     table = _as_written(table)
     if not table.normalized:
         table = in_fractions(table, sizes_of_rows(table))
     if hints.clip:
-        table, is_left = clipped(table)
+        table, is_left = clipped(table, are_boxes)
         if lost := np.sum(~is_left):
             warnings.warn(
                 f"{lost} objects lie outside their images, and are left out.", stacklevel=3
@@ -111,12 +126,12 @@ def files_of(table: Objects, hints: Hints) -> dict[str, bytes]:
     if table.scores is not None:
         fields.append(numbers(" ", table.scores))
     files = files_by_image(table, formatted(len(table), *fields, fixed("\n")))
-    if CLASSES_FILE in map(str.lower, files):
+    if any(without_folders(name).lower() == CLASSES_FILE for name in files):
         raise ValueError(
             f"an image's file would be {CLASSES_FILE}, which lists the classes; rename it."
         )
     if names and not hints.names:
-        files[CLASSES_FILE] = _class_list(names)
+        files = _with_class_list(files, _class_list(names))
     if table.keypoints is not None:
         files[SETTINGS_FILE] = f"kpt_shape: {json.dumps(table.keypoints.shape[1:])}\n".encode()
     return files
@@ -138,16 +153,16 @@ def fit_into(folder: Path, files: dict[str, bytes], names: dict[int, str]) -> di
         return files
     old = listed_names(plain_file(class_list))
     if names.items() <= old.items():
-        files.pop(CLASSES_FILE, None)
+        files = _with_class_list(files, class_list.read_bytes())
+        del files[CLASSES_FILE]
         return files
     there = {path.relative_to(folder).as_posix() for path in folder.rglob("*.txt")}
-    do_labels_stay = bool(there - {*files, CLASSES_FILE})
+    do_labels_stay = any(without_folders(name) != CLASSES_FILE for name in there - set(files))
     if do_labels_stay and not old.items() <= names.items():
         raise refusal(
             f"{class_list} numbers the classes of the labels there in another way. Pass ",
             Keyword("names"),
             " with its lines, followed by any new classes.",
         )
-    return files | {
-        CLASSES_FILE: _class_list({k: names.get(k, str(k)) for k in range(max(names) + 1)})
-    }
+    every = {k: names.get(k, str(k)) for k in range(max(names) + 1)}
+    return _with_class_list(files, _class_list(every))
