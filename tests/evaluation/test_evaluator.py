@@ -218,3 +218,12 @@ def test_bad_keypoints_and_polygons_are_false_too():
     targets = [{"boxes": [ring], "scores": [1], "labels": [1]} for ring in (TRIANGLE, pentagon)]
     metric.update([targets[0], targets[1] | {"boxes": np.full((1, 5, 2), np.nan)}], targets)
     assert metric.compute().matches.tolist() == [0, -1]
+
+
+def test_an_empty_prediction_does_not_make_the_targets_masks_count():
+    box = {"labels": [1], "boxes": [[0, 0, 4, 4]]}
+    found = box | {"scores": [0.9], "masks": np.ones((1, 8, 8), bool)}
+    none = {"labels": [], "scores": [], "boxes": np.zeros((0, 4)), "masks": np.zeros((0, 1, 8, 8))}
+    metric = Evaluator("voc")
+    metric.update([found, none], [box | {"masks": [[[0, 0, 4, 0, 4, 4, 0, 4]]]}] * 2)
+    assert metric.compute().map == 0.5

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -239,7 +240,13 @@ class Evaluator:
             found = self._columns(prediction, f"predictions[{k}]", ["scores"], keeps_all)
             if "scores" not in found and len(found["labels"]):
                 raise ValueError(f"predictions[{k}] has no scores.")
-            truth = self._columns(target, f"targets[{k}]", ["iscrowd", "area"], keeps_all)
+            read_target = partial(self._columns, target, f"targets[{k}]", ["iscrowd", "area"])
+            try:
+                truth = read_target(keeps_all)
+            except (TypeError, ValueError):
+                if len(found["labels"]):
+                    raise
+                truth = read_target(False)  # an empty prediction does not show that masks count
             batch.append(_Image(_image_id(target, prediction), found, truth))
         self._images += batch
 
