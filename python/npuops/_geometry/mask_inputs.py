@@ -17,8 +17,8 @@ _FEWEST_NUMBERS = 6  # of a ring
 _MOST_PARTS = 4  # of an outline, whose flat rings then pass for the rows of a mask
 _FOR_ONE_MASK = " For one mask, pass [masks]."
 _FROM_POLYGONS = (
-    "expected pixels or RLE dicts. Pass Masks.from_polygons(polygons, (h, w)), with the polygons "
-    "in pixels and the size of their image."
+    "pass Masks.from_polygons(polygons, (h, w)), with the polygons in pixels and the size of their "
+    "image."
 )
 
 
@@ -120,13 +120,11 @@ def read_masks(masks: Any) -> tuple[_core.Masks, Shape]:
     """Also the image size that an array has even if it holds no masks."""
     try:
         return _read_pixels_or_rle(masks)
-    except (TypeError, ValueError):
-        # Polygons may be laid out as small masks are, but need other advice than bad masks do.
+    except (TypeError, ValueError) as error:
+        # Polygons may be laid out as small masks are, so the message names both.
         is_list = isinstance(masks, (list, tuple)) or getattr(masks, "ndim", 0) == 3
-        if is_list and all(map(_looks_like_polygon, masks)):
-            raise ValueError(
-                f"masks seems to hold polygons; {_FROM_POLYGONS}{_FOR_ONE_MASK}"
-            ) from None
+        if is_list and len(masks) and all(map(_looks_like_polygon, masks)):
+            raise type(error)(f"{error} If these are polygons, {_FROM_POLYGONS}") from None
         raise
 
 
