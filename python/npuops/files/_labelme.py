@@ -31,7 +31,7 @@ _WITHOUT_AREA = {"point": "points", "points": "points", "line": "lines", "linest
 def _points_of(pairs: Any) -> Ring:
     try:
         xs, ys = zip(*pairs, strict=True)
-        if isinstance(xs[0], str) and not isinstance(pairs[0], str):  # some converters do that
+        if str in map(type, xs + ys) and str not in map(type, pairs):  # as some converters write
             xs, ys = tuple(map(float, xs)), tuple(map(float, ys))
         if math.isfinite(sum(xs) + sum(ys)):
             return xs, ys

@@ -60,7 +60,9 @@ def warn_of_losses(table: Objects, format: FileFormat) -> None:
         lost.append("areas")
     if "empty images" not in held and len(distinct(table.images)[0]) < len(table.all_images):
         lost.append("images without objects")
-    notes = [f"the {', the '.join(_grouped(lost))} are left out"] if lost else []
+    is_one = len(lost) == 1 and lost[0].startswith(("column ", "field "))
+    verb = "is" if is_one else "are"
+    notes = [f"the {', the '.join(_grouped(lost))} {verb} left out"] if lost else []
     if format.has_only_boxes and not _fills_its_bounds(table):
         notes.append("the shapes become their upright bounds")
     if "ignore" not in held and table.ignore.any():
