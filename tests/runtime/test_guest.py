@@ -45,6 +45,22 @@ def test_eight_threads_call_at_once():
         assert list(pool.map(results, [*range(8)] * 2)) == [*map(results, range(8))] * 2
 
 
+@pytest.mark.parametrize("attempt", range(6))  # a deadlock struck one process in two
+def test_threads_may_make_the_first_call_at_once(attempt):
+    run_code("""
+        import faulthandler, sys, threading, numpy as np, npuops
+        from concurrent.futures import ThreadPoolExecutor
+        faulthandler.dump_traceback_later(120, exit=True)
+        sys.setswitchinterval(1e-6)
+        x, start = np.arange(10.0), threading.Barrier(8)
+        def first_call(_):
+            start.wait()
+            return npuops.var(x)
+        with ThreadPoolExecutor(8) as pool:
+            assert [*pool.map(first_call, range(8))] == [8.25] * 8
+    """)
+
+
 def test_another_thread_may_rewrite_the_input(simd_target, rng):
     arrays = rng.random((300, 2000)), *workloads.detections(3000)
     originals, done = [array.copy() for array in arrays], threading.Event()

@@ -5,6 +5,7 @@
 #include <pybind11/stl.h>
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <span>
 #include <vector>
@@ -35,12 +36,22 @@ inline std::span<const Index> strides_of(const py::array& x) {
 // The handle must be an ndarray.
 inline py::array as_array(py::handle x) { return py::reinterpret_borrow<py::array>(x); }
 
+// What `make`, a lambda, gives on its first call; it is kept for good. A plain static would lock
+// while `make` lets other threads take the GIL, and deadlock with one of them. Here both just make
+// it.
+template <class Make>
+py::handle made_once(Make make) {
+  static constinit std::atomic<PyObject*> kept{nullptr};
+  if (kept.load() == nullptr) kept = py::object(make()).release().ptr();
+  return kept.load();
+}
+
 // Whether this is an ndarray of native T, and no subclass. In the commonest calls such arrays skip
 // the Python layer, which would take most of the time.
 template <class T>
 bool is_plain(py::handle x) {
-  static const py::handle dtype = py::dtype::of<T>().release();
-  static const py::handle ndarray = py::type::handle_of(py::array());
+  const py::handle dtype = made_once([] { return py::dtype::of<T>(); });
+  const py::handle ndarray = made_once([] { return py::type::of(py::array()); });
   return py::type::handle_of(x).is(ndarray) && as_array(x).dtype().is(dtype);
 }
 

@@ -18,7 +18,8 @@ struct FieldName {
 // Enumerators cross as plain integers, which is faster than pybind11's enums.
 template <class T, FieldName kName>
 T field(py::handle record) {
-  static const py::handle name = PyUnicode_InternFromString(kName.text);
+  const py::handle name = made_once(
+      [] { return py::reinterpret_steal<py::object>(PyUnicode_InternFromString(kName.text)); });
   if constexpr (std::is_enum_v<T>) {
     return static_cast<T>(py::getattr(record, name).cast<std::underlying_type_t<T>>());
   } else {
