@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import platform
+import zlib
 
 import numpy as np
 import pytest
@@ -111,20 +113,30 @@ def test_all_of_cocos_example(simd_target, coco):
     np.testing.assert_array_equal(npuops.box_bounds(masks).T, [x, y, x + w, y + h])
 
 
-@pytest.mark.parametrize("reach", [0, 0.3, 3, 60])
-@pytest.mark.parametrize("step", [1, 0.5, 0.1, 1e-9])
-def test_polygons_fill_as_in_pycocotools(rng, reach, step):
-    """Coarse steps put corners and edges on the ties of its rounding."""
+@pytest.mark.parametrize(
+    ("reach", "checksum"), [(0, 0xEC991B86), (0.3, 0xF7FB59AD), (3, 0x06F4F411), (60, 0xAF50C3BD)]
+)
+def test_polygons_fill_as_in_pycocotools(reach, checksum):
+    """Coarse steps put corners and edges on the ties of its rounding.
 
-    def ring(size):
-        points = rng.uniform(-reach, 1 + reach, (rng.integers(3, 10), 2)) * size[::-1]
+    Its builds for Arm fuse multiplications with additions, and so break some ties the other way.
+    The checksums are of its results on x86-64.
+    """
+    rng = np.random.default_rng(0)
+
+    def ring(size, step):
+        points = (rng.random((rng.integers(3, 10), 2)) * (1 + 2 * reach) - reach) * size[::-1]
         points[rng.integers(len(points))] = points[0]
         return (np.round(points / step) * step).ravel().tolist()
 
-    sizes = rng.integers(1, 90, (200, 2))
-    shapes = [[ring(size) for _ in range(rng.integers(1, 4))] for size in sizes]
-    expected = [filled(*one) for one in zip(shapes, sizes.tolist(), strict=True)]
-    assert Masks.from_polygons(shapes, sizes).to_rle() == as_text(expected)
+    sizes, steps = rng.integers(1, 90, (800, 2)), [1, 0.5, 0.1, 1e-9] * 200
+    shapes = [
+        [ring(*one) for _ in range(rng.integers(1, 4))] for one in zip(sizes, steps, strict=True)
+    ]
+    found = Masks.from_polygons(shapes, sizes).to_rle()
+    if platform.machine().lower() in ("x86_64", "amd64"):
+        assert found == as_text([filled(*one) for one in zip(shapes, sizes.tolist(), strict=True)])
+    assert zlib.crc32(" ".join(rle["counts"] for rle in found).encode()) == checksum
 
 
 def test_rings_are_parts_unless_they_are_known_to_be_holes():
