@@ -17,7 +17,7 @@ template <class To, class From = To>
 std::optional<py::array> plain_array(py::handle x, int rank) {
   constexpr Index kMostCopied = 1 << 14;  // beyond that, NumPy's copy makes up for its call
   if (!is_plain<From>(x)) return std::nullopt;
-  const py::array given = as_array(x);
+  py::array given = as_array(x);
   if (std::is_same_v<To, From> && is_packed<From>(x, rank)) return given;
   if (given.ndim() != rank || given.size() > kMostCopied) return std::nullopt;
 
