@@ -27,14 +27,15 @@ inline void take_gil(PyThreadState* state) {
 // The Python error is already set.
 struct SignalRaised : std::exception {};
 
-inline void raise_pending_signal() {
+// Runs Python's handlers of pending signals, and tells whether one raised.
+inline bool has_signal_raised() {
   PyThreadState* state = released_state;
-  if (state == nullptr) return;
+  if (state == nullptr) return false;
   released_state = nullptr;  // a signal handler may call the library
   take_gil(state);
   const bool raised = PyErr_CheckSignals() != 0;
   released_state = PyEval_SaveThread();
-  if (raised) throw SignalRaised();
+  return raised;
 }
 
 template <class Work>
