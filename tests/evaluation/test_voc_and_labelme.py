@@ -82,7 +82,7 @@ def test_rotated_boxes_in_voc_files(here, box):
         (voc("<name>a</name><angle>30</angle>" + BOX), "<angle>"),
         (voc("<name>a</name>" + BOX + BOX), "it has 2 <bndbox>"),
         (f"<annotation><objects><object>{BOX}</object></objects></annotation>", "nested"),
-        (voc(start='<?xml version="1.0" encoding="ansi"?>'), "a.xml: .*save it as UTF-8"),
+        (voc(start='<?xml version="1.0" encoding="unknown"?>'), "a.xml: .*save it as UTF-8"),
     ],
 )
 def test_bad_voc_files(here, text, message):
