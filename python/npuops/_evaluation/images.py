@@ -91,12 +91,14 @@ def places_named(table: Objects, name: str) -> Indices:
 def _files_to_match(detections: Objects, truth: Objects) -> tuple[dict[Name, str], dict[Name, str]]:
     """With their folders where both tables have paths, spelled as the ground truth has them."""
     own, known = detections._images.paths, truth._images.paths
-    have_folders = any("/" in path or "\\" in path for path in [*own.values(), *known.values()])
-    if not (own and known and have_folders):
+    if not (own and known) or not any(
+        "/" in path or "\\" in path for path in [*own.values(), *known.values()]
+    ):
         return detections.image_files, truth.image_files
     paths = KnownPaths(known.values())
 
     def spelling_of(image: Name, path: str) -> str:
+        # The same id and bare name show the same image, also if it has moved to another folder.
         is_moved = image in known and without_folders(path) == without_folders(known[image])
         return paths.spelling_of(path) or with_slashes(known[image] if is_moved else path)
 
