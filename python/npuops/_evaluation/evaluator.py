@@ -120,7 +120,7 @@ def _without_bad_rows(boxes: Array | Polygons, form: _BoxForm, are_targets: bool
 
 
 def _has_no_boxes(prediction: Any) -> bool:
-    """Or else it is empty, and may come from a model that has only masks or keypoints."""
+    """Also true of an empty one with masks or keypoints, whose model may give only those."""
     boxes = _field(prediction, "boxes")
     has_others = any(_field(prediction, key) is not None for key in _BESIDE_BOXES.values())
     return boxes is None or (not len(boxes) and has_others)

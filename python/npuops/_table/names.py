@@ -30,7 +30,7 @@ def image_key(image: Name) -> Name:
 
 
 def with_slashes(path: Name) -> str:
-    """Files that were written on Windows have its backslashes."""
+    """With forward slashes, since paths that were written on Windows have backslashes."""
     return str(path).replace("\\", "/")
 
 
@@ -48,7 +48,7 @@ class KnownPaths:
     """Finds an image among these paths, where one side has more of its folders than the other."""
 
     def __init__(self, paths: Iterable[str]) -> None:
-        self._folders: dict[str, set[str]] = {}  # that come before each ending
+        self._folders: dict[str, set[str]] = {}  # for each ending of a path, what comes before
         for path in paths:
             endings = _endings(path)
             for ending in endings:

@@ -150,7 +150,7 @@ def text_of(table: Objects, hints: Hints) -> bytes:
     """Detections as a list of results wherever their ids are known; else an annotation file."""
     given = hints.names
     fits_a_list = table.scores is not None and not table.ignore.any() and table.areas is None
-    if given and has_unnamed_ids(table):  # they stay, so that they still fit the other files' ids
+    if given and has_unnamed_ids(table):  # the ids stay, so that they still fit other files'
         if not fits_a_list:
             table = derived(table, classes=with_named_ids(table._classes, ids_of(table), given))
         given = {}
